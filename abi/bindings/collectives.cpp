@@ -103,15 +103,20 @@ coll::Reduction reduction(const Op& op, const Datatype& datatype, Count count) {
   return call;
 }
 
-coll::Reduce reduce_of(const void* sendbuf, void* recvbuf, Count count, const Datatype& datatype,
-                       const Op& op, int root_argument, const Comm& comm) {
+// A rank that passes MPI_PROC_NULL as the root gives no other argument that counts.
+coll::Reduce reduce_of(const void* sendbuf, void* recvbuf, Count count, MPI_Datatype type_handle,
+                       MPI_Op op_handle, int root_argument, const Comm& comm) {
   const int root_rank = root_of(root_argument, comm);
+  if (root_rank == proc_null) return {{}, proc_null};
+  checked_count(count, "count");
+  const Datatype& datatype = object_of<Datatype>(type_handle);
+  const Op& op = object_of<Op>(op_handle);
   const bool receives = is_root(root_rank, comm);
   if (receives && !comm.inter()) {
     return {operands(sendbuf, recvbuf, count, count, datatype, op, comm), root_rank};
   }
   const coll::Reduction how = reduction(op, datatype, count);
-  if (root_rank != proc_null) check_buffer(receives ? recvbuf : sendbuf, count, how.type());
+  check_buffer(receives ? recvbuf : sendbuf, count, how.type());
   return {{how, sendbuf, receives ? recvbuf : nullptr, count}, root_rank};
 }
 
@@ -150,10 +155,14 @@ coll::PerRank<Count> piece_starts(Numbers counts, const Comm& comm) {
 
 void barrier(Comm& comm, auto&... form) { issue(comm, coll::Barrier{}, form...); }
 
-void bcast(void* buffer, Count count, const Datatype& datatype, int root_argument, Comm& comm,
+void bcast(void* buffer, Count count, MPI_Datatype datatype, int root_argument, Comm& comm,
            auto&... form) {
   const int root_rank = root_of(root_argument, comm);
-  const Data data = root_rank == proc_null ? Data{} : data_of(buffer, count, datatype);
+  Data data;
+  if (root_rank != proc_null) {
+    checked_count(count, "count");
+    data = data_of(buffer, count, object_of<Datatype>(datatype));
+  }
   issue(comm, coll::Bcast{data, root_rank, !Abi::lenient_collectives}, form...);
 }
 
@@ -216,7 +225,7 @@ void alltoallv(const void* sendbuf, Numbers sendcounts, Numbers sdispls, auto se
   issue(comm, alltoall_of(out, in, comm), form...);
 }
 
-void reduce(const void* sendbuf, void* recvbuf, Count count, const Datatype& datatype, const Op& op,
+void reduce(const void* sendbuf, void* recvbuf, Count count, MPI_Datatype datatype, MPI_Op op,
             int root_rank, Comm& comm, auto&... form) {
   issue(comm, reduce_of(sendbuf, recvbuf, count, datatype, op, root_rank, comm), form...);
 }

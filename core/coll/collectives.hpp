@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <memory>
 #include <optional>
 #include <span>
@@ -10,6 +11,10 @@
 #include "datatypes/reduce.hpp"
 
 namespace weft {
+
+namespace coll {
+enum class Form : std::uint8_t { blocking, non_blocking, persistent };
+}
 
 // What one communicator needs to run collectives. Making one sends nothing, and an operation that
 // is under way holds its own references, so it may outlive this object.
@@ -50,11 +55,12 @@ class Collectives {
   // both buffers must stay until it is.
   std::unique_ptr<Request> iallgather(const void* mine, void* all, Count bytes_each);
 
-  // Members start collectives in one order, so a running number keeps concurrent ones apart. A
-  // persistent one keeps its tag for life, and so draws from a range of its own.
-  int next_tag() { return static_cast<int>(started_++ % tags_in_range); }
-  int next_persistent_tag() {
-    return static_cast<int>(tags_in_range + persistent_made_++ % tags_in_range);
+  // Members start collectives in one order, so a running number keeps concurrent ones apart. Each
+  // form counts in a range of its own: a persistent operation keeps its tag for life, and programs
+  // that ran on MPICH may start a non-blocking one before a barrier here and after it there.
+  int next_tag(coll::Form form) {
+    const auto range = static_cast<std::uint32_t>(form);
+    return static_cast<int>(range * tags_in_range + started_[range]++ % tags_in_range);
   }
 
   // Null unless the team spans hosts and some host has several members.
@@ -65,13 +71,12 @@ class Collectives {
   }
 
  private:
-  static constexpr std::uint32_t tags_in_range = std::uint32_t{1} << 30;
+  static constexpr std::uint32_t tags_in_range = std::uint32_t{1} << 29;
 
   Collectives(const Team& team, Lane lane);
 
   Team team_;
-  std::uint32_t started_ = 0;
-  std::uint32_t persistent_made_ = 0;
+  std::array<std::uint32_t, 3> started_{};  // by form
   std::unique_ptr<Collectives> local_;
   std::optional<std::unique_ptr<const coll::Hosts>> hosts_;
 };

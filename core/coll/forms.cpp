@@ -7,14 +7,12 @@ namespace weft::coll {
 namespace {
 
 // Each side has its own running number, since one group may use its local collectives alone.
-Routes draw_routes(Collectives& collectives, bool persistent) {
-  const auto draw = [&](Collectives& side) {
-    return Route{&side.team(), persistent ? side.next_persistent_tag() : side.next_tag()};
-  };
+Routes draw_routes(Collectives& collectives, Form form) {
+  const auto draw = [&](Collectives& side) { return Route{&side.team(), side.next_tag(form)}; };
   return {draw(collectives.local()), collectives.inter() ? draw(collectives) : Route{}};
 }
 
-Party whole_party(Executor& executor, Collectives& collectives) {
+[[gnu::always_inline]] inline Party whole_party(Executor& executor, Collectives& collectives) {
   Collectives& own = collectives.local();
   return {executor, own.team().size(), own.team().rank(), own.hosts(),
           collectives.inter() ? collectives.team().size() : 0};
@@ -28,14 +26,14 @@ void throw_if_failed(Runner& runner) {
 // Takes the steps of a plan as far as it can without waiting, and again each time a transfer ends.
 class PlannedRequest final : public Request, private Task {
  public:
-  PlannedRequest(Collectives& collectives, Operation operation, bool persistent)
+  PlannedRequest(Collectives& collectives, Operation operation, Form form)
       : Task(collectives.team().engine()),
         own_(collectives.local().team()),
         other_(collectives.team()),
-        runner_(on_own_teams(draw_routes(collectives, persistent)), this) {
+        runner_(on_own_teams(draw_routes(collectives, form)), this) {
     operation(whole_party(plan_, collectives));
     if (plan_.exact()) runner_.demand_exact_lengths();
-    if (persistent) make_persistent();
+    if (form == Form::persistent) make_persistent();
   }
 
   void restart() override {
@@ -76,7 +74,7 @@ class PlannedRequest final : public Request, private Task {
 }  // namespace
 
 void run(Collectives& collectives, Operation operation) {
-  Runner runner(draw_routes(collectives, false));
+  Runner runner(draw_routes(collectives, Form::blocking));
   operation(whole_party(runner, collectives));
   throw_if_failed(runner);
 }
@@ -88,13 +86,13 @@ void run_among(const Team& team, std::span<const int> members, int tag, Operatio
 }
 
 std::unique_ptr<Request> start(Collectives& collectives, Operation operation) {
-  auto request = std::make_unique<PlannedRequest>(collectives, operation, false);
+  auto request = std::make_unique<PlannedRequest>(collectives, operation, Form::non_blocking);
   request->restart();
   return request;
 }
 
 std::unique_ptr<Request> prepare(Collectives& collectives, Operation operation) {
-  return std::make_unique<PlannedRequest>(collectives, operation, true);
+  return std::make_unique<PlannedRequest>(collectives, operation, Form::persistent);
 }
 
 }  // namespace weft::coll

@@ -223,8 +223,8 @@ class CollectiveAccess final : public Request, private Task {
   }
 
   void send_shares() {
-    list_tag_ = collectives().next_tag();
-    data_tag_ = collectives().next_tag();
+    list_tag_ = collectives().next_tag(coll::Form::non_blocking);
+    data_tag_ = collectives().next_tag(coll::Form::non_blocking);
     for (int rank = 0; rank < crew_->size(); ++rank) {
       if (pieces_from_[rank] == 0 || rank == crew_->rank()) continue;
       claims_.push_back({rank, std::vector<Piece>(pieces_from_[rank])});

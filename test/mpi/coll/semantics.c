@@ -95,6 +95,37 @@ CASE(arguments_that_only_the_root_needs, "6.5", RANKS(3)) {
   CHECK_EQ(mine, me + 5);
 }
 
+CASE(bystanders_of_a_root_give_no_arguments, "6.2.2", RANKS(3), PROMISE) {
+  MPI_Comm inter = split_world_at(2);
+  const bool bystander = me == 1;
+  const int root = me == 0 ? MPI_ROOT : bystander ? MPI_PROC_NULL : 0;
+  MPI_Datatype type = bystander ? MPI_DATATYPE_NULL : MPI_INT;
+  const int count = bystander ? -1 : 1;
+  int value = me + 5, sum = -1;
+  MPI_Request request;
+  MPI_Reduce(&value, &sum, count, bystander ? MPI_BYTE : MPI_INT, MPI_SUM, root, inter);
+  CHECK_EQ(sum, me == 0 ? 7 : -1);
+  MPI_Bcast(&value, count, type, root, inter);
+  CHECK_EQ(value, bystander ? 6 : 5);
+  MPI_Ireduce(&value, &sum, count, type, bystander ? MPI_OP_NULL : MPI_SUM, root, inter, &request);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  CHECK_EQ(sum, me == 0 ? 5 : -1);
+  MPI_Gather(&value, count, type, &sum, count, type, root, inter);
+  MPI_Scatter(&sum, count, type, &value, count, type, root, inter);
+  MPI_Comm_free(&inter);
+}
+
+// The standard forbids this order. MPICH lets it pass, and mpi4py relies on that.
+CASE(nonblocking_collective_overtakes_a_barrier, "6.12", RANKS(2, 3), PROMISE) {
+  int sum = 0;
+  MPI_Request request;
+  if (me != 0) MPI_Barrier(WORLD);
+  MPI_Iallreduce(&me, &sum, 1, MPI_INT, MPI_SUM, WORLD, &request);
+  if (me == 0) MPI_Barrier(WORLD);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  CHECK_EQ(sum, ranks * (ranks - 1) / 2);
+}
+
 static void add_pairs(void* in, void* inout, int* count, MPI_Datatype* type) {
   (void)type;
   for (int i = 0; i < 2 * *count; ++i) ((int*)inout)[i] += ((int*)in)[i];

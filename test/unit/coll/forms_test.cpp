@@ -102,7 +102,7 @@ TEST_CASE("a small blocking collective, and a start of a persistent one, allocat
   std::array<Count, 2> sums{};
   // The blocking rank borrows the persistent one's tag, so that the two meet.
   const auto request = prepare(ranks.each[1], sum_of(values[1], sums[1]));
-  const int tag = ranks.each[0].next_persistent_tag();
+  const int tag = ranks.each[0].next_tag(coll::Form::persistent);
   const std::array members{0, 1};
   std::size_t in_last_pass = 0;
   for (int pass = 0; pass < 3; ++pass) {
