@@ -10,6 +10,7 @@
 namespace weft::coll {
 
 // rooted.cpp
+void barrier_by_hub(const Party& party, const Barrier& call);
 void barrier_by_dissemination(const Party& party, const Barrier& call);
 void bcast_by_tree(const Party& party, const Bcast& call);
 void bcast_by_pieces(const Party& party, const Bcast& call);
@@ -17,6 +18,8 @@ void gather_directly(const Party& party, const Gather& call);
 void gather_by_tree(const Party& party, const Gather& call);
 void scatter_directly(const Party& party, const Scatter& call);
 void scatter_by_tree(const Party& party, const Scatter& call);
+// Rank 0 sends `data` to each of the others, in one round.
+void release_from_hub(const Party& party, const Data& data);
 // Moves each rank's piece of `whole` to its place in the root's. A rank's buffer needs room for the
 // pieces of its subtree only.
 void collect_pieces(const Party& party, const Elements& whole, const Pieces& pieces, int root);
@@ -37,6 +40,7 @@ void swap_blocks(const Party& partners, int places, const Alltoall& call);
 // reductions.cpp
 void reduce_by_tree(const Party& party, const Reduce& call);
 void reduce_by_pieces(const Party& party, const Reduce& call);
+void allreduce_by_hub(const Party& party, const Allreduce& call);
 void allreduce_by_doubling(const Party& party, const Allreduce& call);
 void allreduce_by_pieces(const Party& party, const Allreduce& call);
 void reduce_scatter_by_halving(const Party& party, const ReduceScatter& call);

@@ -171,6 +171,19 @@ void reduce_by_pieces(const Party& party, const Reduce& call) {
   collect_pieces(party, {work.out, &call.how.type()}, reduce_own_piece(party, work), call.root);
 }
 
+// Two rounds of p - 1 messages, (p - 1)n bytes, in rank order.
+void allreduce_by_hub(const Party& party, const Allreduce& call) {
+  if (party.rank() != 0) {
+    party.send_round(0, call.input());
+  } else if (party.size() == 1) {
+    party.copy(call.input(), call.output());
+  } else {
+    Partial sum(party, call);
+    for (int rank = 1; rank < party.size(); ++rank) sum.receive_and_take(rank);
+  }
+  release_from_hub(party, call.output());
+}
+
 // log p rounds, n log p bytes, in rank order. Ranks beyond a power of two cost one round more: that
 // many even ranks leave the work to the odd rank above.
 void allreduce_by_doubling(const Party& party, const Allreduce& call) {

@@ -38,6 +38,20 @@ void collect_pieces(const Party& party, const Elements& whole, const Pieces& pie
   }
 }
 
+void release_from_hub(const Party& party, const Data& data) {
+  if (party.rank() != 0) return party.receive_round(0, data);
+  for (int rank = 1; rank < party.size(); ++rank) party.send(rank, data);
+  party.end_round();
+}
+
+// Two rounds of p - 1 messages, no bytes.
+void barrier_by_hub(const Party& party, const Barrier& /*call*/) {
+  if (party.rank() != 0) return party.exchange_round(0, {}, 0, {});
+  for (int rank = 1; rank < party.size(); ++rank) party.receive(rank, {});
+  party.end_round();
+  release_from_hub(party, {});
+}
+
 // log p rounds, no bytes.
 void barrier_by_dissemination(const Party& party, const Barrier& /*call*/) {
   for (Count heard = 1; heard < party.size(); heard *= 2) {

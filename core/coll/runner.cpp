@@ -44,7 +44,7 @@ void Runner::end_round() {
   while (const Request* transfer = unfinished()) block_until_done(engine(), *transfer);
 }
 
-inline void Runner::check_length(const SizedReceive& receive) {
+[[gnu::always_inline]] inline void Runner::check_length(const SizedReceive& receive) {
   const Status& status = receive.status();
   if (status.bytes < receive.room && exact() && !error_) [[unlikely]] {
     note({ErrorClass::not_same,
@@ -55,7 +55,7 @@ inline void Runner::check_length(const SizedReceive& receive) {
 }
 
 template <class Transfer>
-Request* Runner::unfinished_of(Transfers<Transfer>& transfers) {
+[[gnu::always_inline]] inline Request* Runner::unfinished_of(Transfers<Transfer>& transfers) {
   while (Transfer* transfer = transfers.oldest()) {
     if (!transfer->done()) return transfer;
     if (transfer->error() != nullptr) note(*transfer->error());

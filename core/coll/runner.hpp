@@ -17,7 +17,7 @@ class Transfers {
   Transfers() {}  // NOLINT(modernize-use-equals-default): the union must stay unmade.
   Transfers(const Transfers&) = delete;
   Transfers& operator=(const Transfers&) = delete;
-  ~Transfers() { std::destroy_n(near_.data(), std::min(made_, near_count)); }
+  [[gnu::always_inline]] ~Transfers() { std::destroy_n(near_.data(), std::min(made_, near_count)); }
 
   template <class... Args>
   void start(Task* follower, const Args&... arguments) {

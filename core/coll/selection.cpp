@@ -10,6 +10,11 @@ constexpr Count kib = 1024;
 // Up to here a message to every rank costs no more than a tree does.
 constexpr int few_ranks = 8;
 
+// Where ranks share cores, each round costs a turn on the core, and each message cold caches.
+bool a_hub_pays(const Shape& shape) {
+  return shape.ranks > 2 && shape.ranks <= few_ranks && shape.bytes <= 256;
+}
+
 bool small_blocks_on_many_ranks(const Shape& shape) {
   return shape.ranks > few_ranks && shape.bytes <= 2 * kib;
 }
@@ -48,6 +53,7 @@ template <>
 struct Table<Barrier> {
   static constexpr auto rows = std::to_array<Row<Barrier>>({
       {"hosts", by_hosts, two_levels},
+      {"hub", barrier_by_hub, 0, a_hub_pays},
       {"dissemination", barrier_by_dissemination},
   });
 };
@@ -109,6 +115,7 @@ struct Table<Allreduce> {
   static constexpr auto rows = std::to_array<Row<Allreduce>>({
       {"hosts", by_hosts, two_levels | order_survives_hosts},
       {"pieces", allreduce_by_pieces, 0, reduction_pieces_pay},
+      {"hub", allreduce_by_hub, 0, a_hub_pays},
       {"doubling", allreduce_by_doubling},
   });
 };
