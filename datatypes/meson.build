@@ -5,6 +5,7 @@ datatypes_sources = files(
   'data.cpp',
   'external.cpp',
   'kernels.cpp',
+  'long_copy.cpp',
   'program.cpp',
   'reduce.cpp',
   'runs.cpp',

@@ -1,6 +1,5 @@
 transports_sources = files(
   'selection.cpp',
-  'shm/copier.cpp',
   'shm/ring_link.cpp',
   'shm/segment.cpp',
   'shm/shm.cpp',

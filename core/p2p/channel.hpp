@@ -10,6 +10,7 @@
 #include "core/p2p/packets.hpp"
 #include "core/p2p/pool.hpp"
 #include "core/p2p/task.hpp"
+#include "core/runtime/copier.hpp"
 
 namespace weft {
 
@@ -63,12 +64,15 @@ struct Channel {
   // Receiving.
   Count owed = 0;  // credit that is yet to be returned
   Inflow* arriving = nullptr;
+  Index next_number = 0;  // of the `numbered` message that comes next
   List<Inflow, ListHook, &Inflow::inflow_hook> accepted;
   Count allowance = first_allowance;
   List<Starveling, SelfUnlinkingHook, &Starveling::starved_hook> starved;
   Clock::time_point starved_since;
   Count owed_since = 0;  // `owed` at that time; a change shows that messages are being received
   SelfUnlinkingHook starving_hook;
+  Copier copier;
+  Copier huge_copier{1};  // for messages that no cache would keep
 
   PeerId peer;
   std::unique_ptr<Error> loss;  // why the peer can no longer be reached

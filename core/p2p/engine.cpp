@@ -40,7 +40,7 @@ Traffic Engine::traffic(std::string_view transport) const {
   return transport == "self" ? traffic_.back() : Traffic{};
 }
 
-Channel& Engine::open_channel(PeerId peer) {
+[[gnu::noinline]] Channel& Engine::open_channel(PeerId peer) {
   if (peer >= channels_.size()) channels_.resize(std::size_t{peer} + 1);
   channels_[peer] = std::make_unique<Channel>(peer);
   return *channels_[peer];

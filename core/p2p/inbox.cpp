@@ -14,6 +14,8 @@ namespace {
        channel.peer, static_cast<unsigned>(header.kind));
 }
 
+bool is_numbered(Header envelope) { return static_cast<Packet>(envelope.kind) == Packet::numbered; }
+
 // The inflow that a packet of message bytes continues, or null.
 Inflow* inflow_for(Channel& channel, Header header, Count size) {
   Inflow* inflow = nullptr;
@@ -26,12 +28,15 @@ Inflow* inflow_for(Channel& channel, Header header, Count size) {
 }
 
 // Returns whether that was the last of the bytes.
-bool feed(Inflow& inflow, std::span<const std::byte> payload) {
+bool feed(Channel& channel, Inflow& inflow, std::span<const std::byte> payload) {
+  constexpr Count huge = 8 << 20;
   const Count kept = std::min(std::ssize(payload), inflow.into.bytes - inflow.arrived);
-  const bool landed =
-      inflow.into.layout == nullptr && payload.data() == displace(inflow.into.base, inflow.arrived);
-  if (kept > 0 && !landed) {
+  std::byte* place = displace(inflow.into.base, inflow.arrived);
+  if (kept > 0 && inflow.into.layout != nullptr) {
     inflow.into.write(inflow.arrived, payload.data(), kept);
+  } else if (kept > 0 && payload.data() != place) {
+    (inflow.expected < huge ? channel.copier : channel.huge_copier)
+        .copy(place, raw_bytes(payload.data(), kept), 0, kept);
   }
   inflow.arrived += std::ssize(payload);
   return inflow.arrived == inflow.expected;
@@ -59,7 +64,7 @@ bool Inbox::deliver(PeerId from, Header header, std::span<const std::byte> paylo
     short_copy(receive->into.base, payload.data(),
                static_cast<std::size_t>(receive->status_.bytes));
   } else {
-    feed(*receive, payload);
+    feed(channel, *receive, payload);
   }
   consumed(channel, length);
   const bool go_on = receive != awaited_;
@@ -67,7 +72,8 @@ bool Inbox::deliver(PeerId from, Header header, std::span<const std::byte> paylo
   return go_on;
 }
 
-bool Inbox::deliver_rest(Channel& channel, Header header, std::span<const std::byte> payload) {
+[[gnu::noinline]] bool Inbox::deliver_rest(Channel& channel, Header header,
+                                           std::span<const std::byte> payload) {
   const auto control = [&] {
     Control value;
     if (payload.size() != sizeof value) fail_protocol(channel, header);
@@ -78,14 +84,18 @@ bool Inbox::deliver_rest(Channel& channel, Header header, std::span<const std::b
   if (channel.loss) return true;
 
   switch (const auto packet = static_cast<Packet>(header.kind)) {
+    case Packet::number:
+      channel.next_number = control().offer;
+      break;
     case Packet::message:
+    case Packet::numbered:
       begin_message(channel, header, payload);
       break;
     case Packet::more:
     case Packet::data: {
       Inflow* inflow = inflow_for(channel, header, std::ssize(payload));
       if (inflow == nullptr) fail_protocol(channel, header);
-      if (!feed(*inflow, payload)) break;
+      if (!feed(channel, *inflow, payload)) break;
       if (packet == Packet::more) {
         channel.arriving = nullptr;
       } else {
@@ -126,6 +136,7 @@ void Inbox::begin_message(Channel& channel, Header envelope, std::span<const std
   if (receive == nullptr) return keep_message(channel, matcher, envelope, payload);
   receive->note_envelope(envelope.source, envelope.tag, envelope.length);
   consumed(channel, envelope.length);
+  if (is_numbered(envelope)) release_sender(channel, channel.next_number);
   begin_inflow(channel, *receive, payload);
 }
 
@@ -133,6 +144,8 @@ void Inbox::keep_message(Channel& channel, Matcher* matcher, Header envelope,
                          std::span<const std::byte> payload) {
   auto* message = new Message(*this, channel, envelope.source, envelope.tag, envelope.length);
   message->make_room();
+  message->offer_ = channel.next_number;
+  message->sender_waits_ = is_numbered(envelope);
   if (matcher != nullptr && !matcher->closed()) {
     matcher->add(*message);
     raise_event(EventKind::unexpected_message, {envelope.length, channel.peer, envelope.tag});
@@ -143,7 +156,7 @@ void Inbox::keep_message(Channel& channel, Matcher* matcher, Header envelope,
 }
 
 void Inbox::begin_inflow(Channel& channel, Inflow& inflow, std::span<const std::byte> payload) {
-  if (feed(inflow, payload)) {
+  if (feed(channel, inflow, payload)) {
     inflow.end_inflow(nullptr);
   } else {
     channel.arriving = &inflow;
@@ -153,12 +166,12 @@ void Inbox::begin_inflow(Channel& channel, Inflow& inflow, std::span<const std::
 void Inbox::take_offer(Channel& channel, Header envelope, const Control& offer) {
   received_->add(offer.bytes);
   Matcher* matcher = engine_.contexts().find(envelope.context);
-  if (matcher == nullptr) return decline(channel, offer.offer);
+  if (matcher == nullptr) return release_sender(channel, offer.offer);
   if (Receive* receive = matcher->take_receive(envelope.source, envelope.tag)) {
     receive->note_envelope(envelope.source, envelope.tag, offer.bytes);
     return accept(channel, offer.offer, *receive);
   }
-  if (matcher->closed()) return decline(channel, offer.offer);
+  if (matcher->closed()) return release_sender(channel, offer.offer);
   auto* message = new Message(*this, channel, envelope.source, envelope.tag, offer.bytes);
   message->offer_ = offer.offer;
   matcher->add(*message);
@@ -177,6 +190,7 @@ void Inbox::take_back_offer(Channel& channel, Header envelope, const Control& re
   Message* message = matcher ? matcher->find_offer(channel, request.offer) : nullptr;
   if (message == nullptr) return;  // Too late: the sender gets an acceptance.
   matcher->remove(*message);
+  if (message->sender_waits_) consumed(channel, message->expected);
   delete message;
   engine_.outbox().send_control(channel, header_of(Packet::cancelled), request);
 }
@@ -190,7 +204,7 @@ void Inbox::accept(Channel& channel, Index offer, Inflow& inflow) {
   channel.accepted.push_back(inflow);
 }
 
-void Inbox::decline(Channel& channel, Index offer) {
+void Inbox::release_sender(Channel& channel, Index offer) {
   engine_.outbox().send_control(channel, header_of(Packet::accept), {.offer = offer});
 }
 

@@ -29,7 +29,8 @@ class Inbox final : public Sink {
 
   // Asks for as much of an offer as fits `inflow`, which may end at once.
   void accept(Channel& channel, Index offer, Inflow& inflow);
-  void decline(Channel& channel, Index offer);
+  // Ends a send that waits, and asks for no bytes.
+  void release_sender(Channel& channel, Index offer);
   // An eager message of this length no longer takes memory here.
   void consumed(Channel& channel, Count length) {
     channel.owed += charge_for(length);

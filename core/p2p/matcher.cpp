@@ -197,10 +197,9 @@ void Matcher::unindex(Message& message) {
 
 Message* Matcher::find_offer(const Channel& from, Index offer) {
   for (Message& message : unexpected_) {
-    if (message.state_ == Message::State::offered && message.from_ == &from &&
-        message.offer_ == offer) {
-      return &message;
-    }
+    const bool open = message.state_ == Message::State::offered ||
+                      (message.state_ == Message::State::whole && message.sender_waits_);
+    if (open && message.from_ == &from && message.offer_ == offer) return &message;
   }
   return nullptr;
 }

@@ -60,7 +60,12 @@ void Message::make_room() {
   state_ = State::arriving;
 }
 
+void Message::release_sender() {
+  if (std::exchange(sender_waits_, false)) inbox_->release_sender(*from_, offer_);
+}
+
 void Message::hand_to(Receive& receive) {
+  release_sender();
   if (state_ == State::arriving) {
     taker_ = &receive;
     return;
@@ -78,13 +83,14 @@ void Message::hand_to(Receive& receive) {
 }
 
 void Message::drop() {
+  release_sender();
   if (state_ == State::arriving) {
     wanted_ = false;
     return;
   }
   const std::unique_ptr<Message> self(this);
   if (state_ == State::offered) {
-    inbox_->decline(*from_, offer_);
+    inbox_->release_sender(*from_, offer_);
   } else if (state_ == State::claimed) {
     claim_->drop();
   } else {

@@ -54,6 +54,7 @@ class Message final : public Pooled<message_block_size>, private Inflow, private
   enum class State : std::uint8_t { offered, arriving, whole, lost, claimed };
 
   void make_room();
+  void release_sender();
   // These two end the message's life, now or when its last bytes have come.
   void hand_to(Receive& receive);
   void drop();
@@ -70,6 +71,7 @@ class Message final : public Pooled<message_block_size>, private Inflow, private
   int tag_;
   State state_ = State::offered;
   bool wanted_ = true;              // false once its context has closed
+  bool sender_waits_ = false;       // it is synchronous, and came with its bytes
   std::uint8_t indexed_under_ = 0;  // a bit for each of the matcher's kinds of key
   Index offer_ = 0;
   Index index_ = no_proc_index;

@@ -23,7 +23,7 @@ bool advance(Link& link, Header& header, const Data& data, Count& offset, Pace p
     const Count sent = link.send(header, data, offset, pace);
     if (sent == Link::refused) return false;
     offset += sent;
-    if (header.kind == static_cast<std::uint8_t>(Packet::message)) header = header_of(Packet::more);
+    if (header.kind != static_cast<std::uint8_t>(Packet::data)) header = header_of(Packet::more);
   } while (offset < std::min(data.bytes, enough));
   return offset == data.bytes;
 }
@@ -51,9 +51,12 @@ bool is_drained(const Channel& channel) {
 
 }  // namespace
 
-void Outbox::send_rest(Channel& channel, const Data& data, Count sent) {
-  Header header = header_of(Packet::more);
-  if (advance(*channel.link, header, data, sent, Pace::now)) return;
+[[gnu::noinline]] void Outbox::send_rest(Channel& channel, const Data& data, Count sent) {
+  send_or_copy(channel, header_of(Packet::more), data, sent);
+}
+
+void Outbox::send_or_copy(Channel& channel, Header header, const Data& data, Count sent) {
+  if (channel.queue.empty() && advance(*channel.link, header, data, sent, Pace::now)) return;
   auto parcel = std::make_unique<Parcel>(header, data, sent, nullptr);
   copy_unsent(*parcel);
   enqueue(channel, channel.queue, *parcel.release());
@@ -61,7 +64,7 @@ void Outbox::send_rest(Channel& channel, const Data& data, Count sent) {
 
 void Outbox::start(Channel& channel, Send& send, bool synchronous, Pace pace) {
   const Data& data = send.data_;
-  const bool small = !synchronous && data.bytes <= eager_limit;
+  const bool small = data.bytes <= eager_limit;
   const Count charge = charge_for(data.bytes);
   engine_.connect(channel);
   // A process that only sends has yet to read the credit that came back.
@@ -71,20 +74,24 @@ void Outbox::start(Channel& channel, Send& send, bool synchronous, Pace pace) {
   channel.sent->add(data.bytes);
 
   if (!small || channel.credit < charge) {
-    if (small) {
+    const bool starved = small && !synchronous;
+    if (starved) {
       raise_event(EventKind::send_without_credit, {data.bytes, channel.peer, send.envelope_.tag});
     }
-    send.offer_ = offers_.add(&send);
-    send.channel_ = &channel;
-    ++open_offers_;
-    send_control(channel, header_of(Packet::offer, send.envelope_),
-                 {.bytes = data.bytes, .offer = send.offer_, .starved = small ? 1U : 0U}, pace);
-    return;
+    const Control offer{
+        .bytes = data.bytes, .offer = open_offer(channel, send), .starved = starved ? 1U : 0U};
+    return send_control(channel, header_of(Packet::offer, send.envelope_), offer, pace);
   }
 
   channel.credit -= charge;
   Header header = send.envelope_;
   header.length = static_cast<std::uint32_t>(data.bytes);
+  if (synchronous) {
+    send_control(channel, header_of(Packet::number), {.offer = open_offer(channel, send)},
+                 Pace::burst);
+    if (!channel.loss) send_or_copy(channel, header_of(Packet::numbered, header), data, 0);
+    return;
+  }
   Count sent = 0;
   note_pace(channel, pace);
   if (channel.queue.empty() && advance(*channel.link, header, data, sent, pace)) {
@@ -115,6 +122,13 @@ void Outbox::send_control(Channel& channel, Header header, Control control, Pace
 void Outbox::enqueue(Channel& channel, Parcels& parcels, Parcel& parcel) {
   parcels.push_back(parcel);
   if (!channel.backlog_hook.is_linked()) backlog_.push_back(channel);
+}
+
+Index Outbox::open_offer(Channel& channel, Send& send) {
+  send.offer_ = offers_.add(&send);
+  send.channel_ = &channel;
+  ++open_offers_;
+  return send.offer_;
 }
 
 Send& Outbox::close_offer(const Channel& channel, Index offer) {

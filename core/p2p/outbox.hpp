@@ -58,9 +58,12 @@ class Outbox {
     if (pace == Pace::burst && channel.holds_bursts) in_burst_ = true;
   }
   void send_rest(Channel& channel, const Data& data, Count sent);
+  // Sends the bytes from `sent` on, and queues a copy of what the link does not take.
+  void send_or_copy(Channel& channel, Header header, const Data& data, Count sent);
   void enqueue(Channel& channel, Parcels& parcels, Parcel& parcel);
   bool push(Channel& channel);
   static bool return_buffers(Channel& channel);
+  Index open_offer(Channel& channel, Send& send);
   Send& close_offer(const Channel& channel, Index offer);
 
   Engine& engine_;

@@ -7,7 +7,8 @@
 
 namespace weft {
 
-// A message is either sent eagerly, against credit, or offered and then streamed once accepted.
+// A message is either sent eagerly, against credit, or offered and then streamed once accepted. A
+// small synchronous one is sent eagerly too, and its match is reported by accepting none of it.
 enum class Packet : std::uint8_t {
   message,    // an envelope with the whole length, and the first bytes
   more,       // further bytes of the last `message`
@@ -17,6 +18,8 @@ enum class Packet : std::uint8_t {
   cancel,     // the sender would take an offer back
   cancelled,  // and the receiver has let it
   credit,     // the sender may send so much more eagerly
+  number,     // Control gives the sender's number for the `numbered` that follows
+  numbered,   // a `message` whose sender waits to hear that a receive has matched it
 };
 
 // The payload of every packet that carries no message bytes.

@@ -11,7 +11,7 @@ namespace {
 constexpr int first_turns = 256;
 
 template <class Test>
-void block(Engine& engine, const Test& over) {
+[[gnu::always_inline]] inline void block(Engine& engine, const Test& over) {
   const bool alone = !engine.surroundings().crowded && !engine_lock::enabled;
   for (int turns = alone ? first_turns : 1; turns > 0; --turns) {
     const bool moved = engine.progress(Look::quick);

@@ -55,7 +55,8 @@ bool try_send(const Team& team, int destination, int tag, const Data& data, Pace
                                   envelope_of(team, destination, tag, data.bytes), data, pace);
 }
 
-void send(const Team& team, int destination, int tag, const Data& data, SendMode mode) {
+[[gnu::flatten]] void send(const Team& team, int destination, int tag, const Data& data,
+                           SendMode mode) {
   if (mode == SendMode::standard && try_send(team, destination, tag, data)) [[likely]]
     return;
   send_and_wait(team, destination, tag, data, mode);

@@ -156,7 +156,7 @@ class TaggedOutbox::Dispatch final : public Ticket,
 
   void take_bytes() {
     const Data& data = send_->data_;
-    if (buffered_ || data.layout != nullptr) {
+    if (length_ <= eager_limit || data.layout != nullptr) {
       bytes_ = staging_.resize(length_);
       data.read(0, staging_.bytes().data(), length_);
     } else {

@@ -1,4 +1,5 @@
 core_sources += files(
+  'copier.cpp',
   'cpus.cpp',
   'launcher.cpp',
   'local_socket.cpp',

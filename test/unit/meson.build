@@ -10,7 +10,8 @@ comm_test = executable('comm_test', 'comm_test.cpp', dependencies: [core_dep, un
 test('comm', comm_test, env: unit_env)
 
 test('datatypes', executable('datatypes_test',
-                             'datatypes/model.cpp', 'datatypes/scalars.cpp', 'datatypes/type_maps.cpp',
+                             'datatypes/long_copy.cpp', 'datatypes/model.cpp',
+                             'datatypes/scalars.cpp', 'datatypes/type_maps.cpp',
                              cpp_args: '-DFMT_HEADER_ONLY', dependencies: [unit_dep, datatypes_dep],
                              override_options: unit_options),
      env: unit_env, timeout: 120)

@@ -27,7 +27,7 @@ class Inlet {
       : ring_(memory.data(), size), peer_(peer), writer_(writer), memory_(std::move(memory)) {}
 
   // Even a thorough look ends after one lap, which holds all that had arrived when it began.
-  void read(Station& station, Sink& sink, Stamp stamp, Look look) {
+  [[gnu::always_inline]] void read(Station& station, Sink& sink, Stamp stamp, Look look) {
     std::size_t bytes = 0;
     for (std::uint32_t records = ring_.lines(); records > 0; --records) {
       const Record& record = ring_.record();
@@ -39,6 +39,7 @@ class Inlet {
       if (!go_on || (bytes >= bytes_in_quick_look && look == Look::quick)) return;
       stamp = ring_.stamp();
       if (!ring_.is_new(stamp)) return;
+      ring_.read_ahead();
     }
   }
 

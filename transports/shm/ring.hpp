@@ -112,10 +112,25 @@ class RingWriter : public RingView {
     }
     record.header = header;
     record.stamp.store(std::bit_cast<std::uint64_t>(stamp), std::memory_order_release);
+    // The reader still caches the lines of the last lap. Taking them back one by one, as they are
+    // written, would pace a burst of messages.
+    if (passed_ + lines_claimed_ahead < known_released_ + lines_) {
+      claim_line(records_ + place_ + lines_claimed_ahead);
+    }
   }
 
  private:
   enum class Mark : std::uint8_t { stamp, payload };
+
+  static constexpr std::uint32_t lines_claimed_ahead = 12;  // within the overhang
+
+  static void claim_line(const Record* line) {
+#ifdef __x86_64__
+    asm("prefetchw %0" : : "m"(*line));
+#else
+    __builtin_prefetch(line, 1);
+#endif
+  }
 
   std::uint64_t known_released_ = 0;
   std::vector<Mark> holds_payload_;  // what the first word of each line was last used for
@@ -131,6 +146,10 @@ class RingReader : public RingView {
     return std::bit_cast<Stamp>(record().stamp.load(std::memory_order_acquire));
   }
   bool is_new(Stamp stamp) const { return stamp.lap == lap_; }
+  // For a reader that lags behind a burst.
+  void read_ahead() const {
+    for (int ahead = 1; ahead <= 4; ++ahead) __builtin_prefetch(records_ + place_ + ahead);
+  }
 
   // Moves past the record. Room is given back in batches, and a chunk at once; returns whether any
   // was.

@@ -56,7 +56,7 @@ Count RingLink::send(Header header, const Data& data, Count offset, Pace /*pace*
   }
 
   const Count size = std::min(rest, piece_of(data.bytes));
-  copier_.fill(pool.data(*chunk), data, offset, size);
+  copier_.copy(pool.data(*chunk), data, offset, size);
   ring_.publish(*record, 1, header, size, *chunk);
   due(chunks_used_++) = ring_.written();
   return announce(size);

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "transports/shm/copier.hpp"
+#include "core/runtime/copier.hpp"
 #include "transports/shm/station.hpp"
 
 namespace weft::shm {
@@ -29,7 +29,7 @@ class RingLink final : public Link {
   RingWriter ring_;
   Mailbox& reader_;
   Station& station_;
-  Copier copier_;
+  Copier copier_{1.6F};
   // When each of the link's latest chunks comes back. A reader that is busy elsewhere can thus hold
   // only half of the pool.
   std::vector<std::uint64_t> chunks_due_;

@@ -67,6 +67,24 @@ CASE(first_send_arrives_while_sender_computes, "3.5", RANKS(2), PROMISE) {
   }
 }
 
+// Programs that ran on other libraries reuse such a buffer too early, and get away with it.
+CASE(small_synchronous_send_takes_its_bytes_at_once, "3.4", RANKS(1, 2), PROMISE) {
+  enum { BYTES = 3000 };
+  char *out = patterned(BYTES, me), *in = blank(BYTES);
+  MPI_Request request;
+  int done = 0;
+  MPI_Issend(out, BYTES, MPI_BYTE, right, 0, WORLD, &request);
+  memset(out, 0, BYTES);
+  MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+  CHECK(!done);
+  MPI_Barrier(WORLD);
+  MPI_Recv(in, BYTES, MPI_BYTE, left, 0, WORLD, MPI_STATUS_IGNORE);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  CHECK_PATTERN(in, BYTES, left);
+  RELEASE(in);
+  RELEASE(out);
+}
+
 CASE(finalize_delivers_queued_sends, "11.2.2", RANKS(2), PROMISE) {
   if (me == 0) {
     send_numbered(24, 65536);

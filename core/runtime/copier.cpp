@@ -1,0 +1,48 @@
+#include "core/runtime/copier.hpp"
+
+#include <algorithm>
+#include <chrono>
+
+namespace weft {
+namespace {
+
+// Each cycle of copies starts with a few timed ones of each kind, the chosen kind first.
+constexpr std::uint32_t copies_in_cycle = 384;
+constexpr std::uint32_t timed_copies = 3;
+
+void copy_with(Stores stores, std::byte* to, const Data& data, Count offset, Count size) {
+  if (data.layout == nullptr) {
+    return long_copy(to, data.base + offset, static_cast<std::size_t>(size), stores);
+  }
+  if (stores == Stores::vector) return data.read(offset, to, size);
+  alignas(64) std::array<std::byte, 8192> staged;
+  for (Count done = 0; done < size; done += std::ssize(staged)) {
+    const Count part = std::min(size - done, std::ssize(staged));
+    data.read(offset + done, staged.data(), part);
+    long_copy(to + done, staged.data(), static_cast<std::size_t>(part), stores);
+  }
+}
+
+}  // namespace
+
+void Copier::copy_long(std::byte* to, const Data& data, Count offset, Count size) {
+  const std::uint32_t kinds = streaming_handicap_ > 0 ? 3 : 2;
+  const std::uint32_t turn = copies_++ % copies_in_cycle;
+  if (turn >= kinds * timed_copies) return copy_with(chosen_, to, data, offset, size);
+
+  const std::uint32_t kind = (static_cast<std::uint32_t>(chosen_) + turn / timed_copies) % kinds;
+  const auto stores = static_cast<Stores>(kind);
+  const auto start = std::chrono::steady_clock::now();
+  copy_with(stores, to, data, offset, size);
+  const std::chrono::duration<float, std::nano> time = std::chrono::steady_clock::now() - start;
+  const float cost = time.count() / static_cast<float>(size) *
+                     (stores == Stores::streaming ? streaming_handicap_ : 1);
+  // The least of the samples leaves out interruptions.
+  cost_[kind] = turn % timed_copies == 0 ? cost : std::min(cost_[kind], cost);
+  if (turn + 1 == kinds * timed_copies) {
+    chosen_ =
+        static_cast<Stores>(std::min_element(cost_.begin(), cost_.begin() + kinds) - cost_.begin());
+  }
+}
+
+}  // namespace weft

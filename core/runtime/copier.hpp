@@ -1,0 +1,40 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "datatypes/data.hpp"
+#include "datatypes/long_copy.hpp"
+
+namespace weft {
+
+// Copies the pieces of long messages to or from one peer's shared memory. Which stores are fastest
+// depends on the processor, and on whether the two cores share a cache: if not, an ordinary store
+// must first take its line away from the other core. Cores can be moved under a process, so the
+// copier times each kind as it goes.
+class Copier {
+ public:
+  // Streaming makes the next reader fetch from memory, which the copy's own time does not show. So
+  // it is chosen only if it is this many times faster.
+  explicit Copier(float streaming_handicap) : streaming_handicap_(streaming_handicap) {}
+  // For bytes that their next reader should find in a cache.
+  Copier() = default;
+
+  // Copies `size` bytes of `data`, from `offset` on.
+  void copy(std::byte* to, const Data& data, Count offset, Count size) {
+    size < shortest_timed ? data.read(offset, to, size) : copy_long(to, data, offset, size);
+  }
+
+ private:
+  // Below this size, the fence after streaming stores costs more than they can save.
+  static constexpr Count shortest_timed = 4096;
+
+  void copy_long(std::byte* to, const Data& data, Count offset, Count size);
+
+  float streaming_handicap_ = 0;  // 0 if it never streams
+  std::array<float, 3> cost_{};   // by Stores: recent nanoseconds for each byte
+  Stores chosen_ = Stores::library;
+  std::uint32_t copies_ = 0;
+};
+
+}  // namespace weft

@@ -1,0 +1,22 @@
+#include "datatypes/long_copy.hpp"
+
+#include <algorithm>
+#include <catch2/catch.hpp>
+#include <vector>
+
+TEST_CASE("a long copy moves its bytes and no others, on every path that this CPU has") {
+  const auto isa =
+      static_cast<weft::Isa>(GENERATE(range(0, static_cast<int>(weft::best_isa()) + 1)));
+  const auto stores = static_cast<weft::Stores>(GENERATE(0, 1, 2));
+  std::vector<std::byte> from(5000);
+  for (std::size_t i = 0; i < from.size(); ++i) from[i] = static_cast<std::byte>(1 + i % 251);
+  for (const std::size_t size : {0, 1, 63, 64, 65, 191, 4096, 4801}) {
+    for (std::size_t shift = 0; shift < 70; shift += 3) {
+      std::vector<std::byte> to(from.size());
+      std::vector<std::byte> expected = to;
+      std::copy_n(&from[shift / 2], size, &expected[shift]);
+      weft::long_copy(&to[shift], &from[shift / 2], size, stores, isa);
+      REQUIRE(to == expected);
+    }
+  }
+}
