@@ -156,7 +156,11 @@ TEST_CASE("a truncated rank reports it, and still serves the ranks below it in t
   }
   const Bcast too_short{raw_bytes(buffers[truncated].data(), 8), 0};
   if (blocking) {
-    REQUIRE_THROWS_WITH(run(ranks.each[truncated], too_short), Catch::Contains("8 bytes"));
+    // The blocking rank borrows the others' tag, so that they meet.
+    const int tag = ranks.each[truncated].next_tag(Form::non_blocking);
+    REQUIRE_THROWS_WITH(
+        run_among(ranks.each[truncated].team(), std::array{0, 1, 2, 3}, tag, too_short),
+        Catch::Contains("8 bytes"));
     ranks.drive();
   } else {
     const auto request = start(ranks.each[truncated], too_short);
