@@ -14,6 +14,8 @@
 #include "core/runtime/cpus.hpp"
 #include "core/runtime/job.hpp"
 #include "core/runtime/modex.hpp"
+#include "core/watch/usage.hpp"
+#include "core/watch/watch.hpp"
 #include "transports/gateway/gateway.hpp"
 #include "transports/selection.hpp"
 
@@ -22,6 +24,7 @@ namespace {
 
 int users = 0;
 pid_t joined_process = 0;
+Clock::time_point joined_at;
 
 void join_job() {
   require_single_abi();
@@ -38,10 +41,13 @@ void join_job() {
   auto engine = std::make_unique<Engine>(Surroundings{
       .self = job.self(),
       .crowded = std::ssize(job.local_peers()) > placement.cores,
+      .times_waits = settings().stats,
       .lifeline = job.launcher().lifeline(),
       .abort = [](const std::exception& cause) { bindings::end_job(1, cause.what()); }});
   transports.add_to(*engine);
   open_job_contexts(*engine);
+  engine->waiting().watcher = Watch(*engine);
+  joined_at = Clock::now();
   process_engine = engine.release();
   gateway_opener = []() -> Gateway& { return add_gateway(*process_engine, *process_job); };
 }
@@ -50,6 +56,7 @@ void join_job() {
 
 void start_engine(bool threaded) {
   if (threaded) engine_lock::enable();
+  Watch::threaded |= threaded;
   if (process_job == nullptr) join_job();
   if (process_engine == nullptr) fail(ErrorClass::other, "an earlier start of MPI failed");
   if (users++ == 0) process_job->launcher().set_active(true);
@@ -57,6 +64,17 @@ void start_engine(bool threaded) {
 
 bool is_copy_of_rank() {
   return process_job != nullptr && process_job->placement().size > 1 && getpid() != joined_process;
+}
+
+// Until every rank is here, each keeps delivering what it has sent and answering the others. The
+// barrier has its own context, where no collective of the program's can meet it.
+void await_other_ranks() {
+  Engine& engine = *process_engine;
+  flush(engine);
+  // An open session may have more to say.
+  if (users == 1) engine.finishers().announce();
+  Collectives(job_team()).barrier();
+  engine.finishers().fall_silent();
 }
 
 void leave_engine(Leaving leaving) {
@@ -76,6 +94,7 @@ void leave_engine(Leaving leaving) {
   if (users == 1) leave_other_jobs();
   if (leaving == Leaving::alone) process_job->launcher().expect_return();
   if (--users > 0) return;
+  if (settings().stats) report_usage(engine, Clock::now() - joined_at);
   process_job->launcher().set_active(false);
   ProgressThread::dismiss();
 }

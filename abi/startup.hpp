@@ -14,6 +14,9 @@ void start_engine(bool threaded);
 // handlers, but must not end MPI in the rank's name.
 bool is_copy_of_rank();
 
+// The barrier of Finalize.
+void await_other_ranks();
+
 // After a barrier, a message that is still on offer will never be received, and is not waited for.
 enum class Leaving : bool { alone, after_barrier };
 

@@ -9,6 +9,7 @@ subdir('io')
 subdir('dynamic')
 subdir('rma')
 subdir('mpit')
+subdir('watch')
 
 core_lib = static_library('core', core_sources, dependencies: core_deps, pic: true)
 core_dep = declare_dependency(link_with: core_lib, dependencies: core_deps)

@@ -110,15 +110,6 @@ inline void end_burst() {
   if (process_engine != nullptr) weft::end_burst(*process_engine);
 }
 
-// `found` is tried again each time some request has become done.
-template <class Found>
-void wait_for(const Found& found) {
-  while (!found()) {
-    const std::uint64_t seen = Request::completions();
-    wait_until(running_engine(), [seen] { return Request::completions() != seen; });
-  }
-}
-
 template <class Found>
 bool look_for(const Found& found) {
   if (found()) return true;
@@ -204,6 +195,25 @@ inline bool find_ready(std::span<const MPI_Request> requests, int& index) {
   return !any_active;
 }
 
+// Searches again each time some request has become done.
+inline void wait_for_any(std::span<const MPI_Request> requests, int& index) {
+  const auto explain = [requests] {
+    Needs needs;
+    for (MPI_Request handle : requests) {
+      if (const Request* request = Request::find(index_of<Request>(handle));
+          request != nullptr && request->active()) {
+        needs.requests.push_back(request);
+      }
+    }
+    return needs;
+  };
+  while (!find_ready(requests, index)) {
+    const std::uint64_t seen = Request::completions();
+    wait_until(
+        running_engine(), [seen] { return Request::completions() != seen; }, explain);
+  }
+}
+
 inline void conclude_any(auto requests, int index, MPI_Status* status) {
   if (index == MPI_UNDEFINED) return write_empty_status(status);
   conclude_one(requests[index], Tracked(requests[index]), status);
@@ -211,7 +221,7 @@ inline void conclude_any(auto requests, int index, MPI_Status* status) {
 
 inline void waitany(Count count, MPI_Request* first, int& index, MPI_Status* status) {
   const std::span requests = requests_of(first, count);
-  wait_for([&] { return find_ready(requests, index); });
+  wait_for_any(requests, index);
   conclude_any(requests, index, status);
 }
 
@@ -253,7 +263,7 @@ inline void waitsome(Count count, MPI_Request* first, int& outcount, int* indice
                      MPI_Status* statuses) {
   const std::span requests = requests_of(first, count);
   int index = 0;
-  wait_for([&] { return find_ready(requests, index); });
+  wait_for_any(requests, index);
   testsome(count, first, outcount, indices, statuses);
 }
 

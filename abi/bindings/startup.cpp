@@ -43,12 +43,10 @@ inline void init(int* argc, char*** argv) {
   init_thread(argc, argv, MPI_THREAD_SINGLE, provided);
 }
 
-// Until every rank is here, each keeps delivering what it has sent and answering the others.
 inline void finalize() {
   if (is_copy_of_rank()) return;
   const auto leave = [] {
-    flush(*process_engine);
-    Comm::world()->collectives().barrier();
+    await_other_ranks();
     Comm::world()->retire();
     Comm::self()->retire();
     leave_engine(Leaving::after_barrier);

@@ -29,6 +29,9 @@ class Object : public Base {
  public:
   static T* find(Index index) { return static_cast<T*>(slab_->find(index)); }
 
+  // Above every index in use.
+  static Index bound() { return slab_->bound(); }
+
   // Makes the missing predefined object of this index, or returns null if there is none.
   static T* make_predefined(Index /*index*/) { return nullptr; }
 

@@ -18,6 +18,8 @@ struct Settings {
   std::int64_t connect_timeout{};
   std::string names_dir;
   bool verbose{};
+  bool stats{};
+  std::string deadlock;
   bool audit{};
   std::int64_t grace{};
   std::vector<std::string> launchers;

@@ -41,6 +41,11 @@ class PlannedRequest final : public Request, private Task {
     run();
   }
 
+  Request* pending_part() override {
+    Request* transfer = running_ ? nullptr : runner_.unfinished();
+    return transfer != nullptr ? transfer : this;
+  }
+
  private:
   // The communicator may be freed before the request is.
   Routes on_own_teams(const Routes& drawn) const {

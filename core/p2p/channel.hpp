@@ -53,7 +53,7 @@ struct Channel {
   // Sending. There is no credit without a working link, so one test covers both.
   Link* link = nullptr;
   Count credit = 0;
-  Tally* sent = nullptr;
+  Tally sent;
   Parcels queue;    // envelopes and control packets, in order
   Parcels streams;  // the bytes of accepted offers, in the order accepted
   bool holds_bursts = false;
@@ -75,6 +75,7 @@ struct Channel {
   Copier huge_copier{1};  // for messages that no cache would keep
 
   PeerId peer;
+  Traffic* route = nullptr;  // of the link's transport; `sent` joins it when the channel is renewed
   std::unique_ptr<Error> loss;  // why the peer can no longer be reached
   bool left = false;            // the loss is an orderly parting
 };

@@ -80,13 +80,12 @@ void Context::fail_doomed_receives() {
 }
 
 const Error* Context::closure(Lane lane) const {
-  const bool collective = lane == Lane::collective || lane == Lane::local_collective;
-  return collective || (bare_ && lane != Lane::user) ? closure_.get() : nullptr;
+  return is_collective(lane) || (bare_ && lane != Lane::user) ? closure_.get() : nullptr;
 }
 
 const Error* Context::obstacle(Lane lane, int source) const {
   if (const Error* cause = closure(lane)) return cause;
-  const PeerList& sources = lane == Lane::local_collective ? *local_ : *remote_;
+  const PeerList& sources = *partners(lane);
   if (source == any_source) {
     if (dead_source_) return dead_source_.get();
     // A wildcard is in vain only once every source has left.

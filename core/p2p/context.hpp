@@ -33,6 +33,11 @@ enum class Lane : std::uint8_t {
 inline constexpr unsigned lane_count = static_cast<unsigned>(Lane::partition_data) + 1;
 static_assert(lane_count <= 1 << lane_bits);
 
+inline Lane lane_of(ContextId address) { return static_cast<Lane>(address % (1 << lane_bits)); }
+inline bool is_collective(Lane lane) {
+  return lane == Lane::collective || lane == Lane::local_collective;
+}
+
 // Where one communicator's messages meet its receives in this process. Messages can be sent to
 // it as soon as it is open, and those left in it when it goes are dropped.
 class Context : public Counted {
@@ -48,6 +53,10 @@ class Context : public Counted {
   // Says who takes part, so that their loss is noticed; only the first call counts. Messages come
   // from `remote`, which on an intracommunicator is `local`.
   void set_members(const Ref<const PeerList>& local, const Ref<const PeerList>& remote);
+  // The processes that the ranks of a lane name; null before `set_members`.
+  const PeerList* partners(Lane lane) const {
+    return (lane == Lane::local_collective ? local_ : remote_).get();
+  }
   // Leaves only the user's lane, on which each receive takes the next message whatever its tag. The
   // other lanes fail with `refusal`.
   void make_bare(const Error& refusal);

@@ -24,6 +24,7 @@ class ContextTable {
     vacant_.pop_back();
     slot.lanes = lanes;
     slot.context = &context;
+    for (unsigned lane = 0; lane < lane_count; ++lane) lanes[lane].address = slot.id | lane;
     return slot.id;
   }
 
@@ -38,6 +39,10 @@ class ContextTable {
     const Slot& slot = slots_[slot_of(address)];
     const ContextId lane = address ^ slot.id;
     return lane < lane_count && slot.lanes != nullptr ? slot.lanes + lane : nullptr;
+  }
+
+  Context* context_at(ContextId address) const {
+    return find(address) != nullptr ? slots_[slot_of(address)].context : nullptr;
   }
 
   // Restores the generation's high bits, if what is left of an address fits the slot's context.

@@ -34,10 +34,22 @@ void Engine::add(std::unique_ptr<TaggedTransport> transport) {
 
 Traffic Engine::traffic(std::string_view transport) const {
   if (offload_ != nullptr && offload_->name() == transport) return offload_->counters().traffic;
+  const Traffic* route = transport == "self" ? &traffic_.back() : nullptr;
   for (std::size_t index = 0; index < transports_.size(); ++index) {
-    if (transports_[index]->name() == transport) return traffic_.at(index);
+    if (transports_[index]->name() == transport) route = &traffic_.at(index);
   }
-  return transport == "self" ? traffic_.back() : Traffic{};
+  if (route == nullptr) return {};
+  Traffic whole = *route;
+  for (const auto& channel : channels_) {
+    if (channel && channel->route == route) whole.sent += channel->sent;
+  }
+  return whole;
+}
+
+Tally Engine::sent_to(PeerId peer) const {
+  if (offload_ != nullptr && offload_->peers().contains(peer))
+    return offload_->peers().at(peer).started;
+  return peer < channels_.size() && channels_[peer] ? channels_[peer]->sent : Tally{};
 }
 
 [[gnu::noinline]] Channel& Engine::open_channel(PeerId peer) {
@@ -55,16 +67,17 @@ void Engine::note_loss(const Channel& channel) {
 void Engine::renew(PeerId peer) {
   if (if_lost(peer) == nullptr) return;
   --losses_;
+  if (Traffic* route = channels_[peer]->route) route->sent += channels_[peer]->sent;
   std::destroy_at(channels_[peer].get());
   std::construct_at(channels_[peer].get(), peer);
 }
 
 void Engine::choose_link(Channel& channel) {
   if (channel.peer == surroundings_.self) channel.link = &loopback_;
-  channel.sent = &traffic_.back().sent;
+  channel.route = &traffic_.back();
   for (Traffic* traffic = traffic_.data(); const auto& transport : transports_) {
     if (channel.link != nullptr) break;
-    channel.sent = &traffic++->sent;
+    channel.route = traffic++;
     channel.link = transport->connect(channel.peer);
     channel.holds_bursts = transport->holds_bursts();
     if (channel.link != nullptr && settings().verbose) {

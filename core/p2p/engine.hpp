@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/p2p/context_table.hpp"
+#include "core/p2p/finishers.hpp"
 #include "core/p2p/inbox.hpp"
 #include "core/p2p/loopback.hpp"
 #include "core/p2p/outbox.hpp"
@@ -19,8 +20,9 @@ class Waiting;
 // What an engine needs to know about the process that it runs in.
 struct Surroundings {
   PeerId self = 0;
-  bool crowded = false;  // ranks outnumber the cores, so spinning only delays the others
-  int lifeline = -1;     // see Launcher
+  bool crowded = false;      // ranks outnumber the cores, so spinning only delays the others
+  bool times_waits = false;  // even the shortest
+  int lifeline = -1;         // see Launcher
   // Ends the job. Requests may be on their callers' stacks, so an exception from progress cannot be
   // allowed to unwind. Null lets it, for tests.
   void (*abort)(const std::exception& cause) = nullptr;
@@ -45,11 +47,13 @@ class Engine {
   ContextTable& contexts() { return contexts_; }
   Inbox& inbox() { return inbox_; }
   Outbox& outbox() { return outbox_; }
+  Finishers& finishers() { return finishers_; }
   // Null unless a tagged transport has been added.
   Offload* offload() const { return offload_; }
   Waiting& waiting() { return *waiting_; }
   // What the transport of this name has carried; "self" names the process's way to itself.
   Traffic traffic(std::string_view transport) const;
+  Tally sent_to(PeerId peer) const;
 
   Channel& channel(PeerId peer) {
     if (peer < channels_.size() && channels_[peer]) [[likely]]
@@ -98,6 +102,7 @@ class Engine {
     }
     return moved;
   }
+  bool has_tasks() const { return !ready_.empty(); }
   // Whether `progress` has something to do that no arrival will announce.
   bool has_work() const { return outbox_.has_backlog() || !ready_.empty() || !loopback_.empty(); }
 
@@ -122,6 +127,7 @@ class Engine {
   Inbox inbox_{*this, traffic_.back().received};
   Outbox outbox_{*this};
   Loopback loopback_;
+  Finishers finishers_{*this};
   List<Task, SelfUnlinkingHook, &Task::ready_hook> ready_;
   std::unique_ptr<Waiting> waiting_;
 };

@@ -120,6 +120,12 @@ bool Inbox::deliver(PeerId from, Header header, std::span<const std::byte> paylo
       if (channel.link == nullptr) fail_protocol(channel, header);
       channel.credit += control().bytes;
       break;
+    case Packet::inquiry:
+      engine_.finishers().hear_question(channel.peer);
+      break;
+    case Packet::finished:
+      engine_.finishers().hear_answer(channel.peer);
+      break;
     default:
       fail_protocol(channel, header);
   }

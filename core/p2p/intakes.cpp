@@ -42,6 +42,12 @@ void Posting::cancel() {
   transport.poll();
 }
 
+void Posting::give_up(const Error& cause) {
+  if (state_ != State::posted) return;
+  cause_ = std::make_unique<Error>(cause);
+  cancel();
+}
+
 void Posting::finish(const Outcome& outcome) {
   --inbox_.posted_;
   receive_.posting_ = nullptr;
@@ -52,7 +58,9 @@ void Posting::finish(const Outcome& outcome) {
   }
   const std::unique_ptr<Posting> self(this);
   hook.unlink();
-  if (cancelled && state_ == State::cancelling) {
+  if (cancelled && cause_) {
+    receive_.end_inflow(cause_.get());
+  } else if (cancelled && state_ == State::cancelling) {
     receive_.status_ = {.cancelled = true};
     receive_.complete();
   } else if (cancelled || outcome.kind == Outcome::Kind::failed) {

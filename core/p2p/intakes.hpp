@@ -28,6 +28,9 @@ class Posting final : public Intake {
   void finish(const Outcome& outcome) override;
   // MPI_Cancel.
   void cancel();
+  // Like `cancel`, but the receive then ends with an error.
+  void give_up(const Error& cause);
+  ContextId address() const { return address_; }
 
  private:
   friend class TaggedInbox;
@@ -42,6 +45,7 @@ class Posting final : public Intake {
   State state_ = State::posted;
   Ref<const PeerList> peers_;
   TaggedPeer& peer_;
+  std::unique_ptr<Error> cause_;
   std::span<std::byte> room_;
   Bulk bulk_;
   Staging staging_;

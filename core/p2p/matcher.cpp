@@ -195,6 +195,15 @@ void Matcher::unindex(Message& message) {
   message.indexed_under_ = 0;
 }
 
+std::vector<Status> Matcher::unexpected(std::size_t most) const {
+  std::vector<Status> envelopes;
+  for (const Message& message : unexpected_) {
+    if (envelopes.size() == most) break;
+    envelopes.push_back(message.status());
+  }
+  return envelopes;
+}
+
 Message* Matcher::find_offer(const Channel& from, Index offer) {
   for (Message& message : unexpected_) {
     const bool open = message.state_ == Message::State::offered ||

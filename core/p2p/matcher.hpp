@@ -71,6 +71,10 @@ class Matcher {
   // These two walk the queues.
   std::size_t posted_count() const { return posted_.size() + indexed_receives_; }
   std::size_t unexpected_count() const { return unexpected_.size(); }
+  // The envelopes of the oldest unexpected messages.
+  std::vector<Status> unexpected(std::size_t most) const;
+
+  ContextId address = 0;  // of its lane
 
  private:
   friend class TaggedInbox;

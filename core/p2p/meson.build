@@ -2,6 +2,7 @@ core_sources += files(
   'context.cpp',
   'engine.cpp',
   'exchange.cpp',
+  'finishers.cpp',
   'generalized.cpp',
   'inbox.cpp',
   'intakes.cpp',

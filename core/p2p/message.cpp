@@ -109,8 +109,16 @@ void Message::end_inflow(const Error* cause) {
 
 Message& probe(const Team& team, int source, int tag) {
   const Probing probing(team.engine());
+  Probe blocked{team, source, tag};
+  const auto wait_for = [&](const auto& over) {
+    wait_until(
+        team.engine(), [&] { return over() || blocked.failure; },
+        [&] { return Needs{.probe = &blocked}; });
+    if (blocked.failure) [[unlikely]]
+      throw Error(*blocked.failure);
+  };
   Message* found = nullptr;
-  wait_until(team.engine(), [&] {
+  wait_for([&] {
     found = team.matcher().find_message(source, tag);
     return found != nullptr || team.matcher().troubled();
   });
@@ -118,7 +126,7 @@ Message& probe(const Team& team, int source, int tag) {
     return *found;
   while ((found = find_in_trouble(team, source, tag)) == nullptr) {
     const int wanted = team.context().bare() ? any_tag : tag;
-    wait_until(team.engine(), [&] {
+    wait_for([&] {
       return team.matcher().find_message(source, wanted) != nullptr ||
              obstacle(team, source) != nullptr;
     });

@@ -14,6 +14,11 @@ struct Tally {
     ++messages;
     bytes += static_cast<std::uint64_t>(length);
   }
+  Tally& operator+=(const Tally& more) {
+    messages += more.messages;
+    bytes += more.bytes;
+    return *this;
+  }
 
   std::uint64_t messages = 0;
   std::uint64_t bytes = 0;

@@ -112,6 +112,10 @@ void Offload::heed(TaggedPeer& from, const Notice& notice) {
     case Notice::Kind::query:
       if (notice.count > from.acknowledged) send_receipt(from, notice.count, true);
       return;
+    case Notice::Kind::inquiry:
+      return engine_.finishers().hear_question(from.id);
+    case Notice::Kind::finished:
+      return engine_.finishers().hear_answer(from.id);
   }
   fail(ErrorClass::intern, "process {} sent a notice of an unknown kind", from.id);
 }
@@ -175,7 +179,8 @@ void Offload::trade_receipts() {
   }
   const auto wait_at_most = [&](Clock::duration limit, const auto& over) {
     const Clock::time_point deadline = Clock::now() + limit;
-    wait_until(engine_, [&] { return over() || Clock::now() > deadline; });
+    wait_until(
+        engine_, [&] { return over() || Clock::now() > deadline; }, may_end_unaided);
   };
   wait_at_most(std::chrono::seconds(settings().tcp_timeout), [&] {
     return std::ranges::all_of(peers_, [](const auto& each) {

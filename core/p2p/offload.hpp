@@ -40,6 +40,7 @@ class Offload final : public Transport {
 
   bool carries(PeerId peer) const { return transport_->carries(peer); }
   TaggedPeer& peer(PeerId id);
+  const std::unordered_map<PeerId, TaggedPeer>& peers() const { return peers_; }
   void lose(TaggedPeer& peer, std::string_view cause);
 
   // A receive has taken a message of this length.

@@ -71,7 +71,7 @@ void Outbox::start(Channel& channel, Send& send, bool synchronous, Pace pace) {
   if (small && channel.credit < charge) engine_.poll_transports(Look::quick);
   if (!channel.queue.empty()) push(channel);
   if (channel.loss) return send.end(channel.loss.get());
-  channel.sent->add(data.bytes);
+  channel.sent.add(data.bytes);
 
   if (!small || channel.credit < charge) {
     const bool starved = small && !synchronous;

@@ -23,7 +23,7 @@ class Outbox {
       send_rest(channel, data, sent);
     }
     channel.credit -= charge;
-    channel.sent->add(data.bytes);
+    channel.sent.add(data.bytes);
     return true;
   }
 

@@ -20,6 +20,8 @@ enum class Packet : std::uint8_t {
   credit,     // the sender may send so much more eagerly
   number,     // Control gives the sender's number for the `numbered` that follows
   numbered,   // a `message` whose sender waits to hear that a receive has matched it
+  inquiry,    // asks to be sent `finished` when it is true
+  finished,   // the sender is in MPI_Finalize, and no message follows
 };
 
 // The payload of every packet that carries no message bytes.

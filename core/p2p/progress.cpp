@@ -10,25 +10,32 @@ namespace {
 // the transports.
 constexpr int first_turns = 256;
 
+// Returns whether the wait is over.
 template <class Test>
-[[gnu::always_inline]] inline void block(Engine& engine, const Test& over) {
-  const bool alone = !engine.surroundings().crowded && !engine_lock::enabled;
+[[gnu::always_inline]] inline bool spin(Engine& engine, const Test& over) {
+  const Surroundings& surroundings = engine.surroundings();
+  const bool alone = !surroundings.crowded && !surroundings.times_waits && !engine_lock::enabled;
   for (int turns = alone ? first_turns : 1; turns > 0; --turns) {
     const bool moved = engine.progress(Look::quick);
-    if (over()) return;
+    if (over()) return true;
     if (!moved) relax_cpu();
   }
-  engine.waiting().block(Condition(over));
+  return false;
 }
 
 }  // namespace
 
-void block_until(Engine& engine, Condition condition) { block(engine, condition); }
+void block_until(Engine& engine, const Condition& condition) {
+  if (!spin(engine, condition)) engine.waiting().block(condition);
+}
 
 void block_until_done(Engine& engine, const Request& request) {
   // With threads, the inbox awaits the latest waiter's request until any of the waits ends.
   engine.inbox().await(&request);
-  block(engine, [&] { return request.done(); });
+  const auto done = [&] { return request.done(); };
+  if (!spin(engine, done)) {
+    engine.waiting().block(Condition(done, [&] { return Needs{.requests = {&request}}; }));
+  }
   engine.inbox().await(nullptr);
 }
 

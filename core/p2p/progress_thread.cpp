@@ -29,6 +29,8 @@ void ProgressThread::dismiss() {
   if (const Ref<ProgressThread> thread = running_thread) thread->stop();
 }
 
+bool ProgressThread::is_running() { return running_thread != nullptr; }
+
 ProgressThread::ProgressThread(Engine& engine) : engine_(engine) {
   // Signals are for the program's threads. A new thread inherits its maker's mask.
   sigset_t all;

@@ -18,6 +18,7 @@ class ProgressThread final : public Counted {
   static Ref<Counted> share(Engine& engine);
   // Ends the thread though references are left, as they are if a program never frees a window.
   static void dismiss();
+  static bool is_running();
 
   ~ProgressThread() override { stop(); }
 

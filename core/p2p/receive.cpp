@@ -45,7 +45,13 @@ void Receive::start(const Team& team, int source, int tag, const Data& data) {
   if (const Error* cause = team.context().obstacle(team.lane(), source)) give_up(*cause);
 }
 
+std::optional<ContextId> Receive::posted_at() const {
+  if (posting_ != nullptr) return posting_->address();
+  return matcher_ != nullptr ? std::optional(matcher_->address) : std::nullopt;
+}
+
 void Receive::give_up(const Error& cause) {
+  if (posting_ != nullptr) return posting_->give_up(cause);
   matcher_->withdraw(*this);
   end_inflow(&cause);
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "core/p2p/inflow.hpp"
 #include "core/p2p/request.hpp"
 #include "core/p2p/team.hpp"
@@ -18,8 +20,10 @@ class Receive : public Request, private Inflow {
   // Receives, and destroys, a message that a matched probe took; null is one from `proc_null`.
   void start(Message* message, const Data& data);
   void cancel() override;
-  // Ends a posted receive with this error.
+  // Ends a posted receive with this error, unless a tagged transport has matched it meanwhile.
   void give_up(const Error& cause);
+  // The lane that it is posted on; empty once it has met its message.
+  std::optional<ContextId> posted_at() const;
 
  private:
   friend class Claim;

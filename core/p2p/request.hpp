@@ -74,6 +74,9 @@ class Request : public Pooled<request_block_size> {
   // MPI_Cancel. If it works, the request becomes done with a cancelled status.
   virtual void cancel();
 
+  // The send or receive that holds up this pending request, if it is made of such; or else itself.
+  virtual Request* pending_part() { return this; }
+
  protected:
   // For a constructor: the request rests until `activate`, which calls `restart`.
   void make_persistent() {

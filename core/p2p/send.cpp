@@ -73,6 +73,8 @@ void Send::start(const Team& team, int destination, int tag, const Data& data, S
   const PeerId peer = team.peer(destination);
   data_ = data;
   layout_ = data.layout;
+  address_ = team.address();
+  destination_ = destination;
   envelope_ = envelope_of(team, destination, tag, 0);
   // Its peers' channels never have credit, so `try_send` needs no test for them.
   if (Offload* offload = engine.offload(); offload != nullptr && offload->carries(peer)) {
@@ -87,6 +89,7 @@ void Send::cancel() {
 }
 
 void Send::end(const Error* cause) {
+  destination_ = proc_null;
   if (cause != nullptr) set_error(*cause);
   complete();
 }

@@ -29,6 +29,14 @@ class Send : public Request {
              SendMode mode = SendMode::standard, Pace pace = Pace::now);
   void cancel() override;
 
+  // False for a partitioned send that waits for the program.
+  bool is_under_way() const { return destination_ != proc_null; }
+  // Of the latest start: this process's address for the lane, and the message's envelope.
+  ContextId address() const { return address_; }
+  int destination() const { return destination_; }
+  int tag() const { return envelope_.tag; }
+  Count bytes() const { return data_.bytes; }
+
  private:
   friend class Outbox;
   friend class TaggedOutbox;
@@ -37,6 +45,8 @@ class Send : public Request {
 
   Data data_;
   Ref<const Type> layout_;
+  ContextId address_ = 0;
+  int destination_ = proc_null;
   // While the receiver has yet to answer an offer:
   Outbox* outbox_ = nullptr;
   Channel* channel_ = nullptr;

@@ -209,6 +209,7 @@ void TaggedOutbox::start(TaggedPeer& peer, Send& send, bool synchronous) {
   static_assert(sizeof(Dispatch) <= ticket_block_size);
   if (peer.loss) return send.end(peer.loss.get());
   offload_.counters().traffic.sent.add(send.data_.bytes);
+  peer.started.add(send.data_.bytes);
   peer.starved.push_back(*new Dispatch(*this, peer, send, synchronous));
   push(peer);
 }

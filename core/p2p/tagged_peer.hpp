@@ -15,6 +15,8 @@ struct Notice {
     starved,  // the sender has no credit left, having seen `count` receipts
     tidy,     // many messages have been sent, so any that are unexpected should be claimed
     query,    // asks for a receipt for the `count` messages that came before
+    inquiry,  // these two are as the packets of their names
+    finished,
   };
 
   Kind kind;
@@ -63,6 +65,7 @@ struct TaggedPeer {
   List<Queued, SelfUnlinkingHook, &Queued::lender_hook> lenders;  // copied, with sends still open
   List<Queued, SelfUnlinkingHook, &Queued::answer_hook> unanswered;
   Count credit = first_allowance;
+  Tally started;
   std::uint64_t sent = 0;
   std::uint64_t confirmed = 0;
   std::uint64_t receipts_seen = 0;

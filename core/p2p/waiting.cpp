@@ -60,10 +60,14 @@ void Waiting::wake_others_on_release() {
   engine_lock::before_release = [] { threaded_waiting->wake_others(); };
 }
 
-void Waiting::block(Condition over) {
+void Waiting::block(const Condition& over) {
   if (engine_lock::enabled) wake_others_on_release();
   add_under_lock(blocked_, 1);
-  wait_out(over);
+  const Clock::time_point blocked_since = Clock::now();
+  stirred_ = true;
+  wait_out(over, blocked_since);
+  stirred_ = true;
+  if (engine_.surroundings().times_waits) time_blocked_ += Clock::now() - blocked_since;
   add_under_lock(visits_, 1);
   add_under_lock(blocked_, -1);
 }
@@ -77,9 +81,8 @@ void Waiting::stand_in(Condition over) {
   }
 }
 
-void Waiting::wait_out(const Condition& over) {
+void Waiting::wait_out(const Condition& over, Clock::time_point blocked_since) {
   const Clock::duration spinning = engine_.surroundings().crowded ? 0us : spin_time;
-  const Clock::time_point blocked_since = Clock::now();
   Clock::time_point idle_since = blocked_since;
   Clock::duration idle_for{};
   for (int turn = 1;; ++turn) {
@@ -97,6 +100,7 @@ void Waiting::wait_out(const Condition& over) {
     const bool moved = engine_.progress(Look::quick);
     if (over()) return;
     if (moved) {
+      stirred_ = true;
       idle_for = {};
       idle_since = {};
       turn = 0;
@@ -137,7 +141,11 @@ void Waiting::sleep(const Condition& over, std::optional<Clock::time_point> bloc
   int ready = 0;
   for (auto span = first_sleep; ready == 0; span = std::min(span * 8, longest_sleep)) {
     if (blocked_since) relieve_senders(*blocked_since);
-    if (engine_.progress(Look::thorough) || over() || idler_ != nullptr) break;
+    const bool moved = engine_.progress(Look::thorough);
+    stirred_ |= moved;
+    if (moved || over() || idler_ != nullptr) break;
+    if (blocked_since) report_lull(over);
+    if (over() || engine_.has_tasks()) break;
     if (engine_.inbox().has_starving_senders()) {
       span = std::min(span, longest_sleep_with_starving_senders);
     }
@@ -159,9 +167,23 @@ void Waiting::sleep(const Condition& over, std::optional<Clock::time_point> bloc
   eventfd_t rung = 0;
   if (watched[1].revents != 0) eventfd_read(alarm_.get(), &rung);
   if (watched[0].revents != 0) fail(ErrorClass::proc_aborted, "the launcher has gone");
-  if (ready > 0) engine_.progress(Look::thorough);
+  if (ready > 0) stirred_ |= engine_.progress(Look::thorough);
 } catch (...) {
   engine_.give_up();
+}
+
+void Waiting::report_lull(const Condition& over) {
+  const Clock::time_point now = Clock::now();
+  if (std::exchange(stirred_, false)) {
+    lull_since_ = now;
+  } else if (now >= next_report_ && watcher) {
+    Lull lull{lull_since_, {over.needs()}};
+    for (const Follower& follower : followers_) lull.waits.push_back(follower.over.needs());
+    watcher(lull);
+  } else {
+    return;
+  }
+  next_report_ = now + longest_sleep;
 }
 
 void Waiting::follow(const Condition& over) {

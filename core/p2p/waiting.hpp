@@ -3,6 +3,7 @@
 #include <semaphore.h>
 
 #include <atomic>
+#include <functional>
 #include <optional>
 #include <thread>
 
@@ -11,6 +12,12 @@
 #include "core/p2p/progress.hpp"
 
 namespace weft {
+
+// A stretch of time in which callers have been blocked and nothing has moved.
+struct Lull {
+  Clock::time_point since;
+  std::vector<Needs> waits;  // the calling thread's comes first
+};
 
 // What a blocked caller does while nothing moves: it spins, then yields, then sleeps.
 //
@@ -22,9 +29,18 @@ class Waiting {
   explicit Waiting(Engine& engine) : engine_(engine) {}
 
   // Goes on with a wait whose first turns of progress did not end it.
-  void block(Condition over);
+  void block(const Condition& over);
   // Follows a poll on behalf of a call that tests and does not wait.
   void after_poll(bool moved);
+
+  // Is called about ten times a second during a lull, by the thread that polls, just after a
+  // thorough look. It may end some of the waits.
+  std::function<void(const Lull&)> watcher;
+  // Ends the lull, for a watcher that has made something move.
+  void stir() { stirred_ = true; }
+  bool stirred() const { return stirred_; }
+  // Summed over threads, if the surroundings ask for it.
+  Clock::duration time_blocked() const { return time_blocked_; }
 
   // Changes whenever a caller ends a wait or polls; empty while one waits. It can be
   // read without the lock.
@@ -46,11 +62,12 @@ class Waiting {
   template <class Pause>
   void idle(const Condition& over, const Pause& pause);
   void wake_others_on_release();
-  void wait_out(const Condition& over);
+  void wait_out(const Condition& over, Clock::time_point blocked_since);
   // A stand-in is not blocked, and has no time since which it is.
   void sleep(const Condition& over, std::optional<Clock::time_point> blocked_since);
   void follow(const Condition& over);
   void wake_others();
+  void report_lull(const Condition& over);
   void relieve_senders(Clock::time_point blocked_since);
 
   Engine& engine_;
@@ -61,6 +78,10 @@ class Waiting {
   Descriptor alarm_;
   List<Follower, ListHook, &Follower::hook> followers_;
   int empty_polls_ = 0;
+  bool stirred_ = true;  // since `lull_since_`, something has moved or a wait has begun or ended
+  Clock::time_point lull_since_;
+  Clock::time_point next_report_;
+  Clock::duration time_blocked_{};
   std::atomic<std::uint32_t> visits_ = 0;
   std::atomic<int> blocked_ = 0;
 };

@@ -213,7 +213,8 @@ void Client::lock(int rank, LockType type) {
     order(peer, {.verb = Verb::lock, .lock_type = type}, Reply{});
     if (type == LockType::shared) {
       const Clock::time_point enough = Clock::now() + patience_with_writers;
-      wait_until(team_.engine(), [&] { return granted() || Clock::now() > enough; });
+      wait_until(
+          team_.engine(), [&] { return granted() || Clock::now() > enough; }, may_end_unaided);
       if (!granted()) order(peer, {.verb = Verb::insist}, std::nullopt);
     }
   } catch (const Error&) {

@@ -16,6 +16,7 @@ class Guests {
   explicit Guests(PeerId first) : first_(first) {}
 
   bool contains(PeerId peer) const { return peer - first_ < entries_.size(); }
+  bool empty() const { return by_name_.empty(); }
   std::optional<PeerId> find(const ProcessName& name) const;
   // Gives a process a number, unless it has one.
   PeerId admit(const ProcessName& name, HostId host);

@@ -22,6 +22,7 @@ struct Placement {
   std::array<char, 256> parent_port{};
 };
 
+class Overseer;
 struct SpawnRequest;
 
 // A client of whatever started the job.
@@ -49,6 +50,9 @@ class Launcher {
   // Asks the launcher to outlast a job that this process has started itself, which holds the other
   // end of this pipe.
   virtual void outlast(int /*pipe*/) {}
+
+  // Null unless the launcher is one.
+  virtual Overseer* overseer() { return nullptr; }
 
   // A descriptor that hangs up only if the launcher has gone, or -1.
   virtual int lifeline() const = 0;

@@ -7,6 +7,7 @@ core_sources += files(
   'guests.cpp',
   'host_segment.cpp',
   'job.cpp',
+  'overseer.cpp',
   'pmi_client.cpp',
   'pmix_client.cpp',
   'spawn_request.cpp',

@@ -6,6 +6,7 @@
 #include "core/base/error.hpp"
 #include "core/base/log.hpp"
 #include "core/runtime/launcher_clients.hpp"
+#include "core/runtime/overseer.hpp"
 #include "core/runtime/weftrun_protocol.hpp"
 
 namespace weft {
@@ -15,11 +16,13 @@ using weftrun::Kind;
 
 weftrun::Message await_answer(const LocalSocket& socket) {
   auto answer = weftrun::receive(socket);
+  // A rank that is still starting has nothing to tell of the job's timeout.
+  while (answer && answer->kind == Kind::summons) answer = weftrun::receive(socket);
   if (!answer) fail(ErrorClass::other, "weftrun has closed its connection to this rank");
   return std::move(*answer);
 }
 
-class WeftrunClient final : public Launcher {
+class WeftrunClient final : public Launcher, private Overseer {
  public:
   WeftrunClient(LocalSocket socket, const Placement& placement)
       : socket_(std::move(socket)), placement_(placement) {}
@@ -67,7 +70,18 @@ class WeftrunClient final : public Launcher {
 
   int lifeline() const override { return socket_.descriptor(); }
 
+  Overseer* overseer() override { return this; }
+
  private:
+  void stalled() override { weftrun::send(socket_, Kind::stalled); }
+  bool take_summons() override {
+    return weftrun::receive(socket_, LocalSocket::Wait::no).has_value();
+  }
+  void testify(const Testimony& testimony) override {
+    weftrun::send(socket_, Kind::testimony, testimony.encode());
+  }
+  void account(const Usage& usage) override { weftrun::send(socket_, Kind::usage, usage.encode()); }
+
   LocalSocket socket_;
   Placement placement_;
   std::span<std::byte> records_;

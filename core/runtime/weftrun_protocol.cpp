@@ -10,7 +10,7 @@ namespace weft::weftrun {
 namespace {
 
 // Raise it with any change to the messages or to Placement.
-constexpr std::string_view version = "2";
+constexpr std::string_view version = "3";
 
 }  // namespace
 
@@ -41,9 +41,9 @@ bool send(const LocalSocket& socket, Kind kind, std::span<const std::byte> paylo
   return socket.send(message, attached);
 }
 
-std::optional<Message> receive(const LocalSocket& socket) {
+std::optional<Message> receive(const LocalSocket& socket, LocalSocket::Wait wait) {
   const auto buffer = std::make_unique_for_overwrite<std::byte[]>(LocalSocket::max_message);
-  auto received = socket.receive({buffer.get(), LocalSocket::max_message});
+  auto received = socket.receive({buffer.get(), LocalSocket::max_message}, wait);
   if (!received || received->size == 0) return std::nullopt;
   return Message{static_cast<Kind>(buffer[0]),
                  {buffer.get() + sizeof(Kind), buffer.get() + received->size},

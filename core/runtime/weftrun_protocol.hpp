@@ -36,10 +36,14 @@ enum class Kind : std::uint8_t {
   inactive,
   abort,    // one byte of exit status, then the reason
   outlast,  // carries a pipe that a spawned job holds open
+  stalled,
+  testimony,
+  usage,
   // From weftrun.
   welcome,  // a Placement
   taken,
   records,  // carries a sealed memfd: size + 1 RecordOffsets from its start, then the records
+  summons,  // answered by `testimony` once the rank has been blocked for a moment
 };
 
 using RecordOffset = std::uint64_t;
@@ -68,7 +72,8 @@ std::span<const std::byte> bytes_of(const T& value) {
 // False if the peer has closed. A payload is cut to `max_payload`.
 bool send(const LocalSocket& socket, Kind kind, std::span<const std::byte> payload = {},
           int attached = -1);
-// Waits for a message. Empty if the peer has closed.
-std::optional<Message> receive(const LocalSocket& socket);
+// Empty if the peer has closed, or if nothing has come and `wait` is no.
+std::optional<Message> receive(const LocalSocket& socket,
+                               LocalSocket::Wait wait = LocalSocket::Wait::yes);
 
 }  // namespace weft::weftrun

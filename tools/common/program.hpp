@@ -15,6 +15,7 @@ using Command = std::vector<std::string>;
 // Exit statuses, as the shell uses them.
 inline constexpr int status_usage = 2;
 inline constexpr int status_timed_out = 124;  // as timeout(1) has it
+inline constexpr int status_deadlock = 125;
 inline constexpr int status_cannot_run = 126;
 inline constexpr int status_not_found = 127;
 constexpr int status_of_signal(int signal) { return 128 + signal; }

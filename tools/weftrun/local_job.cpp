@@ -20,6 +20,7 @@
 #include "tools/weftrun/processes.hpp"
 #include "tools/weftrun/relay.hpp"
 #include "tools/weftrun/supervisor.hpp"
+#include "tools/weftrun/usage_report.hpp"
 
 namespace weft::weftrun {
 namespace {
@@ -155,7 +156,9 @@ int supervise(const Plan& plan) {
   relay.finish();
   if (settings().verbose && switchboard.rounds() == 0)
     relay.report("no rank called Weft's MPI_Init");
+  for (const std::string& line : describe_usage(switchboard)) relay.report(line);
   if (!verdict.line.empty()) relay.report(verdict.line);
+  for (const std::string& line : verdict.details) relay.report(line);
   return verdict.status == 0 && relay.lost_output() ? 1 : verdict.status;
 }
 

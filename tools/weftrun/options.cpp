@@ -5,6 +5,7 @@
 #include <CLI/Formatter.hpp>
 #include <algorithm>
 #include <climits>
+#include <cstdlib>
 #include <cstring>
 #include <deque>
 #include <span>
@@ -15,7 +16,7 @@
 namespace weft::weftrun {
 namespace {
 
-class Usage : public CLI::Formatter {
+class HelpFormat : public CLI::Formatter {
   std::string make_usage(const CLI::App* /*app*/, std::string /*name*/) const override {
     return "Usage: weftrun [OPTION...] PROGRAM [ARGUMENT...] [: [OPTION...] PROGRAM ...]\n";
   }
@@ -90,7 +91,7 @@ void declare_options(CLI::App& app, Reading& reading) {
                           const std::function<void(Value)>& take) {
     app.add_option_function(names, take, help)->type_name(value)->trigger_on_parse();
   };
-  app.formatter(std::make_shared<Usage>());
+  app.formatter(std::make_shared<HelpFormat>());
   app.set_version_flag("-V,--version", "weftrun (Weft) " WEFT_VERSION);
   add("-n,--np", "N", "Start N ranks of the program that follows (default: 1, or every slot)",
       [&](Value value) { reading.current().ranks = parse_amount("-n", value, "ranks"); });
@@ -130,8 +131,11 @@ void declare_options(CLI::App& app, Reading& reading) {
   app.add_flag_callback(
       "--tag-output", [&] { options.tags = Tags::rank_and_stream; },
       "Start each line with its rank and stream");
-  add("--timeout", "SECONDS", "End the job after this time",
+  add("--timeout", "SECONDS", "Say what each rank waits for and end the job, after this time",
       [&](Value value) { options.timeout = parse_timeout("--timeout", value); });
+  app.add_flag_callback(
+      "--stats", [] { setenv("WEFT_STATS", "1", 1); },
+      "At the end, print each rank's waiting time and traffic");
   add("--usize", "N", "The value of MPI_UNIVERSE_SIZE",
       [&](Value value) { options.universe_size = parse_amount("--usize", value, "ranks"); });
 

@@ -7,8 +7,10 @@
 #include <algorithm>
 #include <cstring>
 
+#include "core/base/log.hpp"
 #include "core/base/settings.hpp"
 #include "tools/weftrun/guard.hpp"
+#include "tools/weftrun/hang_report.hpp"
 #include "tools/weftrun/processes.hpp"
 
 namespace weft::weftrun {
@@ -19,6 +21,9 @@ constexpr auto settle = std::chrono::milliseconds(20);
 // For what is about to end by itself: a script around a dead rank, a `tee` behind a finished one,
 // or ranks that print their usage as one already has.
 constexpr auto linger = std::chrono::milliseconds(500);
+
+// A blocked rank looks for a summons ten times a second.
+constexpr auto time_to_testify = std::chrono::milliseconds(500);
 
 std::string describe_signal(int signal) {
   return text("signal {} ({})", signal, strsignal(signal));
@@ -37,15 +42,9 @@ Supervisor::Supervisor(Switchboard& switchboard, std::vector<pid_t> children)
 
 Verdict Supervisor::run(std::chrono::seconds timeout) {
   Clock::time_point time_limit = timeout.count() > 0 ? Clock::now() + timeout : never;
-  bool timed_out = false;
   while (any_process_ && Clock::now() < deadline_) {
-    poller_.wait(std::min(deadline_, time_limit));
+    poller_.wait(interruption_ == 0 && !culprit_ ? std::min(deadline_, time_limit) : deadline_);
     handle_signals();
-    if (Clock::now() >= time_limit) {
-      time_limit = never;
-      timed_out = interruption_ == 0 && !culprit_;
-      if (timed_out) interrupt(SIGTERM, true);
-    }
     // In this order, all that a rank said before it ended is known when it is judged.
     const std::vector<int> ended = reap();
     const std::vector<int> failed = switchboard_.serve();
@@ -57,12 +56,14 @@ Verdict Supervisor::run(std::chrono::seconds timeout) {
     for (const int rank : ended) judge_exit(rank);
     if (earliest_leaver_ && left_before_init(*earliest_leaver_)) blame(*earliest_leaver_, settle);
     if (running_.empty() && !switchboard_.has_offspring()) end_within(linger);
+    if (deadline_ == never) look_for_deadlock();
+    if (Clock::now() >= time_limit && interruption_ == 0 && !culprit_) time_out(timeout);
   }
   for (const auto& [process, rank] : running_) kill(process, SIGKILL);
 
   Verdict verdict;
-  if (timed_out) {
-    verdict = {status_timed_out, text("the job was ended by its timeout of {} s", timeout.count())};
+  if (hang_) {
+    verdict = *hang_;
   } else if (interruption_ != 0 && !culprit_) {
     verdict = {status_of_signal(interruption_),
                "the job was ended by " + describe_signal(interruption_)};
@@ -71,6 +72,50 @@ Verdict Supervisor::run(std::chrono::seconds timeout) {
   }
   verdict.interrupted = interruption_ != 0;
   return verdict;
+}
+
+std::vector<int> Supervisor::live_ranks() const {
+  std::vector<int> ranks;
+  for (int rank = 0; rank < switchboard_.size(); ++rank) {
+    if (!wait_status_[rank] || switchboard_.seat(rank).connected) ranks.push_back(rank);
+  }
+  return ranks;
+}
+
+void Supervisor::look_for_deadlock() {
+  Inquest& inquest = switchboard_.inquest();
+  if (settings().deadlock == "ignore" || !inquest.has_stalls()) return;
+  const std::vector<int> ranks = live_ranks();
+  if (!inquest.take_proof()) {
+    if (inquest.open_if_due(ranks)) switchboard_.summon(ranks);
+    return;
+  }
+  Verdict verdict{status_deadlock,
+                  "deadlock: every rank is blocked in MPI, and no message is on its way", false,
+                  describe_mismatches(inquest.testimonies())};
+  std::ranges::move(describe_ranks(switchboard_, ranks), std::back_inserter(verdict.details));
+  if (settings().deadlock == "hold") {
+    log_line(verdict.line);
+    for (const std::string& line : verdict.details) log_line(line);
+    return log_line("the job is held for a debugger (gdb -p PROCESS); interrupt weftrun to end it");
+  }
+  hang_ = std::move(verdict);
+  interrupt(SIGTERM, true);
+}
+
+void Supervisor::time_out(std::chrono::seconds timeout) {
+  Inquest& inquest = switchboard_.inquest();
+  const std::vector<int> ranks = live_ranks();
+  switchboard_.summon(inquest.open_survey(ranks));
+  const Clock::time_point enough = Clock::now() + time_to_testify;
+  while (!inquest.all_have_testified() && Clock::now() < enough) {
+    poller_.wait(enough);
+    handle_signals();
+    switchboard_.serve();
+  }
+  hang_ = {status_timed_out, text("the job was ended by its timeout of {} s", timeout.count()),
+           false, describe_ranks(switchboard_, ranks)};
+  interrupt(SIGTERM, true);
 }
 
 void Supervisor::handle_signals() {

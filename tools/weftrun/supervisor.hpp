@@ -15,6 +15,7 @@ struct Verdict {
   int status = 0;
   std::string line;  // empty if all went well
   bool interrupted = false;
+  std::vector<std::string> details{};  // follow the line
 };
 
 // Watches the started ranks, decides when the job is over, and says why.
@@ -30,6 +31,10 @@ class Supervisor {
  private:
   void handle_signals();
   void interrupt(int signal, bool pass_on);
+  // The ranks that have a process, or are connected; in order.
+  std::vector<int> live_ranks() const;
+  void look_for_deadlock();
+  void time_out(std::chrono::seconds timeout);
   // The ranks that have just ended, in order.
   std::vector<int> reap();
   void judge_connection(int rank);
@@ -47,8 +52,9 @@ class Supervisor {
   Poller poller_;
   bool any_process_ = true;
   Clock::time_point deadline_ = never;
-  int interruption_ = 0;        // the signal that ends the job
-  std::optional<int> culprit_;  // the rank that ends the job
+  int interruption_ = 0;         // the signal that ends the job
+  std::optional<Verdict> hang_;  // why weftrun itself ends the job
+  std::optional<int> culprit_;   // the rank that ends the job
   std::optional<int> first_unsuccessful_;
   std::optional<int> earliest_leaver_;  // of the ranks that have ended, the one with fewest rounds
 };

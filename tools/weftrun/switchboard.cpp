@@ -100,6 +100,15 @@ bool Switchboard::handle(Caller& caller, Message& message) {
       poller_.watch(message.attached.get());
       offspring_.emplace(message.attached.get(), std::move(message.attached));
       return true;
+    case Kind::stalled:
+      inquest_.hear_stall(caller.rank);
+      return true;
+    case Kind::testimony:
+      inquest_.hear_testimony(caller.rank, Testimony::decode(message.payload));
+      return true;
+    case Kind::usage:
+      seat.usage = Usage::decode(message.payload);
+      return true;
     default:
       return false;
   }
@@ -131,9 +140,16 @@ void Switchboard::hang_up(int descriptor) {
   if (rank < 0) return;
   Seat& seat = seats_[rank];
   seat.connected = false;
+  inquest_.forget(rank);
   if (seat.active) {
     seat.deserted = true;
     failed_.push_back(rank);
+  }
+}
+
+void Switchboard::summon(const std::vector<int>& ranks) const {
+  for (const auto& [descriptor, caller] : callers_) {
+    if (std::ranges::binary_search(ranks, caller.rank)) send(caller.socket, Kind::summons);
   }
 }
 

@@ -9,6 +9,7 @@
 
 #include "core/runtime/launcher.hpp"
 #include "core/runtime/weftrun_protocol.hpp"
+#include "tools/weftrun/inquest.hpp"
 #include "tools/weftrun/poller.hpp"
 
 namespace weft::weftrun {
@@ -31,6 +32,7 @@ class Switchboard {
     bool active = false;    // between Init and Finalize
     bool deserted = false;  // one has left while active
     std::optional<Abort> abort;
+    std::optional<Usage> usage;
   };
 
   // `job` holds what all ranks have in common.
@@ -38,11 +40,17 @@ class Switchboard {
 
   Ticket ticket(int rank) const { return {listener_.address(), secret_, rank}; }
   const Seat& seat(int rank) const { return seats_[rank]; }
+  int size() const { return static_cast<int>(seats_.size()); }
   // The most rounds that any rank has joined.
   int rounds() const { return rounds_; }
 
   // Whether some job that a rank has spawned is still running.
   bool has_offspring() const { return !offspring_.empty(); }
+
+  Inquest& inquest() { return inquest_; }
+  const Inquest& inquest() const { return inquest_; }
+  // Asks those of these ranks, which are in order, that are connected for their testimonies.
+  void summon(const std::vector<int>& ranks) const;
 
   // Readable when `serve` has work.
   int descriptor() const { return poller_.descriptor(); }
@@ -71,6 +79,7 @@ class Switchboard {
   std::map<int, std::string> records_;  // the complete ones of this round, by rank
   std::vector<int> failed_;
   int rounds_ = 0;
+  Inquest inquest_;
 };
 
 }  // namespace weft::weftrun

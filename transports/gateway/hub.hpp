@@ -24,7 +24,8 @@ struct Hub {
   bool await(Deadline deadline, const Test& test) {
     ++awaiting;
     if (!test()) poll(engine);
-    wait_until(engine, [&] { return test() || Clock::now() >= deadline; });
+    wait_until(
+        engine, [&] { return test() || Clock::now() >= deadline; }, may_end_unaided);
     --awaiting;
     return test();
   }

@@ -1,0 +1,91 @@
+#include "core/watch/hopeless.hpp"
+
+#include <algorithm>
+
+#include "core/p2p/engine.hpp"
+#include "core/p2p/offload.hpp"
+#include "core/p2p/waiting.hpp"
+#include "core/runtime/job.hpp"
+#include "core/watch/pending.hpp"
+
+namespace weft {
+namespace {
+
+// An inquiry makes a connection, so a wait for any of many asks one sender first, and more only as
+// those turn out to have finished.
+constexpr std::size_t inquiries_per_finisher = 4;
+
+// Returns false if something other than a rank of this job could match the receive.
+bool add_senders(const Pending& pending, bool alone, std::vector<PeerId>& senders) {
+  // The other lanes are served by a rank that is in Finalize too.
+  if (pending.is_send || (pending.lane != Lane::user && !is_collective(pending.lane))) return false;
+  const int source = pending.envelope.source;
+  const int first = source == any_source ? 0 : source;
+  const int end = source == any_source ? pending.partners().size() : source + 1;
+  const std::size_t before = senders.size();
+  for (int rank = first; rank < end; ++rank) {
+    const PeerId peer = pending.partners()[rank];
+    if (process_job->is_guest(peer) || (peer == process_job->self() && !alone)) return false;
+    if (peer != process_job->self()) senders.push_back(peer);
+  }
+  return senders.size() > before;
+}
+
+bool have_all_finished(Finishers& finishers, const std::vector<PeerId>& senders) {
+  std::vector<PeerId> unasked;
+  for (const PeerId peer : senders) {
+    const Finishers::State* state = finishers.find(peer);
+    if (state == nullptr) {
+      unasked.push_back(peer);
+    } else if (*state == Finishers::State::asked) {
+      return false;
+    }
+  }
+  const std::size_t finished = senders.size() - unasked.size();
+  unasked.resize(std::min(unasked.size(), 1 + (finished * inquiries_per_finisher)));
+  for (const PeerId peer : unasked) finishers.ask(peer);
+  return unasked.empty();
+}
+
+// The stray message that differs from what is awaited in the fewest ways.
+std::string near_miss(Engine& engine, const Pending& pending) {
+  constexpr std::size_t looked_at = 1000;
+  const Status& wanted = pending.envelope;
+  const auto differences = [&](const Stray& stray) {
+    const PeerId sender = (*stray.context->partners(Lane::user))[stray.envelope.source];
+    return std::ranges::count(
+        std::array{stray.context.get() == pending.context,
+                   wanted.source == any_source || pending.partners()[wanted.source] == sender,
+                   wanted.tag == any_tag || wanted.tag == stray.envelope.tag},
+        false);
+  };
+  const std::vector<Stray> strays = find_strays(engine, looked_at);
+  if (strays.empty()) return "";
+  return "; what did arrive is " + describe(*std::ranges::min_element(strays, {}, differences));
+}
+
+}  // namespace
+
+void end_if_hopeless(Engine& engine, const Needs& needs, bool alone) {
+  std::vector<Pending> all;
+  std::vector<PeerId> senders;
+  for (const std::optional<Pending>& pending : pending_of(engine, needs)) {
+    if (!pending || !add_senders(*pending, alone, senders)) return;
+    all.push_back(*pending);
+  }
+  std::ranges::sort(senders);
+  senders.erase(std::ranges::unique(senders).begin(), senders.end());
+  if (senders.empty() || !have_all_finished(engine.finishers(), senders)) return;
+
+  engine.waiting().stir();
+  // A tagged transport may still hold a message that fits.
+  if (Offload* offload = engine.offload(); offload && offload->inbox().sweep(Look::thorough))
+    return;
+  const Pending& first = all.front();
+  first.fail({ErrorClass::other,
+              text("it would wait for ever for {}, since {} called MPI_Finalize{}", describe(first),
+                   first.envelope.source == any_source ? "all other ranks have" : "that rank has",
+                   first.lane == Lane::user ? near_miss(engine, first) : "")});
+}
+
+}  // namespace weft

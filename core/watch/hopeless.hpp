@@ -1,0 +1,13 @@
+#pragma once
+
+#include "core/p2p/needs.hpp"
+
+namespace weft {
+
+class Engine;
+
+// Fails a wait for messages whose possible senders have all finished, and asks those of them that
+// might have. `alone` says that no other thread could send this process a message.
+void end_if_hopeless(Engine& engine, const Needs& needs, bool alone);
+
+}  // namespace weft

@@ -1,0 +1,113 @@
+#include "core/watch/pending.hpp"
+
+#include <algorithm>
+
+#include "core/comm/comm.hpp"
+#include "core/p2p/engine.hpp"
+#include "core/p2p/offload.hpp"
+#include "core/p2p/send.hpp"
+
+namespace weft {
+namespace {
+
+std::optional<Pending> pending_of(Engine& engine, Request& request) {
+  const auto on_lane = [&](ContextId address, Pending pending) -> std::optional<Pending> {
+    pending.context = engine.contexts().context_at(address);
+    pending.lane = lane_of(address);
+    if (pending.context == nullptr || pending.context->partners(pending.lane) == nullptr)
+      return std::nullopt;
+    return pending;
+  };
+  Request* part = request.done() ? nullptr : request.pending_part();
+  if (part == nullptr || part->done()) return std::nullopt;
+  if (auto* receive = dynamic_cast<Receive*>(part)) {
+    const std::optional<ContextId> address = receive->posted_at();
+    if (!address) return std::nullopt;
+    return on_lane(*address, {{}, {}, receive->status(), receive});
+  }
+  const auto* send = dynamic_cast<const Send*>(part);
+  if (send == nullptr || !send->is_under_way()) return std::nullopt;
+  return on_lane(send->address(),
+                 {{}, {}, {send->destination(), send->tag(), send->bytes()}, {}, {}, true});
+}
+
+std::string describe_tag(int tag) { return tag == any_tag ? "any tag" : text("tag {}", tag); }
+
+}  // namespace
+
+void Pending::fail(const Error& cause) const {
+  if (receive != nullptr) return receive->give_up(cause);
+  probe->failure = std::make_unique<Error>(cause);
+}
+
+std::vector<std::optional<Pending>> pending_of(Engine& engine, const Needs& needs) {
+  std::vector<std::optional<Pending>> all;
+  all.reserve(needs.requests.size() + 1);
+  // A waiter only looks at its request; what the engine does to it is another matter.
+  for (const Request* request : needs.requests)
+    all.push_back(pending_of(engine, const_cast<Request&>(*request)));
+  if (Probe* probe = needs.probe) {
+    all.emplace_back(Pending{
+        &probe->team.context(), probe->team.lane(), {probe->source, probe->tag}, nullptr, probe});
+  }
+  return all;
+}
+
+Comm* comm_of(const Context& context) {
+  for (Index index = 0; index < Comm::bound(); ++index) {
+    Comm* comm = Comm::find(index);
+    if (comm != nullptr && &comm->team().context() == &context) return comm;
+  }
+  return nullptr;
+}
+
+std::string comm_name(const Context& context) {
+  const Comm* comm = comm_of(context);
+  if (comm == nullptr) return "a freed or internal communicator";
+  if (comm->name().empty()) {
+    return text("an unnamed {}communicator of {} ranks", comm->inter() ? "inter" : "",
+                comm->size() + (comm->inter() ? comm->remote_size() : 0));
+  }
+  return comm->name().starts_with("MPI_COMM_") && comm->is_predefined()
+             ? comm->name()
+             : text("communicator {:?}", comm->name());
+}
+
+std::string describe_rank(const Context& context, Lane lane, int rank) {
+  if (rank == any_source) return "any rank";
+  const PeerId peer = (*context.partners(lane))[rank];
+  return peer == static_cast<PeerId>(rank) ? text("rank {}", rank)
+                                           : text("rank {} ({} of the job)", rank, peer);
+}
+
+std::string describe(const Pending& pending) {
+  const auto& [rank, tag, bytes, cancelled] = pending.envelope;
+  const std::string partner = describe_rank(*pending.context, pending.lane, rank);
+  const std::string place = comm_name(*pending.context);
+  if (pending.lane != Lane::user) {
+    return text("{} to do its part in a {} on {}", partner,
+                is_collective(pending.lane) ? "collective" : "joint call", place);
+  }
+  return pending.is_send
+             ? text("{} to receive {} bytes with tag {} on {}", partner, bytes, tag, place)
+             : text("a message from {} with {} on {}", partner, describe_tag(tag), place);
+}
+
+std::vector<Stray> find_strays(Engine& engine, std::size_t most_each) {
+  if (Offload* offload = engine.offload()) offload->inbox().sweep(Look::thorough);
+  std::vector<Stray> strays;
+  for (const Ref<Context>& context : engine.contexts().all()) {
+    if (context->partners(Lane::user) == nullptr) continue;
+    for (const Status& envelope : context->matcher(Lane::user).unexpected(most_each))
+      strays.push_back({context, envelope});
+  }
+  return strays;
+}
+
+std::string describe(const Stray& stray) {
+  return text("{} bytes from {} with tag {} on {}", stray.envelope.bytes,
+              describe_rank(*stray.context, Lane::user, stray.envelope.source), stray.envelope.tag,
+              comm_name(*stray.context));
+}
+
+}  // namespace weft

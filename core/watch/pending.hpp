@@ -1,0 +1,52 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/p2p/context.hpp"
+#include "core/p2p/envelope.hpp"
+#include "core/p2p/needs.hpp"
+
+// The transfers that a wait hangs on, and the words for them.
+namespace weft {
+
+class Comm;
+class Receive;
+
+// A receive or probe that no message has matched, or a send that has not ended.
+struct Pending {
+  const PeerList& partners() const { return *context->partners(lane); }
+  // Ends a receive or probe with an error.
+  void fail(const Error& cause) const;
+
+  Context* context;
+  Lane lane;
+  Status envelope;  // its source is a send's destination
+  Receive* receive = nullptr;
+  Probe* probe = nullptr;
+  bool is_send = false;
+};
+
+// Has an empty element for each request that waits for something else.
+std::vector<std::optional<Pending>> pending_of(Engine& engine, const Needs& needs);
+
+// Null for a communicator that the program has freed, or that is a window's or a file's own.
+Comm* comm_of(const Context& context);
+std::string comm_name(const Context& context);
+
+// "rank 1", and the job's number for it if that differs.
+std::string describe_rank(const Context& context, Lane lane, int rank);
+// "a message from rank 1 with tag 7 on MPI_COMM_WORLD"
+std::string describe(const Pending& pending);
+
+// A message of the program's that has arrived and matched nothing.
+struct Stray {
+  Ref<Context> context;
+  Status envelope;
+};
+// The oldest few of each communicator.
+std::vector<Stray> find_strays(Engine& engine, std::size_t most_each);
+std::string describe(const Stray& stray);
+
+}  // namespace weft

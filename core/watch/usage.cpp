@@ -1,0 +1,51 @@
+#include "core/watch/usage.hpp"
+
+#include <algorithm>
+
+#include "core/base/log.hpp"
+#include "core/p2p/engine.hpp"
+#include "core/p2p/waiting.hpp"
+#include "core/runtime/job.hpp"
+#include "core/runtime/overseer.hpp"
+
+namespace weft {
+namespace {
+
+Usage::Flow flow_of(const Tally& tally) { return {tally.messages, tally.bytes}; }
+
+Usage measure_usage(Engine& engine, Clock::duration since_start) {
+  using Seconds = std::chrono::duration<double>;
+  Usage usage{
+      Seconds(since_start).count(), Seconds(engine.waiting().time_blocked()).count(), {}, {}};
+  std::vector<std::string_view> names{"self"};
+  for (const auto& transport : engine.transports()) names.push_back(transport->name());
+  for (const std::string_view name : names) {
+    const auto [sent, received] = engine.traffic(name);
+    if (sent.messages + received.messages > 0)
+      usage.routes.push_back({std::string(name), flow_of(sent), flow_of(received)});
+  }
+  for (int rank = 0; rank < process_job->placement().size; ++rank) {
+    const Tally sent = engine.sent_to(static_cast<PeerId>(rank));
+    if (sent.bytes > 0) usage.partners.push_back({rank, flow_of(sent)});
+  }
+  std::ranges::stable_sort(usage.partners, std::greater(),
+                           [](const Usage::Partner& partner) { return partner.sent.bytes; });
+  usage.partners.resize(std::min(usage.partners.size(), Usage::max_partners));
+  return usage;
+}
+
+}  // namespace
+
+void report_usage(Engine& engine, Clock::duration since_start) {
+  const Usage usage = measure_usage(engine, since_start);
+  if (Overseer* overseer = process_job->launcher().overseer()) return overseer->account(usage);
+  std::string line = text("waited {:.3f} s of {:.3f} s", usage.seconds_waiting, usage.seconds);
+  for (const auto& [transport, sent, received] : usage.routes) {
+    line += text("; over {} sent {} messages of {} bytes and received {} of {}", transport,
+                 sent.messages, sent.bytes, received.messages, received.bytes);
+  }
+  if (!usage.partners.empty()) line += text("; sent most to rank {}", usage.partners.front().rank);
+  log_line(line);
+}
+
+}  // namespace weft

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "core/p2p/channel.hpp"
+
+namespace weft {
+
+class Engine;
+
+// Gives this process's statistics to the overseer, or logs them if there is none.
+void report_usage(Engine& engine, Clock::duration since_start);
+
+}  // namespace weft

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "core/p2p/waiting.hpp"
+
+namespace weft {
+
+// Looks into each long wait: fails it if it can never end, and tells an overseer what it needs to
+// find a deadlock.
+class Watch {
+ public:
+  // Whether the program may call MPI from several threads at once.
+  static inline bool threaded = false;
+
+  explicit Watch(Engine& engine) : engine_(engine) {}
+  void operator()(const Lull& lull);
+
+ private:
+  bool is_stalled(const Lull& lull) const;
+
+  Engine& engine_;
+  Clock::time_point stalled_lull_;  // the start of the last lull that the overseer was told of
+};
+
+}  // namespace weft

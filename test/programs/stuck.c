@@ -1,0 +1,249 @@
+// stuck SCENE: waits that never end, and waits that only look as if they might not.
+
+#include <mpi.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/time.h>
+#include <unistd.h>
+
+#define WORLD MPI_COMM_WORLD
+
+// Longer than weftrun needs to find a deadlock.
+enum { long_while = 4 };
+
+static int me, ranks, value;
+static char large[1 << 20];
+
+static int receive(int source, int tag) {
+  return MPI_Recv(&value, 1, MPI_INT, source, tag, WORLD, MPI_STATUS_IGNORE);  // the receive
+}
+static void send(int destination, int tag) { MPI_Send(&value, 1, MPI_INT, destination, tag, WORLD); }
+
+// Deadlocks
+
+static void wrong_tags(void) {
+  send(1 - me, 10 + me);
+  receive(1 - me, 7);
+}
+
+static void both_send(void) { MPI_Send(large, sizeof large, MPI_BYTE, 1 - me, 3, WORLD); }
+
+static void other_communicator(void) {
+  MPI_Comm reversed;
+  MPI_Request requests[2];
+  int index;
+  MPI_Comm_split(WORLD, 0, -me, &reversed);
+  MPI_Comm_set_name(reversed, "back\nwards");
+  if (me == 0) MPI_Probe(0, MPI_ANY_TAG, reversed, MPI_STATUS_IGNORE);
+  MPI_Irecv(&value, 1, MPI_INT, 0, 1, WORLD, &requests[0]);
+  MPI_Irecv(large, 1, MPI_INT, MPI_ANY_SOURCE, 2, WORLD, &requests[1]);
+  MPI_Waitany(2, requests, &index, MPI_STATUS_IGNORE);
+}
+
+static void different_calls(void) {
+  int sum;
+  if (me == 0) MPI_Reduce(&value, &sum, 1, MPI_INT, MPI_SUM, 0, WORLD);
+  MPI_Bcast(&value, 1, MPI_INT, 0, WORLD);
+}
+
+static void different_roots(void) { MPI_Bcast(&value, 1, MPI_INT, 1 - me, WORLD); }
+
+static void different_order(void) {
+  MPI_Comm copy;
+  MPI_Comm_dup(WORLD, &copy);
+  MPI_Barrier(me == 0 ? WORLD : copy);
+}
+
+static void unreceived(void) {
+  if (me == 0) MPI_Ssend(&value, 1, MPI_INT, 1, 4, WORLD);
+}
+
+static void* receive_in_thread(void* unused) {
+  receive(1 - me, 8);
+  return unused;
+}
+
+static void threads_blocked(void) {
+  pthread_t thread;
+  pthread_create(&thread, NULL, receive_in_thread, NULL);
+  receive(1 - me, 9);
+}
+
+static void ignore(int signal) { (void)signal; }
+
+static void with_window_and_timer(void) {
+  MPI_Win win;
+  MPI_Win_create(large, 8, 1, MPI_INFO_NULL, WORLD, &win);
+  sigaction(SIGALRM, &(struct sigaction){.sa_handler = ignore}, NULL);
+  setitimer(ITIMER_REAL, &(struct itimerval){{0, 5000}, {0, 5000}}, NULL);
+  receive(1 - me, 7);
+}
+
+// No deadlocks
+
+static void sleeper(void) {
+  if (me == 0) return (void)receive(MPI_ANY_SOURCE, 0);
+  if (me != ranks - 1) return;
+  sleep(long_while);
+  send(0, 0);
+}
+
+static void poller(void) {
+  if (me == 0) return (void)receive(1, 0);
+  int found = 0;
+  for (const double start = MPI_Wtime(); MPI_Wtime() < start + long_while; usleep(1000))
+    MPI_Iprobe(0, 0, WORLD, &found, MPI_STATUS_IGNORE);
+  send(0, 0);
+}
+
+static void* send_late(void* unused) {
+  sleep(long_while);
+  send(0, 0);
+  return unused;
+}
+
+// Every other rank has finished, and the message comes from a thread of this one.
+static void threads_late(void) {
+  if (me != 0) return;
+  pthread_t thread;
+  pthread_create(&thread, NULL, send_late, NULL);
+  receive(MPI_ANY_SOURCE, 0);
+  pthread_join(thread, NULL);
+}
+
+static void acceptor(void) {
+  char port[MPI_MAX_PORT_NAME];
+  MPI_Info info;
+  MPI_Comm client;
+  MPI_Info_create(&info);
+  MPI_Info_set(info, "timeout", "4");
+  MPI_Info_set(info, "ip_address", "127.0.0.1");
+  if (me == 0) MPI_Open_port(info, port);
+  MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+  if (MPI_Comm_accept(port, info, 0, WORLD, &client) == MPI_SUCCESS) exit(3);
+}
+
+// Each rank in turn is stalled for long enough to say so.
+static void relay(void) {
+  for (int turn = 0; turn < 3; ++turn) {
+    if (turn % 2 == me) {
+      usleep(1700000);
+      send(1 - me, 0);
+    } else {
+      receive(1 - me, 0);
+    }
+  }
+}
+
+// Rank 1 finishes, and rank 0 has receives from it that it does not block on.
+static void unawaited(void) {
+  if (me == 2) {
+    sleep(long_while);
+    send(0, 0);
+  }
+  if (me != 0) return;
+  MPI_Request requests[2], freed;
+  MPI_Status status;
+  int index = 0, flag = 0;
+  MPI_Irecv(large, 1, MPI_INT, 1, 0, WORLD, &requests[0]);
+  MPI_Irecv(&value, 1, MPI_INT, 2, 0, WORLD, &requests[1]);
+  MPI_Irecv(large + 8, 1, MPI_INT, 1, 1, WORLD, &freed);
+  MPI_Request_free(&freed);
+  MPI_Waitany(2, requests, &index, MPI_STATUS_IGNORE);
+  MPI_Test(&requests[0], &flag, MPI_STATUS_IGNORE);
+  if (index != 1 || flag) exit(3);
+  MPI_Cancel(&requests[0]);
+  MPI_Wait(&requests[0], &status);
+  MPI_Test_cancelled(&status, &flag);
+  if (!flag) exit(4);
+}
+
+static int send_at_finalize(MPI_Comm comm, int key, void* attribute, void* state) {
+  (void)comm, (void)key, (void)attribute, (void)state;
+  sleep(1);
+  send(0, 0);
+  return MPI_SUCCESS;
+}
+
+static void from_callback(void) {
+  int key;
+  if (me == 0) return (void)receive(1, 0);
+  MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, send_at_finalize, &key, NULL);
+  MPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
+}
+
+// Calls whose senders have finished. Each prints "CALL SECONDS ERROR".
+
+static double began;
+
+static void show(const char* call, int code) {
+  char sentence[MPI_MAX_ERROR_STRING];
+  int length;
+  MPI_Error_string(code, sentence, &length);
+  printf("%s %.2f %s\n", call, MPI_Wtime() - began, sentence);
+  began = MPI_Wtime();
+}
+
+static void hopeless(void) {
+  if (me == 1) send(0, 5);
+  if (me != 0) return;
+  MPI_Request requests[2];
+  MPI_Message message;
+  int index;
+  MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+  began = MPI_Wtime();
+  show("recv", receive(1, 6));
+  show("wildcard", receive(MPI_ANY_SOURCE, 6));
+  show("probe", MPI_Probe(2, 5, WORLD, MPI_STATUS_IGNORE));
+  show("mprobe", MPI_Mprobe(1, 6, WORLD, &message, MPI_STATUS_IGNORE));
+  MPI_Irecv(&value, 1, MPI_INT, 1, 6, WORLD, &requests[0]);
+  MPI_Recv_init(large, 1, MPI_INT, 2, 6, WORLD, &requests[1]);
+  MPI_Start(&requests[1]);
+  show("waitany", MPI_Waitany(2, requests, &index, MPI_STATUS_IGNORE));
+  show("wait", MPI_Wait(&requests[1], MPI_STATUS_IGNORE));
+  MPI_Request_free(&requests[1]);
+  show("barrier", MPI_Barrier(WORLD));
+  MPI_Ibcast(&value, 1, MPI_INT, 1, WORLD, &requests[0]);
+  show("ibcast", MPI_Wait(&requests[0], MPI_STATUS_IGNORE));
+  if (receive(1, 5) != MPI_SUCCESS) exit(3);
+}
+
+// For --stats: rank 0 sends 3 MiB to rank 2 and 4 bytes to rank 1, which waits a second for them.
+static void traffic(void) {
+  for (int i = 0; i < 3; ++i) {
+    if (me == 0) MPI_Send(large, sizeof large, MPI_BYTE, 2, 0, WORLD);
+    if (me == 2) MPI_Recv(large, sizeof large, MPI_BYTE, 0, 0, WORLD, MPI_STATUS_IGNORE);
+  }
+  if (me == 1) receive(0, 0);
+  if (me != 0) return;
+  sleep(1);
+  send(1, 0);
+}
+
+#define SCENE(name) \
+  { #name, name }
+static const struct {
+  const char* name;
+  void (*play)(void);
+} scenes[] = {SCENE(wrong_tags), SCENE(both_send), SCENE(other_communicator),
+              SCENE(different_calls), SCENE(different_roots), SCENE(different_order),
+              SCENE(unreceived), SCENE(threads_blocked), SCENE(with_window_and_timer),
+              SCENE(sleeper), SCENE(poller), SCENE(threads_late), SCENE(acceptor), SCENE(relay),
+              SCENE(unawaited), SCENE(from_callback), SCENE(hopeless), SCENE(traffic)};
+
+int main(int argc, char** argv) {
+  int level = strncmp(argv[1], "threads", 7) == 0 ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE;
+  MPI_Init_thread(&argc, &argv, level, &level);
+  MPI_Comm_rank(WORLD, &me);
+  MPI_Comm_size(WORLD, &ranks);
+  size_t scene = 0;
+  while (strcmp(scenes[scene].name, argv[1]) != 0) {
+    if (++scene == sizeof scenes / sizeof *scenes) return 98;
+  }
+  scenes[scene].play();
+  MPI_Finalize();
+  return 0;
+}

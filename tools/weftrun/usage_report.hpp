@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "tools/weftrun/switchboard.hpp"
+
+namespace weft::weftrun {
+
+// The tables of --stats. Empty if no rank has given an account.
+std::vector<std::string> describe_usage(const Switchboard& switchboard);
+
+}  // namespace weft::weftrun
