@@ -38,6 +38,8 @@ subdir('abi')
 subdir('tools')
 subdir('test')
 
+install_subdir('docs', install_dir: get_option('datadir') / 'doc/weft', strip_directory: true)
+
 link_pairs = []
 foreach link, target : installed_links
   install_symlink(fs.name(link), pointing_to: target, install_dir: fs.parent(link))

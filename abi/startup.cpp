@@ -26,6 +26,11 @@ int users = 0;
 pid_t joined_process = 0;
 Clock::time_point joined_at;
 
+void end_job_for(const std::exception& cause) {
+  const bool no_memory = dynamic_cast<const std::bad_alloc*>(&cause) != nullptr;
+  bindings::end_job(1, no_memory ? "out of memory" : cause.what());
+}
+
 void join_job() {
   require_single_abi();
   joined_process = getpid();
@@ -38,12 +43,12 @@ void join_job() {
 
   TransportSelection transports(job);
   job.exchange();
-  auto engine = std::make_unique<Engine>(Surroundings{
-      .self = job.self(),
-      .crowded = std::ssize(job.local_peers()) > placement.cores,
-      .times_waits = settings().stats,
-      .lifeline = job.launcher().lifeline(),
-      .abort = [](const std::exception& cause) { bindings::end_job(1, cause.what()); }});
+  auto engine = std::make_unique<Engine>(
+      Surroundings{.self = job.self(),
+                   .crowded = std::ssize(job.local_peers()) > placement.cores,
+                   .times_waits = settings().stats,
+                   .lifeline = job.launcher().lifeline(),
+                   .abort = end_job_for});
   transports.add_to(*engine);
   open_job_contexts(*engine);
   engine->waiting().watcher = Watch(*engine);

@@ -11,34 +11,37 @@ program_dep = declare_dependency(
   link_args: ['-static-libstdc++', '-static-libgcc', '-Wl,--gc-sections'],
   dependencies: core_dep)
 
-executable('weftrun',
-           files(
-             'weftrun/binding.cpp',
-             'weftrun/guard.cpp',
-             'weftrun/hand_over.cpp',
-             'weftrun/hang_report.cpp',
-             'weftrun/hosts.cpp',
-             'weftrun/inquest.cpp',
-             'weftrun/layout.cpp',
-             'weftrun/local_job.cpp',
-             'weftrun/main.cpp',
-             'weftrun/options.cpp',
-             'weftrun/poller.cpp',
-             'weftrun/processes.cpp',
-             'weftrun/relay.cpp',
-             'weftrun/supervisor.cpp',
-             'weftrun/switchboard.cpp',
-             'weftrun/usage_report.cpp',
-           ),
-           dependencies: [program_dep, cli11], install: true)
-executable('weft-exec', 'weft_exec.cpp', dependencies: program_dep, install: true)
+programs = {}
+weftrun_sources = files(
+  'weftrun/binding.cpp',
+  'weftrun/guard.cpp',
+  'weftrun/hand_over.cpp',
+  'weftrun/hang_report.cpp',
+  'weftrun/hosts.cpp',
+  'weftrun/inquest.cpp',
+  'weftrun/layout.cpp',
+  'weftrun/local_job.cpp',
+  'weftrun/main.cpp',
+  'weftrun/options.cpp',
+  'weftrun/poller.cpp',
+  'weftrun/processes.cpp',
+  'weftrun/relay.cpp',
+  'weftrun/supervisor.cpp',
+  'weftrun/switchboard.cpp',
+  'weftrun/usage_report.cpp',
+)
+programs += {'weftrun': executable('weftrun', weftrun_sources, dependencies: [program_dep, cli11],
+                                   install: true)}
+programs += {'weft-exec': executable('weft-exec', 'weft_exec.cpp', dependencies: program_dep,
+                                     install: true)}
 foreach wrapper, language : {'weftcc': 'c', 'weftcxx': 'cxx', 'weftfort': 'fortran'}
-  executable(wrapper, 'wrapper.cpp', cpp_args: '-DWEFT_LANGUAGE=' + language,
-             dependencies: program_dep, install: true)
+  programs += {wrapper: executable(wrapper, 'wrapper.cpp', cpp_args: '-DWEFT_LANGUAGE=' + language,
+                                   dependencies: program_dep, install: true)}
 endforeach
-executable('weft-info', 'weft_info.cpp', missing_functions,
-           dependencies: [program_dep, cli11, transports_dep],
-           override_options: 'optimization=0', install: true)
+programs += {'weft-info': executable('weft-info', 'info/main.cpp', 'info/verdict.cpp',
+                                     missing_functions, override_options: 'optimization=0',
+                                     dependencies: [program_dep, cli11, transports_dep],
+                                     install: true)}
 
 shared_library('weft_audit', 'audit.c', include_directories: top,
                c_args: ['-ffreestanding', '-fno-stack-protector'], link_args: '-nostdlib',
@@ -58,14 +61,18 @@ installed_links += {
 if get_option('generic_names')
   installed_links += {'bin/mpiexec': 'weftrun', 'bin/mpirun': 'weftrun', 'bin/mpicc': 'weftcc',
                       'bin/mpicxx': 'weftcxx', 'bin/mpic++': 'weftcxx',
+                      'bin/mpiCC': 'weftcxx', 'bin/mpicc_abi': 'weftcc',
                       'bin/mpifort': 'weftfort', 'bin/mpif90': 'weftfort',
                       'bin/mpif77': 'weftfort'}
 endif
 
 foreach tool : ['bench', 'conform']
-  configure_file(input: 'common/start.py', output: 'weft-' + tool, configuration: {'TOOL': tool},
-                 install_dir: 'bin', install_mode: 'rwxr-xr-x')
+  programs += {'weft-' + tool: configure_file(input: 'common/start.py', output: 'weft-' + tool,
+                                              configuration: {'TOOL': tool}, install_dir: 'bin',
+                                              install_mode: 'rwxr-xr-x')}
 endforeach
 subdir('bench')
 subdir('conform')
 subdir('dss')
+subdir('man')
+subdir('pkgconfig')

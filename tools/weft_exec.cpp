@@ -47,8 +47,9 @@ int run(const Command& words) {
   }
   const Command command(arguments.begin() + (first == "--" ? 1 : 0), arguments.end());
   if (command.empty()) fail(ErrorClass::arg, "no program is given\n{}", usage);
-  redirect_to_weft();
-  execute(find_program(command.front()), command);
+  const std::string file = find_program(command.front());
+  redirect_to_weft({file});
+  execute(file, command);
 }
 
 }  // namespace

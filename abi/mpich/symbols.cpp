@@ -24,8 +24,8 @@ int MPIR_fortran_true = 1;
 int MPIR_fortran_false = 0;
 int MPIR_F08_MPI_BOTTOM;
 int MPIR_F08_MPI_IN_PLACE;
-int* MPIR_C_MPI_UNWEIGHTED = &unweighted;
-int* MPIR_C_MPI_WEIGHTS_EMPTY = &weights_empty;
+int* MPIR_C_MPI_UNWEIGHTED;
+int* MPIR_C_MPI_WEIGHTS_EMPTY;
 MPI_F08_status MPIR_F08_MPI_STATUS_IGNORE_OBJ;
 MPI_F08_status MPIR_F08_MPI_STATUSES_IGNORE_OBJ;
 
@@ -37,3 +37,9 @@ MPI_F08_status* MPI_F08_STATUSES_IGNORE = &MPIR_F08_MPI_STATUSES_IGNORE_OBJ;
 WEFT_DUP_FUNCTION(MPIR_Dup_fn, MPI_Comm)
 }
 #pragma GCC visibility pop
+
+// MPICH's Fortran library defines these too, as nulls, and its copies may be the live ones.
+[[gnu::constructor]] static void set_fortran_sentinels() {
+  MPIR_C_MPI_UNWEIGHTED = &unweighted;
+  MPIR_C_MPI_WEIGHTS_EMPTY = &weights_empty;
+}

@@ -136,8 +136,10 @@ rma::Extent Win::shared_extent(int rank) const {
     fail(ErrorClass::rma_flavor, "a dynamic window has no memory to share");
   }
   if (rank == proc_null) {
-    const auto first = std::ranges::find_if(
-        targets_, [](const Target& target) { return target.near && target.size > 0; });
+    // Every rank of a created window gets the same answer, which only that rank can reach.
+    const auto first = std::ranges::find_if(targets_, [&](const Target& target) {
+      return (target.near || flavor_ == rma::Flavor::create) && target.size > 0;
+    });
     rank = first == targets_.end() ? 0 : static_cast<int>(first - targets_.begin());
   }
   const Target& target = targets_[rank];

@@ -34,7 +34,7 @@ Descriptor HostSegment::serve(std::size_t size) const {
   Descriptor memory = make_shared_memory("weft-host", size);
   std::vector<LocalSocket> unproved;
   for (std::size_t waiting = job_.local_peers().size() - 1; waiting > 0;) {
-    std::vector<pollfd> watched{{job_.launcher().lifeline(), POLLIN, 0},
+    std::vector<pollfd> watched{{job_.launcher().lifeline(), POLLRDHUP, 0},
                                 {listener_->descriptor(), POLLIN, 0}};
     for (const LocalSocket& caller : unproved) watched.push_back({caller.descriptor(), POLLIN, 0});
     ::poll(watched.data(), watched.size(), -1);

@@ -103,7 +103,7 @@ std::optional<LocalSocket::Received> LocalSocket::receive(std::span<std::byte> b
   if (letter.header.msg_controllen >= CMSG_LEN(sizeof attached)) {
     std::memcpy(&attached, letter.control + CMSG_LEN(0), sizeof attached);
   } else if ((letter.header.msg_flags & MSG_CTRUNC) != 0) {
-    fail(ErrorClass::other, "cannot receive a descriptor: too many open files");
+    fail(ErrorClass::other, "cannot receive a descriptor: Too many open files");
   }
   return Received{static_cast<std::size_t>(size), Descriptor(attached)};
 }

@@ -12,7 +12,6 @@ core_sources += files(
   'pmix_client.cpp',
   'spawn_request.cpp',
   'store_client.cpp',
-  'topology.cpp',
   'weftrun_client.cpp',
   'weftrun_protocol.cpp',
   'peer_list.cpp',
@@ -21,8 +20,9 @@ core_sources += files(
 )
 
 # Opened with dlopen when first needed, so only the headers are used.
-core_deps += dependency('hwloc', version: '>=2.3').partial_dependency(compile_args: true)
-core_deps += dependency('dl')
-pmix = dependency('pmix', required: false, include_type: 'system')
-core_deps += pmix.partial_dependency(compile_args: true)
+hwloc = dependency('hwloc', version: '>=2.3', required: get_option('hwloc'))
+pmix = dependency('pmix', required: get_option('pmix'), include_type: 'system')
+core_deps += [dependency('dl'), hwloc.partial_dependency(compile_args: true),
+              pmix.partial_dependency(compile_args: true)]
+core_sources += files(hwloc.found() ? 'topology.cpp' : 'no_topology.cpp')
 configure_file(output: 'pmix_found.hpp', configuration: {'WEFT_HAS_PMIX': pmix.found().to_int()})

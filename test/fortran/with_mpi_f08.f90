@@ -52,6 +52,7 @@ program with_mpi_f08
   call reductions
   call memory
   call strings
+  call graphs
   call attributes_and_errors
   call windows_and_files
   call MPI_Finalize()
@@ -60,6 +61,17 @@ program with_mpi_f08
   print '(a, i0)', 'passed ', rank
 
 contains
+
+  subroutine graphs
+    type(MPI_Comm) :: graph
+    integer :: sources, destinations
+    logical :: weighted
+    call MPI_Dist_graph_create(MPI_COMM_WORLD, 1, [rank], [1], [other], MPI_UNWEIGHTED, &
+                               MPI_INFO_NULL, .false., graph)
+    call MPI_Dist_graph_neighbors_count(graph, sources, destinations, weighted)
+    call expect(sources == 1 .and. .not. weighted, 'MPI_UNWEIGHTED')
+    call MPI_Comm_free(graph)
+  end subroutine
 
   subroutine messages
     real(8), asynchronous :: in(4), out(4)

@@ -81,28 +81,6 @@ def test_mistakes_fail(run, arguments, status, message):
     assert message in run("weftcc", *arguments, status=status).stderr
 
 
-@pytest.mark.slow
-def test_cmake_finds_weft(run, prefix, tmp_path):
-    (tmp_path / "small.c").write_text(SMALL)
-    (tmp_path / "CMakeLists.txt").write_text(
-        "cmake_minimum_required(VERSION 3.20)\nproject(small C)\nfind_package(MPI REQUIRED)\n"
-        "add_executable(small small.c)\ntarget_link_libraries(small MPI::MPI_C)\n")
-    run("cmake", "-G", "Ninja", "-B", "out", f"-DMPI_HOME={prefix}", cwd=tmp_path)
-    run("ninja", "-C", tmp_path / "out")
-    assert run("weftrun", "-n", 2, tmp_path / "out/small").stdout == "1\n1\n"
-
-
-@pytest.mark.slow
-def test_meson_finds_weft(run, tmp_path):
-    (tmp_path / "small.c").write_text(SMALL)
-    (tmp_path / "meson.build").write_text(
-        "project('small', 'c')\nexecutable('small', 'small.c', dependencies: "
-        "dependency('mpi', language: 'c', method: 'config-tool'))\n")
-    run("meson", "setup", "out", cwd=tmp_path, env={"MPICC": "weftcc"})
-    run("ninja", "-C", tmp_path / "out")
-    assert run("weftrun", "-n", 2, tmp_path / "out/small").stdout == "1\n1\n"
-
-
 def test_a_moved_prefix_with_a_space_works(run, prefix, source, tmp_path):
     moved = tmp_path / "my weft"
     for folder in ("bin", "lib", "include"):

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cctype>
 #include <cerrno>
+#include <cstdio>
 #include <cstring>
 
 #include "core/base/files.hpp"
@@ -103,6 +104,16 @@ void execute(const std::string& file, const Command& command) {
   const auto arguments = argument_vector(command);
   execvp(file.c_str(), arguments.data());
   throw cannot_run(command.front(), errno);
+}
+
+std::string output_of(const Command& command) {
+  // NOLINTNEXTLINE(cert-env33-c): every word is quoted.
+  FILE* pipe = popen((shell_line(command) + " 2>&1").c_str(), "re");
+  if (pipe == nullptr) fail_system("start a process");
+  std::string output;
+  for (int byte = 0; (byte = std::fgetc(pipe)) != EOF;) output += static_cast<char>(byte);
+  pclose(pipe);
+  return output;
 }
 
 void print_line(std::string_view line) {

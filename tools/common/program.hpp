@@ -52,6 +52,9 @@ Refusal cannot_run(const std::string& program, int error_number);
 // Replaces this process with `file`, which is looked for on PATH if it has no slash.
 [[noreturn]] void execute(const std::string& file, const Command& command);
 
+// Runs a command to its end, and returns its output and errors.
+std::string output_of(const Command& command);
+
 // Writes to standard output, or throws.
 void print_line(std::string_view line);
 

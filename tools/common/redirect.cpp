@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <fstream>
 #include <string>
 
 #include "core/base/settings.hpp"
@@ -37,9 +38,24 @@ void raise_spare_thread_storage() {
             [](std::string_view) { return false; });
 }
 
+// GCC's ThreadSanitizer needs far more than that. A file names its libraries near its start.
+bool needs_large_thread_storage(const std::string& file) {
+  std::string start(64 << 10, '\0');
+  std::ifstream(file, std::ios::binary).read(start.data(), std::ssize(start));
+  return start.find(std::string_view("\0libtsan.so.", 12)) != std::string::npos;
+}
+
+// With an audit module, glibc's clean-up for memory checkers frees a block that malloc never gave.
+void spare_valgrind() {
+  constexpr std::string_view option = "--run-libc-freeres=no";
+  const std::string_view options = environment("VALGRIND_OPTS");
+  if (options.find(option) == std::string_view::npos)
+    setenv("VALGRIND_OPTS", text("{} {}", option, options).c_str(), 1);
+}
+
 }  // namespace
 
-void redirect_to_weft() {
+void redirect_to_weft(const std::vector<std::string>& files) {
   const std::string folder = vendor_folder();
   if (folder.find_first_of(":;") != std::string::npos) {
     fail(ErrorClass::other, "the loader cannot search {}, which has ':' or ';' in it; move Weft",
@@ -47,7 +63,8 @@ void redirect_to_weft() {
   }
   put_first("LD_LIBRARY_PATH", folder, [&](std::string_view entry) { return entry == folder; });
 
-  const std::string module = settings().audit ? folder + WEFT_AUDIT_MODULE : "";
+  const bool audit = settings().audit && std::ranges::none_of(files, needs_large_thread_storage);
+  const std::string module = audit ? folder + WEFT_AUDIT_MODULE : "";
   if (module.size() > max_audit_path) {
     fail(ErrorClass::other,
          "the path {} exceeds the loader's {} bytes; move Weft or set WEFT_AUDIT=0", module,
@@ -55,7 +72,9 @@ void redirect_to_weft() {
   }
   put_first("LD_AUDIT", module,
             [](std::string_view entry) { return entry.ends_with(WEFT_AUDIT_MODULE); });
-  if (settings().audit) raise_spare_thread_storage();
+  if (!audit) return;
+  raise_spare_thread_storage();
+  spare_valgrind();
 }
 
 }  // namespace weft

@@ -1,46 +1,34 @@
 #include "tools/weftrun/hang_report.hpp"
 
 #include <algorithm>
-#include <cstdio>
-#include <memory>
 
 #include "core/base/words.hpp"
+#include "core/runtime/cpus.hpp"
 #include "tools/common/program.hpp"
 
 namespace weft::weftrun {
 namespace {
 
-// "main at ring.c:12", or as much of that as the file's debugging information gives.
+// "main at ring.c:12" if the file has debugging information, or else the address in it.
 std::string locate(const CallSite& site) {
   const std::string offset = text("{:#x}", site.offset);
-  const std::string command = shell_line(
+  const std::string output = output_of(
       {"timeout", "10", "addr2line", "--functions", "--demangle", "--exe", site.file, offset});
-  std::string output(4096, '\0');
-  // NOLINTNEXTLINE(cert-env33-c): every word is quoted.
-  const std::unique_ptr<FILE, int (*)(FILE*)> pipe(popen((command + " 2>&-").c_str(), "re"),
-                                                   pclose);
-  output.resize(pipe ? std::fread(output.data(), 1, output.size(), pipe.get()) : 0);
   const auto lines = split(output, '\n');
-  const bool has_line = lines.size() > 1 && !lines[1].starts_with("??") && !lines[1].ends_with('?');
-  const std::string place = has_line ? std::string(lines[1].substr(0, lines[1].find(" (discrim")))
-                                     : text("{}+{}", site.file, offset);
-  // In a stripped file the nearest name may be another function's.
-  return has_line ? text("{} at {}", lines[0], place) : place;
+  const std::string_view place =
+      lines.size() == 3 ? lines[1].substr(0, lines[1].find(" (disc")) : "";
+  if (parse_integer(place.substr(place.rfind(':') + 1)).value_or(0) == 0)
+    return text("{}+{}", site.file, offset);
+  return text("{} at {}", lines[0], place);
 }
 
 std::string call_of(const Testimony& testimony) {
   return testimony.site.call.empty() ? "MPI" : testimony.site.call;
 }
 
-// "ranks 0-2, 5"
+// "ranks 0-2,5"
 std::string list_ranks(const std::vector<int>& ranks) {
-  std::string list = ranks.size() == 1 ? "rank" : "ranks";
-  for (std::size_t first = 0, last = 0; first < ranks.size(); first = ++last) {
-    while (last + 1 < ranks.size() && ranks[last + 1] == ranks[last] + 1) ++last;
-    list += text("{} {}", first > 0 ? "," : "", ranks[first]);
-    if (last > first) list += text("-{}", ranks[last]);
-  }
-  return list;
+  return (ranks.size() == 1 ? "rank " : "ranks ") + describe(ranks);
 }
 
 using RanksByCall = std::map<std::string, std::vector<int>>;

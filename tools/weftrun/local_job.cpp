@@ -163,6 +163,7 @@ int supervise(const Plan& plan) {
 }
 
 int carry_out(Plan plan) {
+  redirect_to_weft(plan.files);
   return run_guarded([&plan](const sigset_t& blocked_signals) {
     plan.inheritance.blocked_signals = blocked_signals;
     return supervise(plan);
@@ -182,7 +183,6 @@ SpawnRequest read_spawn_request() {
 
 int run_local_job(const Options& options) {
   fill_closed_streams();
-  redirect_to_weft();
   return carry_out(make_plan(options));
 }
 
@@ -197,7 +197,6 @@ int run_spawned_job() {
   if (child > 0) return 0;
 
   fill_closed_streams();
-  redirect_to_weft();
   Options options;
   options.layout.bind_to = "none";
   for (const auto& program : request.programs)

@@ -65,7 +65,8 @@ struct Reading {
     std::string_view lines = *contents;
     if (lines.starts_with("\xEF\xBB\xBF")) lines.remove_prefix(3);
     for (const std::string_view line : split(lines, '\n')) {
-      if (trim(line).empty() || trim(line).starts_with('#')) continue;
+      const auto words = words_of(line);
+      if (words.empty() || words.front().starts_with('#')) continue;
       add_segments(CLI::detail::split_up(std::string(trim(line))));
       if (segments.back().empty()) segments.pop_back();  // MPICH's lines may end in ':'
     }
@@ -140,8 +141,8 @@ void declare_options(CLI::App& app, Reading& reading) {
       [&](Value value) { options.universe_size = parse_amount("--usize", value, "ranks"); });
 
   const char* const idle = "Accepted, with no effect";
-  app.add_flag("--oversubscribe,--allow-run-as-root,--envall,--genvall,--disable-auto-cleanup")
-      ->description(idle);
+  app.add_flag("--oversubscribe,--allow-run-as-root")->description(idle);
+  app.add_flag("--envall,--genvall,--disable-auto-cleanup")->description(idle);
   add("--mca,--gmca,--prtemca,--pmixmca", pair_of_words, idle, [](Value) {});
   add("--launcher,--prefix", "VALUE", idle, [](Value) {});
 }

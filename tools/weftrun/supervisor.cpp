@@ -25,6 +25,11 @@ constexpr auto linger = std::chrono::milliseconds(500);
 // A blocked rank looks for a summons ten times a second.
 constexpr auto time_to_testify = std::chrono::milliseconds(500);
 
+// Whether the rank has aborted only because it lost another.
+bool is_echo(const Switchboard::Seat& seat) {
+  return seat.abort && seat.abort->reason.ends_with("(MPI_ERR_PROC_ABORTED)");
+}
+
 std::string describe_signal(int signal) {
   return text("signal {} ({})", signal, strsignal(signal));
 }
@@ -113,8 +118,8 @@ void Supervisor::time_out(std::chrono::seconds timeout) {
     handle_signals();
     switchboard_.serve();
   }
-  hang_ = {status_timed_out, text("the job was ended by its timeout of {} s", timeout.count()),
-           false, describe_ranks(switchboard_, ranks)};
+  hang_ = {status_timed_out, text("the job was ended by its timeout of {} s", timeout.count())};
+  if (switchboard_.rounds() > 0) hang_->details = describe_ranks(switchboard_, ranks);
   interrupt(SIGTERM, true);
 }
 
@@ -170,13 +175,16 @@ void Supervisor::judge_connection(int rank) {
     const bool dying = seat.connected && seat.active && is_exiting(seat.process);
     if (!seat.abort && (seat.deserted || dying)) blame(other, linger);
   }
-  blame(rank, aborted ? settle : linger);
+  // One that fails closes its connections first, and a peer may be quicker to say so.
+  const bool original = aborted && !is_echo(switchboard_.seat(rank));
+  if (original && culprit_ && is_echo(switchboard_.seat(*culprit_))) culprit_ = rank;
+  blame(rank, original ? settle : linger);
 }
 
 void Supervisor::judge_exit(int rank) {
   const Switchboard::Seat& seat = switchboard_.seat(rank);
   if (seat.active || culprit_ == rank) {
-    blame(rank, settle);
+    blame(rank, is_echo(seat) && !running_.empty() ? linger : settle);
   } else if (wait_status_[rank] != 0) {
     // After Finalize, the others may still be writing their results.
     if (seat.rounds == 0) blame(rank, linger);

@@ -1,9 +1,14 @@
-transports_sources += files(
-  'choice.cpp',
-  'endpoint.cpp',
-  'library.cpp',
-  'ofi.cpp',
-  'providers.cpp',
-)
 # Opened with dlopen when first needed, so only the headers are used.
-transports_deps += dependency('libfabric', version: '>=1.9').partial_dependency(compile_args: true)
+libfabric = dependency('libfabric', version: '>=1.9', required: get_option('libfabric'))
+if libfabric.found()
+  transports_deps += libfabric.partial_dependency(compile_args: true)
+  transports_sources += files(
+    'choice.cpp',
+    'endpoint.cpp',
+    'library.cpp',
+    'ofi.cpp',
+    'providers.cpp',
+  )
+else
+  transports_sources += files('no_ofi.cpp')
+endif

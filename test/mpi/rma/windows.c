@@ -109,6 +109,18 @@ CASE(empty_part_of_a_loose_window_is_null, "12.2.3", RANKS(1), PROMISE) {
   MPI_Win_free(&win), MPI_Info_free(&info);
 }
 
+CASE(null_rank_names_the_first_part_of_a_created_window, "12.2.3", RANKS(3), PROMISE) {
+  char own[8];
+  void* queried;
+  MPI_Aint bytes = -1;
+  int unit;
+  MPI_Win win;
+  MPI_Win_create(own, me, 1, MPI_INFO_NULL, WORLD, &win);
+  MPI_Win_shared_query(win, MPI_PROC_NULL, &bytes, &unit, &queried);
+  CHECK_EQ(bytes, me == 1 ? 1 : 0);
+  MPI_Win_free(&win);
+}
+
 CASE(too_large_a_window_fails_everywhere, "12.2.2", RANKS(3), PROMISE) {
   void* own;
   MPI_Win win;

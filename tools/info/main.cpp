@@ -1,4 +1,4 @@
-// weft-info: describes this installation.
+// weft-info: describes this installation, or what a program needs of it.
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
@@ -9,6 +9,7 @@
 #include "core/runtime/pmix_found.hpp"
 #include "tools/common/abis.hpp"
 #include "tools/common/program.hpp"
+#include "tools/info/verdict.hpp"
 #include "transports/ofi/ofi.hpp"
 
 namespace weft {
@@ -76,6 +77,8 @@ int run(const Command& arguments) {
   const CLI::Option* missing =
       app.add_flag("--missing")
           ->description("List only the MPI functions that are not implemented, by chapter");
+  std::string program;
+  app.add_option("PROGRAM", program, "Say only which ABI this needs, and whether Weft can run it");
   try {
     app.parse(Command(arguments.rbegin(), arguments.rend()));
   } catch (const CLI::ParseError& error) {
@@ -84,6 +87,11 @@ int run(const Command& arguments) {
   if (*missing) {
     print_missing();
     return 0;
+  }
+  if (!program.empty()) {
+    const Verdict verdict = judge_program(program);
+    print_line(text("{} {}", shell_line({program}), verdict.sentence));
+    return verdict.can_run ? 0 : 1;
   }
   point_out_unknown_settings();
   print_line(text("Weft {}\n\n{}\n{}\n{}\n{}", WEFT_VERSION, describe_abis(), describe_transports(),

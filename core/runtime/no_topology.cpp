@@ -1,0 +1,14 @@
+// Takes the place of topology.cpp in a build without hwloc.
+
+#include "core/runtime/topology.hpp"
+
+namespace weft {
+
+std::vector<HardwareLevel> hardware_levels() { return {}; }
+std::optional<HardwareLevel> hardware_level(std::string_view /*name*/) { return std::nullopt; }
+std::vector<Cpus> cores_within(const Cpus& /*allowed*/) { return {}; }
+std::vector<Cpus> instances_within(std::string_view /*name*/, const Cpus& /*allowed*/) {
+  return {};
+}
+
+}  // namespace weft
