@@ -5,8 +5,8 @@ import json
 import pytest
 
 from tools.bench.weft_bench.measure import Sample
-from tools.bench.weft_bench.results import compare, table
-from tools.bench.weft_bench.rows import ROWS, select
+from tools.bench.weft_bench.results import cliffs, compare, table
+from tools.bench.weft_bench.rows import ROWS, SWEEP, select
 
 BRIEF = ("weft-bench", "compare", "--rounds", 1, "--seconds", 0.0005)
 ALONE = ("--without", "mpich", "--without", "openmpi")
@@ -27,8 +27,34 @@ def test_only_samples_of_one_placement_are_compared():
     assert near.ratios == pytest.approx({"weft": 4})
     # The best peer may be the one that was not seen.
     assert far.ratios == {}
-    assert table([near, far], rows, ["a", "b"], ["weft"]).splitlines()[2].split()[-4:] == [
-        "2.00", "-", "10.0", "-"]
+    assert table([near, far], rows, ["a", "b"], ["weft"]).splitlines()[2].split()[-5:] == [
+        "2.00", "-", "10.0", "-", "-"]
+
+
+def test_the_limit_is_the_best_of_its_programs():
+    measured = [Sample("bandwidth-1m", name, cost, 40, 40) for name, cost
+                in [("weft", 1e-3), ("limit-cached", 2e-4), ("limit-streaming-in", 1e-4)]]
+    [result] = compare(measured, select(["bandwidth-1m"]), [], ["weft"])
+    assert result.limit == pytest.approx(10.48576) and list(result.medians) == ["weft"]
+
+
+def test_a_sweep_names_its_cliffs():
+    rows = select(["sweep-bcast-3x8", "sweep-bcast-3x61"])
+    measured = [Sample(row.name, name, cost) for row, own in zip(rows, (1.05, 2.0))
+                for name, cost in [("peer", 1.0), ("weft", own)]]
+    assert cliffs(compare(measured, rows, ["peer"], ["weft"])).endswith(
+        "at 1 of 2 points\n  0.50 sweep-bcast-3x61\n")
+
+
+@pytest.mark.slow
+def test_every_kind_of_sweep_runs_and_is_drawn(run, tmp_path):
+    run(*BRIEF, *ALONE, "sweep-*x0", "sweep-*x8", "sweep-*x2049", "sweep-*x2048",
+        "--json", tmp_path / "out.json", "--plot", tmp_path / "out.svg")
+    written = json.loads((tmp_path / "out.json").read_text())
+    assert {sample["row"].rpartition("x")[0] for sample in written["samples"]} >= {
+        row.name.rpartition("x")[0] for row in SWEEP}
+    picture = (tmp_path / "out.svg").read_text()
+    assert "weft/standard" in picture and "Bandwidth (GB/s)" in picture
 
 
 @pytest.mark.slow
@@ -49,7 +75,8 @@ def test_weft_runs_the_binaries_of_its_peers(run, tmp_path):
     assert list(start["ratios"]) == ["weft/mpich", "weft/openmpi"]
 
 
-@pytest.mark.parametrize("case", ["pingpong:4096:1", "vector:4096:8", "unexpected:16:100"])
+@pytest.mark.parametrize("case", ["pingpong:4096:1", "vector:4096:8", "unexpected:16:100",
+                                  "bytes-latency:61:1"])
 def test_wrong_data_ends_the_job(run, source, tmp_path, case):
     (tmp_path / "lossy.c").write_text("""
         #include <mpi.h>

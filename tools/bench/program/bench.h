@@ -6,6 +6,7 @@
 // One case on this rank. All data is doubles that hold whole numbers, so sums are exact.
 struct run {
   int rank, ranks;
+  int bytes;   // of a message
   int length;  // of a message, in doubles
   int count;   // the kernel's own parameter: a window, a block length
   int sample;  // changes the data, so that nothing left from an earlier sample passes a check
@@ -20,10 +21,12 @@ struct kernel {
   double (*work)(const struct run*, long steps);
   // What in[i] must hold after `steps` steps.
   double (*expected)(const struct run*, long steps, size_t i);
+  // Instead, for a kernel that moves bytes: checks `in`.
+  void (*verify)(const struct run*);
 };
 
-// Null if there is none of that name.
-const struct kernel* find_kernel(const char* name);
+// Each list ends with a null name.
+extern const struct kernel table_kernels[], sweep_kernels[], limit_kernels[];
 
 double write_block_cyclic(const struct run*, long steps);
 
@@ -42,7 +45,9 @@ static inline void check(double found, double expected) {
 }
 
 // Ranks 0 and 1 call both. The probe gives the one-way time of a cache line between their cores, in
-// nanoseconds, through a file of zeros that both map.
+// nanoseconds, through a file that both map. The limit kernels use the rest of it.
+enum { commons_size = 3 << 20 };
+extern char* commons;
 void open_probe(const char* file);
 double probe(int rank);
 

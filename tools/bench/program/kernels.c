@@ -238,6 +238,18 @@ static double summed(const struct run* run, long steps, size_t i) {
   return sum;
 }
 
+static double reduce(const struct run* run, long steps) {
+  for (long step = 0; step < steps; ++step) {
+    run->out[0] = step;
+    MPI_Reduce(run->out, run->in, run->length, MPI_DOUBLE, MPI_SUM, 0, WORLD);
+  }
+  return 1;
+}
+
+static double summed_at_root(const struct run* run, long steps, size_t i) {
+  return run->rank == 0 ? summed(run, steps, i) : untouched;
+}
+
 static double bcast(const struct run* run, long steps) {
   double* buffer = run->rank == 0 ? run->out : run->in;
   for (long step = 0; step < steps; ++step) {
@@ -338,7 +350,7 @@ static double window_of_rank_1(const struct run* run, long steps, size_t i) {
   return run->rank == 0 ? pattern(run, 1, i) : untouched;
 }
 
-static const struct kernel kernels[] = {
+const struct kernel table_kernels[] = {
     {"pingpong", one_message, pingpong, from_partner},
     {"probed", one_message, pingpong_probed, from_partner},
     {"touched", one_message, pingpong_touched, last_step},
@@ -356,10 +368,6 @@ static const struct kernel kernels[] = {
     {"put", one_message, put, from_rank_0},
     {"fetch", one_message, fetch, from_rank_0},
     {"get", one_message, get_created, window_of_rank_1},
+    {"reduce", one_message, reduce, summed_at_root},
+    {NULL},
 };
-
-const struct kernel* find_kernel(const char* name) {
-  for (size_t i = 0; i < sizeof kernels / sizeof *kernels; ++i)
-    if (strcmp(kernels[i].name, name) == 0) return &kernels[i];
-  return NULL;
-}

@@ -71,7 +71,9 @@ static struct sample take_sample(const struct kernel* kernel, struct run* run, l
   stop_clock();
   sample.seconds = largest(clock_total);
   if (run->ranks == 2) sample.after = probe(run->rank);
-  for (size_t i = 0; i < doubles; ++i) check(run->in[i], kernel->expected(run, steps, i));
+  if (kernel->verify != NULL) kernel->verify(run);
+  for (size_t i = 0; i < doubles && kernel->expected != NULL; ++i)
+    check(run->in[i], kernel->expected(run, steps, i));
   return sample;
 }
 
@@ -121,12 +123,20 @@ static double busy_while_blocked(const struct run* run) {
   return (read_clock(CLOCK_PROCESS_CPUTIME_ID) - used) / (now() - start);
 }
 
+static const struct kernel* find_kernel(const char* name) {
+  const struct kernel* lists[] = {table_kernels, sweep_kernels, limit_kernels};
+  for (size_t list = 0; list < sizeof lists / sizeof *lists; ++list) {
+    for (const struct kernel* kernel = lists[list]; kernel->name != NULL; ++kernel)
+      if (strcmp(kernel->name, name) == 0) return kernel;
+  }
+  return NULL;
+}
+
 static void run_case(struct run run, int samples, double seconds) {
   char name[32];
-  int bytes = 0;
-  if (sscanf(current_case, "%31[a-z]:%d:%d", name, &bytes, &run.count) != 3)
+  if (sscanf(current_case, "%31[a-z-]:%d:%d", name, &run.bytes, &run.count) != 3)
     give_up("a case is KERNEL:BYTES:COUNT");
-  run.length = bytes / (int)sizeof(double);
+  run.length = run.bytes / (int)sizeof(double);
   const struct kernel* kernel = find_kernel(name);
   if (kernel != NULL) {
     measure(kernel, &run, samples, seconds);
@@ -141,7 +151,8 @@ static void run_case(struct run run, int samples, double seconds) {
 
 int main(int argc, char** argv) {
   struct run run = {0};
-  MPI_Init(&argc, &argv);
+  int level = getenv("BENCH_THREAD_MULTIPLE") != NULL ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE;
+  MPI_Init_thread(&argc, &argv, level, &level);
   MPI_Comm_rank(MPI_COMM_WORLD, &run.rank);
   MPI_Comm_size(MPI_COMM_WORLD, &run.ranks);
   if (run.rank == 0) {

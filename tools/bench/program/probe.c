@@ -12,14 +12,17 @@ enum { batches = 8, trips = 250, spins_before_yield = 100000 };
 
 static atomic_long* line;
 static long turn;
+char* commons;
 
 void open_probe(const char* file) {
   const int descriptor = open(file, O_RDWR);
-  line = mmap(NULL, sizeof *line, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
-  if (line == MAP_FAILED) {
+  const size_t size = 4096 + commons_size;
+  line = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+  if (line == MAP_FAILED || ftruncate(descriptor, size) != 0) {
     perror(file);
     exit(1);
   }
+  commons = (char*)line + 4096;
   close(descriptor);
 }
 

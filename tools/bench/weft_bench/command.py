@@ -10,7 +10,7 @@ from pathlib import Path
 
 from . import libraries, results
 from .measure import Measurement
-from .rows import HEADLINE, ROWS, Refusal, select
+from .rows import HEADLINE, PLOTTED, ROWS, SWEEP, Refusal, select
 
 MAX_ROUNDS = 1000
 MAX_SAMPLE_SECONDS = 10
@@ -33,10 +33,14 @@ def parse_arguments() -> argparse.Namespace:
     add("--rounds", type=int, default=6, help="jobs for each library and row (default: 6)")
     add("--seconds", type=float, default=0.02, help="length of one sample (default: 0.02)")
     add("--json", type=Path, metavar="FILE", help="write the results and every sample")
+    add("--plot", type=Path, metavar="FILE",
+        help="also sweep latency and bandwidth over sizes, and draw them in a .png, .svg or .pdf")
     arguments = parser.parse_args()
     if arguments.command == "compare":
         if not 1 <= arguments.rounds <= MAX_ROUNDS:
             comparing.error(f"--rounds {arguments.rounds} is not between 1 and {MAX_ROUNDS}")
+        if arguments.plot and arguments.plot.suffix not in (".png", ".svg", ".pdf"):
+            comparing.error(f"--plot {arguments.plot} does not end in .png, .svg or .pdf")
         if not 0 < arguments.seconds <= MAX_SAMPLE_SECONDS:
             comparing.error(f"--seconds {arguments.seconds:g} is not above 0 and at most "
                             f"{MAX_SAMPLE_SECONDS}")
@@ -60,8 +64,11 @@ def machine() -> dict[str, str | int]:
 
 def compare(arguments: argparse.Namespace, prefix: Path, share: Path) -> None:
     rows, installations = select(arguments.rows), chosen_peers(arguments)
-    if arguments.json:
-        arguments.json.open("a").close()  # A path that cannot be written must not cost a run.
+    if arguments.plot:
+        from . import picture
+        rows += [row for row in select(list(PLOTTED)) if row not in rows]
+    for file in filter(None, (arguments.json, arguments.plot)):
+        file.open("a").close()  # A path that cannot be written must not cost a run.
     with tempfile.TemporaryDirectory(prefix="weft-bench-") as work:
         measurement = Measurement(Path(work), arguments.seconds)
         contenders = libraries.contenders(prefix, installations, arguments.standard,
@@ -80,6 +87,9 @@ def compare(arguments: argparse.Namespace, prefix: Path, share: Path) -> None:
     for name in peers + wefts:
         print(f"{name}: {measurement.versions[name]}")
     print(f"\n{results.table(compared, rows, peers, wefts)}")
+    print(results.cliffs(compared), end="")
+    if arguments.plot:
+        picture.draw(compared, rows, peers + wefts, arguments.plot)
 
 
 def main(prefix: Path, share: Path) -> int:
@@ -88,11 +98,13 @@ def main(prefix: Path, share: Path) -> int:
         if arguments.command == "list":
             for row in ROWS:
                 print(f"{'*' if row in HEADLINE else ' '} {row.name:18} {row.title}")
+            for family in dict.fromkeys(row.name.rpartition("x")[0] for row in SWEEP):
+                print(f"  {family}xBYTES")
         else:
             compare(arguments, prefix, share)
     except BrokenPipeError:
         raise
-    except (Refusal, OSError) as error:
+    except (Refusal, OSError, ImportError) as error:
         print(f"weft-bench: {error}", file=sys.stderr)
         return 1
     return 0

@@ -53,6 +53,8 @@ class Contender:
                            "OMPI_MCA_btl": "self,tcp" if job.tcp else "self,vader",
                            "OMPI_MCA_mpi_yield_when_idle": str(int(crowded)),
                            "OMPI_MCA_btl_tcp_if_include": "lo", "OMPI_MCA_oob_tcp_if_include": "lo"}
+        if job.threaded:
+            environment["BENCH_THREAD_MULTIPLE"] = "1"
         if job.provider:
             environment |= {"FI_PROVIDER": job.provider, "FI_TCP_IFACE": "lo"} | (
                 {"WEFT_TRANSPORTS": "ofi"} if self.is_weft else

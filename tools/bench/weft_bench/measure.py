@@ -1,11 +1,11 @@
 """Runs the jobs, interleaving the libraries, and collects their samples."""
 
-import mmap
 import os
 import subprocess
 import sys
 import threading
 import time
+from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -89,19 +89,25 @@ class Measurement:
 
     def run_job(self, contender: Contender, job: Job, rows: list[Row]) -> None:
         command, environment = contender.launch(job)
-        cases = {row.case: row for row in rows if row.kernel}
+        # For each case of the program, the rows that it serves and whose figure it is.
+        cases: dict[str, list[tuple[Row, str]]] = defaultdict(list)
+        for row in rows:
+            if row.kernel:
+                cases[row.case(row.kernel)].append((row, contender.name))
+            for limit in row.limits if contender.is_weft else ():
+                cases[row.case(limit)].append((row, limit))
         if cases:
             probe = self.work / "probe"
-            probe.write_bytes(bytes(mmap.PAGESIZE))
+            probe.write_bytes(b"")
             command += [str(probe), str(SAMPLES_IN_A_JOB), str(self.sample_seconds), *cases]
         output, seconds = run_to_end(command, environment, self.cores if job.ranks > 2 else set(),
-                                     JOB_TIMEOUT + 20 * len(rows) * self.sample_seconds)
+                                     JOB_TIMEOUT + len(cases) * (5 + 20 * self.sample_seconds))
         self.check_identity(contender, job, output)
         found = [Sample(row.name, contender.name, seconds) for row in rows if not row.kernel]
         for line in output.splitlines():
             if line.startswith("sample "):
                 _, case, *figures = line.split()
-                found.append(Sample(cases[case].name, contender.name, *map(float, figures)))
+                found += [Sample(row.name, name, *map(float, figures)) for row, name in cases[case]]
         if {sample.row for sample in found} != {row.name for row in rows}:
             raise Refusal(f"{contender.name} did not report every row:\n{output}")
         self.samples += found

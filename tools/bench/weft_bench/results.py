@@ -10,6 +10,8 @@ from .rows import Row
 
 # Probes that differ by more than this come from different placements.
 PLACEMENT_STEP = 1.4
+# A point of a sweep that takes more than this many times the best peer's time is a cliff.
+TOLERATED = 1.1
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,8 @@ class Result:
     # How many times better than the best peer each of Weft's ABIs is. Empty unless every peer was
     # seen in this placement.
     ratios: dict[str, float]
+    # The best that a program with no MPI did, if the row has such programs.
+    limit: float | None = None
 
 
 def is_steady(sample: Sample) -> bool:
@@ -56,12 +60,16 @@ def compare(samples: list[Sample], rows: list[Row], peers: list[str],
                 continue
             cost = {name: median(found[name]) for name in peers + wefts if name in found}
             complete = peers and all(peer in cost for peer in peers)
+            limits = [median(found[name]) for name in row.limits if name in found]
+            if not cost:
+                continue
             results.append(Result(
                 row.name, row.unit.value, median(group) or None,
                 {name: row.shown(value) for name, value in cost.items()},
                 {name: len(found[name]) for name in cost},
                 {name: min(cost[peer] for peer in peers) / cost[name]
-                 for name in wefts if complete and cost.get(name)}))
+                 for name in wefts if complete and cost.get(name)},
+                row.shown(min(limits)) if limits else None))
     return results
 
 
@@ -72,19 +80,33 @@ def figure(value: float | None) -> str:
 
 
 def table(results: list[Result], rows: list[Row], peers: list[str], wefts: list[str]) -> str:
-    lines = [["", "", "placement", "samples", *peers, *wefts, "times the best peer"]]
+    lines = [["", "", "placement", "samples", *peers, *wefts, "limit", "times the best peer"]]
     for row in rows:
         own = [result for result in results if result.row == row.name]
         if not own:
-            lines.append([row.title, "", "unsteady", "0", *["-"] * len(peers + wefts), "-"])
+            lines.append([row.title, "", "unsteady", "0", *["-"] * len(peers + wefts), "", "-"])
         for result in own:
             lines.append([
                 row.title, result.unit,
                 f"{result.placement_ns:.0f} ns" if result.placement_ns else "any",
                 str(min(result.samples.values())),
                 *(figure(result.medians.get(name)) for name in peers + wefts),
+                figure(result.limit) if row.limits else "",
                 " / ".join(figure(result.ratios.get(name)) for name in wefts)])
     widths = [max(map(len, column)) for column in zip(*lines)]
     return "\n".join("  ".join(cell.ljust(width) if column < 2 else cell.rjust(width)
                                for column, (cell, width) in enumerate(zip(line, widths)))
                      for line in lines)
+
+
+def cliffs(results: list[Result]) -> str:
+    """Sums up a sweep."""
+    compared = [result for result in results if result.row.startswith("sweep-") and result.ratios]
+    if not compared:
+        return ""
+    worst = {(result.row, result.placement_ns): min(result.ratios.values()) for result in compared}
+    behind = sorted((ratio, row) for (row, _), ratio in worst.items() if ratio < 1 / TOLERATED)
+    return "".join([
+        f"\nSweep: median {median(worst.values()):.2f} times the best peer; more than "
+        f"{TOLERATED - 1:.0%} behind it at {len(behind)} of {len(worst)} points\n",
+        *(f"  {ratio:.2f} {row}\n" for ratio, row in behind)])

@@ -1,8 +1,10 @@
 """What can be measured."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum
 from fnmatch import fnmatchcase
+from itertools import product
 
 KIB, MIB = 1 << 10, 1 << 20
 
@@ -27,6 +29,7 @@ class Job:
     tcp: bool = False
     # The libfabric provider that matches its messages, if one does.
     provider: str = ""
+    threaded: bool = False
     # Names the row, if it needs a fresh process.
     only_for: str = ""
 
@@ -41,10 +44,11 @@ class Row:
     count: int = 1
     unit: Unit = Unit.MICROSECONDS
     job: Job = Job()
+    # Kernels that do the same work with no MPI. The best of them is the row's limit.
+    limits: tuple[str, ...] = ()
 
-    @property
-    def case(self) -> str:
-        return f"{self.kernel}:{self.size}:{self.count}"
+    def case(self, kernel: str) -> str:
+        return f"{kernel}:{self.size}:{self.count}"
 
     def shown(self, cost: float) -> float:
         """Turns a cost (seconds, bytes or a share; less is better) into the row's unit."""
@@ -59,11 +63,13 @@ class Row:
 RATE, BANDWIDTH = Unit.MILLION_A_SECOND, Unit.GIGABYTES_A_SECOND
 TCP, CROWDED = Job(tcp=True), Job(ranks=8)
 OFI = Job(provider="tcp;ofi_rxm")
+PIPELINES = ("limit-cached", "limit-streaming-in", "limit-streaming-out")
 
 HEADLINE = (
-    Row("latency-8", "Latency, 8 B", "pingpong"),
-    Row("rate", "Rate, 8 B, window of 64", "stream", 8, 64, RATE),
-    Row("bandwidth-1m", "Bandwidth, 1 MiB, 8 buffers", "stream", MIB, 8, BANDWIDTH),
+    Row("latency-8", "Latency, 8 B", "pingpong", limits=("limit-latency",)),
+    Row("rate", "Rate, 8 B, window of 64", "stream", 8, 64, RATE, limits=("limit-rate",)),
+    Row("bandwidth-1m", "Bandwidth, 1 MiB, 8 buffers", "stream", MIB, 8, BANDWIDTH,
+        limits=PIPELINES),
     Row("match-posted", "10,000 posted receives, each", "posted", 8, 10000),
     Row("match-unexpected", "10,000 unexpected messages, each", "unexpected", 8, 10000),
     Row("start-2", "Start and end 2 ranks", "", unit=Unit.MILLISECONDS, job=Job(only_for="start")),
@@ -72,7 +78,8 @@ ROWS = HEADLINE + (
     Row("latency-4k", "Latency, 4 KiB", "pingpong", 4 * KIB),
     Row("latency-64k", "Latency, 64 KiB", "pingpong", 64 * KIB),
     Row("mprobe", "Improbe and Mrecv, 8 B", "probed"),
-    Row("bandwidth-16m", "Bandwidth, 16 MiB, 2 buffers", "stream", 16 * MIB, 2, BANDWIDTH),
+    Row("bandwidth-16m", "Bandwidth, 16 MiB, 2 buffers", "stream", 16 * MIB, 2, BANDWIDTH,
+        limits=PIPELINES),
     Row("touched", "1 MiB, written and read", "touched", MIB),
     Row("vector-8", "256 KiB vector of 8 B blocks", "vector", 256 * KIB, 1),
     Row("vector-64", "256 KiB vector of 64 B blocks", "vector", 256 * KIB, 8),
@@ -106,14 +113,48 @@ ROWS = HEADLINE + (
         job=Job(only_for="blocked")),
 )
 
+# The odd sizes are also unaligned.
+SWEEP_SIZES = (0, 1, 8, 61, 512, 2049, 8 * KIB, 32 * KIB - 1, 64 * KIB + 1, 256 * KIB, MIB + 1,
+               8 * MIB, 64 * MIB)
+
+
+def sweep() -> Iterator[Row]:
+    def row(name: str, kernel: str, size: int, job: Job, count: int = 1,
+            unit: Unit = Unit.MICROSECONDS) -> Row:
+        return Row(f"sweep-{name}-{job.ranks}x{size}", f"{name}, {job.ranks} ranks, {size} B",
+                   kernel, size, count, unit, job)
+
+    for size in SWEEP_SIZES:
+        yield row("latency", "bytes-latency", size, Job())
+        yield row("wildcard", "bytes-wildcard", size, Job())
+        yield row("threaded", "bytes-latency", size, Job(threaded=True))
+        if size > 0:
+            yield row("bandwidth", "bytes-bandwidth", size, Job(),
+                      max(1, min(64, 8 * MIB // size)), BANDWIDTH)
+    for job, size in product(map(Job, (2, 3, 4, 8)), SWEEP_SIZES):
+        yield row("exchange", "bytes-exchange", size, job)
+        yield row("bcast", "bytes-bcast", size, job)
+        if size * job.ranks <= SWEEP_SIZES[-1]:
+            yield row("allgather", "bytes-allgather", size, job)
+            yield row("alltoall", "bytes-alltoall", size, job)
+        if size >= 8:
+            yield row("reduce", "reduce", size // 8 * 8, job)
+            yield row("allreduce", "allreduce", size // 8 * 8, job)
+
+
+SWEEP = tuple(sorted(sweep(), key=lambda row: (row.name.rpartition("x")[0], row.size)))
+# What the picture shows.
+PLOTTED = ("sweep-latency-*", "sweep-bandwidth-*")
+
 
 def select(patterns: list[str]) -> list[Row]:
     if not patterns:
         return list(HEADLINE)
     chosen = set()
     for pattern in patterns:
-        matches = {row for row in ROWS if pattern == "all" or fnmatchcase(row.name, pattern)}
+        matches = set(ROWS) if pattern == "all" else {
+            row for row in ROWS + SWEEP if fnmatchcase(row.name, pattern)}
         if not matches:
             raise Refusal(f"no row matches '{pattern}'; `weft-bench list` shows them")
         chosen |= matches
-    return [row for row in ROWS if row in chosen]
+    return [row for row in ROWS + SWEEP if row in chosen]
