@@ -56,13 +56,19 @@ inline void ssend_init(auto&&... arguments) { send_init(arguments..., SendMode::
     throw OwnedError(*receive.error(), owner);
 }
 
+[[gnu::noinline]] inline void receive_and_wait(const Transfer& in, Comm& comm, MPI_Status* status) {
+  const Ref<Comm> in_use(&comm);  // Another thread may free it meanwhile.
+  Receive receive;
+  receive.start(comm.team(), in.rank, in.tag, in.data);
+  report(receive, &comm, status);
+}
+
 [[gnu::always_inline]] inline void recv(void* buf, Count count, MPI_Datatype datatype, int source,
                                         int tag, Comm& comm, MPI_Status* status) {
   const Transfer in = incoming(buf, count, datatype, source, tag, comm);
-  const Ref<Comm> in_use(&comm);  // Another thread may free it meanwhile.
-  Receive receive;
-  receive.start(comm.team(), in.rank, tag, in.data);
-  report(receive, &comm, status);
+  if (Status got; try_receive(comm.team(), in.rank, tag, in.data, got)) [[likely]]
+    return write_status(status, got);
+  receive_and_wait(in, comm, status);
 }
 
 [[gnu::always_inline]] inline void irecv(void* buf, Count count, MPI_Datatype datatype, int source,

@@ -44,14 +44,22 @@ void Runner::end_round() {
   while (const Request* transfer = unfinished()) block_until_done(engine(), *transfer);
 }
 
-[[gnu::always_inline]] inline void Runner::check_length(const SizedReceive& receive) {
-  const Status& status = receive.status();
-  if (status.bytes < receive.room && exact() && !error_) [[unlikely]] {
+[[gnu::always_inline]] inline void Runner::check_length(const Status& status, Count room) {
+  if (status.bytes < room && exact() && !error_) [[unlikely]] {
     note({ErrorClass::not_same,
           text("rank {} sent {} bytes where this rank expects {}: the ranks' counts differ, or the "
                "operation has failed on that rank",
-               status.source, status.bytes, receive.room)});
+               status.source, status.bytes, room)});
   }
+}
+
+void Runner::receive_and_end_round(Side side, int from, const Data& data) {
+  const auto& [team, tag] = routes_[static_cast<std::size_t>(side)];
+  if (Status got; sends_.oldest() == nullptr && receives_.oldest() == nullptr &&
+                  try_receive(*team, from, tag, data, got)) [[likely]] {
+    return check_length(got, data.bytes);
+  }
+  Executor::receive_and_end_round(side, from, data);
 }
 
 template <class Transfer>

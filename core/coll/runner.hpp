@@ -94,6 +94,7 @@ class Runner final : public Executor {
               Count count) override;
   // Waits.
   void end_round() override;
+  void receive_and_end_round(Side side, int from, const Data& data) override;
 
   // A transfer of this round that is not done, or null.
   Request* unfinished();
@@ -108,7 +109,8 @@ class Runner final : public Executor {
   template <class Transfer>
   Request* unfinished_of(Transfers<Transfer>& transfers);
   void check_length(const Send& /*send*/) {}
-  void check_length(const SizedReceive& receive);
+  void check_length(const SizedReceive& receive) { check_length(receive.status(), receive.room); }
+  void check_length(const Status& status, Count room);
   Engine& engine() const { return routes_.front().team->engine(); }
   [[gnu::cold]] void note(const Error& error);
   [[gnu::cold]] void note_closure();

@@ -62,7 +62,9 @@ struct Channel {
   SelfUnlinkingHook backlog_hook;
 
   // Receiving.
-  Count owed = 0;  // credit that is yet to be returned
+  Tap* tap = nullptr;
+  Tally* tapped = nullptr;  // counts what the tap's transport has received
+  Count owed = 0;           // credit that is yet to be returned
   Inflow* arriving = nullptr;
   Index next_number = 0;  // of the `numbered` message that comes next
   List<Inflow, ListHook, &Inflow::inflow_hook> accepted;

@@ -12,7 +12,10 @@ namespace weft {
 void Task::schedule() { engine_.schedule(*this); }
 
 Engine::Engine(Surroundings surroundings)
-    : surroundings_(surroundings), waiting_(std::make_unique<Waiting>(*this)) {}
+    : surroundings_(surroundings),
+      // Most waits of a busy program end within these turns.
+      first_turns_(surroundings.crowded || surroundings.times_waits ? 1 : 256),
+      waiting_(std::make_unique<Waiting>(*this)) {}
 
 Engine::~Engine() {
   for (const auto& channel : channels_) {
@@ -56,6 +59,14 @@ Tally Engine::sent_to(PeerId peer) const {
   if (peer >= channels_.size()) channels_.resize(std::size_t{peer} + 1);
   channels_[peer] = std::make_unique<Channel>(peer);
   return *channels_[peer];
+}
+
+[[gnu::noinline]] void Engine::find_tap(Channel& channel) {
+  for (std::size_t index = 0; index < transports_.size() && !channel.tap && !channel.loss;
+       ++index) {
+    channel.tap = transports_[index]->tap(channel.peer);
+    channel.tapped = &traffic_.at(index).received;
+  }
 }
 
 void Engine::note_loss(const Channel& channel) {

@@ -5,6 +5,7 @@
 #include <memory>
 #include <vector>
 
+#include "core/base/engine_lock.hpp"
 #include "core/p2p/context_table.hpp"
 #include "core/p2p/finishers.hpp"
 #include "core/p2p/inbox.hpp"
@@ -66,6 +67,18 @@ class Engine {
       choose_link(channel);
   }
 
+  // Gives the channel a tap, if its transport has one by now.
+  void find_tap(Channel& channel);
+  // How long a caller spins before its wait is worth a look at the clock.
+  int first_turns() const { return engine_lock::enabled ? 1 : first_turns_; }
+  // Whether a receive may look at one tap alone. It may not do so for ever, nor while other
+  // traffic needs this process.
+  bool may_tap() {
+    constexpr std::uint32_t taps_per_turn = 32;
+    return ++taps_ % taps_per_turn != 0 && !has_work() && !outbox_.has_offers() &&
+           !outbox_.in_burst();
+  }
+
   // The peer's channel if it has been lost or has left, or else null.
   const Channel* if_lost(PeerId peer) const {
     const Channel* known = peer < channels_.size() ? channels_[peer].get() : nullptr;
@@ -118,6 +131,8 @@ class Engine {
   bool work();
 
   Surroundings surroundings_;
+  int first_turns_;
+  std::uint32_t taps_ = 0;
   std::vector<std::unique_ptr<Transport>> transports_;
   std::vector<std::unique_ptr<Channel>> channels_;
   Offload* offload_ = nullptr;

@@ -215,7 +215,7 @@ void Inbox::release_sender(Channel& channel, Index offer) {
 }
 
 // Messages that were offered for want of credit have the first claim on it.
-void Inbox::return_credit(Channel& channel) {
+[[gnu::noinline]] void Inbox::return_credit(Channel& channel) {
   while (!channel.starved.empty()) {
     auto& message = static_cast<Message&>(channel.starved.front());
     if (channel.owed < charge_for(message.expected)) break;
@@ -264,6 +264,7 @@ void Inbox::end_traffic(PeerId peer, std::string_view cause, bool orderly) {
   if (channel.loss) return;
   channel.loss = std::make_unique<Error>(ErrorClass::proc_aborted, std::string(cause));
   channel.left = orderly;
+  channel.tap = nullptr;
   channel.starved.clear();
   if (Inflow* inflow = std::exchange(channel.arriving, nullptr)) {
     inflow->end_inflow(channel.loss.get());

@@ -68,6 +68,11 @@ class Matcher {
   }
   Message* find_offer(const Channel& from, Index offer);
 
+  // Whether the next message to arrive would be the one for any new receive that it fits.
+  bool idle() const {
+    return posted_.empty() && unexpected_.empty() && indexed_receives_ == 0 && !troubled_;
+  }
+
   // These two walk the queues.
   std::size_t posted_count() const { return posted_.size() + indexed_receives_; }
   std::size_t unexpected_count() const { return unexpected_.size(); }

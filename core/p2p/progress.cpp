@@ -6,16 +6,10 @@
 namespace weft {
 namespace {
 
-// Most waits of a busy program end within these turns, which read no clock and call nothing but
-// the transports.
-constexpr int first_turns = 256;
-
-// Returns whether the wait is over.
+// Reads no clock and calls nothing but the transports. Returns whether the wait is over.
 template <class Test>
 [[gnu::always_inline]] inline bool spin(Engine& engine, const Test& over) {
-  const Surroundings& surroundings = engine.surroundings();
-  const bool alone = !surroundings.crowded && !surroundings.times_waits && !engine_lock::enabled;
-  for (int turns = alone ? first_turns : 1; turns > 0; --turns) {
+  for (int turns = engine.first_turns(); turns > 0; --turns) {
     const bool moved = engine.progress(Look::quick);
     if (over()) return true;
     if (!moved) relax_cpu();

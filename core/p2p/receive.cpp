@@ -4,6 +4,7 @@
 #include "core/p2p/intakes.hpp"
 #include "core/p2p/matcher.hpp"
 #include "core/p2p/offload.hpp"
+#include "datatypes/short_copy.hpp"
 
 namespace weft {
 
@@ -87,6 +88,41 @@ void Receive::note_truncation() {
 void Receive::end_inflow(const Error* cause) {
   if (cause != nullptr) set_error(*cause);
   complete();
+}
+
+[[gnu::flatten]] bool try_receive(const Team& team, int source, int tag, const Data& data,
+                                  Status& status) {
+  // A longer buffer is likely to get a message that no tap shows.
+  constexpr Count longest_tapped = 2048;
+  Engine& engine = team.engine();
+  if (source < 0 || data.bytes > longest_tapped || data.layout != nullptr ||
+      !team.matcher().idle() || !engine.may_tap()) {
+    return false;
+  }
+  Channel& channel = engine.channel(team.peer(source));
+  if (channel.tap == nullptr) [[unlikely]] {
+    engine.find_tap(channel);
+    return false;
+  }
+  const auto [header, payload] = channel.tap->peek(engine.first_turns());
+  if (header == nullptr) return false;
+  const Header envelope = *header;
+  const Count length = envelope.length;
+  if (static_cast<Packet>(envelope.kind) != Packet::message || envelope.source != source ||
+      envelope.context != team.matcher().address || (envelope.tag != tag && tag != any_tag) ||
+      length > data.bytes) {
+    return false;
+  }
+  if (length <= Count{longest_short_copy}) [[likely]] {
+    short_copy(data.base, payload, static_cast<std::size_t>(length));
+  } else {
+    data.write(0, payload, length);
+  }
+  status = {.source = source, .tag = envelope.tag, .bytes = length};
+  channel.tap->pass();
+  channel.tapped->add(length);
+  engine.inbox().consumed(channel, length);
+  return true;
 }
 
 Status receive(const Team& team, int source, int tag, const Data& data) {

@@ -57,6 +57,10 @@ class Receive : public Request, private Inflow {
 };
 static_assert(sizeof(Receive) <= request_block_size);
 
+// Receives a small message that is the next to come from `source`, if it comes at once, and so
+// needs no request. If it returns false, nothing has been received.
+bool try_receive(const Team& team, int source, int tag, const Data& data, Status& status);
+
 // A blocking receive, which throws if it fails.
 Status receive(const Team& team, int source, int tag, const Data& data);
 

@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "core/base/descriptor.hpp"
+#include "core/base/relax_cpu.hpp"
 #include "core/p2p/channel.hpp"
 #include "core/p2p/progress.hpp"
 
@@ -85,13 +86,5 @@ class Waiting {
   std::atomic<std::uint32_t> visits_ = 0;
   std::atomic<int> blocked_ = 0;
 };
-
-inline void relax_cpu() {
-#if defined(__x86_64__)
-  __builtin_ia32_pause();
-#elif defined(__aarch64__)
-  asm volatile("yield");
-#endif
-}
 
 }  // namespace weft

@@ -45,6 +45,24 @@ class Link {
   ~Link() = default;
 };
 
+// Shows the next packet from one peer, so that a caller who waits for just that one can take it.
+class Tap {
+ public:
+  struct Packet {
+    const Header* header;  // null if none has come
+    const std::byte* payload;
+  };
+
+  // Spins for at most so many turns. It shows only a packet whose payload has the header's length
+  // and is short, and leaves any other to `Transport::poll`.
+  virtual Packet peek(int turns) = 0;
+  // Takes the packet that `peek` has just shown.
+  virtual void pass() = 0;
+
+ protected:
+  ~Tap() = default;
+};
+
 // Where transports hand in what arrives. Its functions may call `Link::send` and
 // `Transport::connect`, but not `Transport::poll`.
 class Sink {
@@ -86,6 +104,9 @@ class Transport {
   // The link to `peer`, which lives as long as the transport, or null if this transport does not
   // reach it. Called once for each peer, and never blocks.
   virtual Link* connect(PeerId peer) = 0;
+
+  // Null if there is none, or none yet. It lives until the peer is lost.
+  virtual Tap* tap(PeerId /*peer*/) { return nullptr; }
 
   // Delivers what has arrived and pushes out what is held. Returns whether anything moved.
   virtual bool poll(Look look) = 0;

@@ -39,8 +39,10 @@ class RingConnection final : public Connection {
     return seems_alive() ? link_.send(header, data, offset, pace) : refused;
   }
 
+  Tap* tap() override { return &inlet_; }
+
   bool poll(Look look) override try {
-    if (!inlet_.poll(station_, hub_.sink, look)) return false;
+    if (!inlet_.poll(hub_.sink, look)) return false;
     if (!is_polled()) [[unlikely]]
       join_polled();
     return true;

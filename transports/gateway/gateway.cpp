@@ -70,6 +70,12 @@ class GatewayTransport final : public Transport,
     return found == guests_.end() ? nullptr : found->second.connection();
   }
 
+  Tap* tap(PeerId peer) override {
+    const auto found = guests_.find(peer);
+    Connection* connection = found == guests_.end() ? nullptr : found->second.connection();
+    return connection != nullptr ? connection->tap() : nullptr;
+  }
+
   bool poll(Look look) override {
     bool moved = false;
     for (Connection* connection : hub_.polled) moved |= connection->poll(look);

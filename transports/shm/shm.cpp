@@ -25,6 +25,7 @@ class ShmTransport final : public Transport {
     station_ =
         std::make_unique<Station>(Segment(host_segment_.share(Segment::size_for(members)), members),
                                   member_of(job_.self()).value());
+    inlets_.reserve(members);  // They are taps, and must not move.
     mailbox_ = &station_->segment().mailbox(station_->self());
   }
 
@@ -34,11 +35,16 @@ class ShmTransport final : public Transport {
     return links_.emplace_back(std::make_unique<RingLink>(*station_, *member)).get();
   }
 
+  Tap* tap(PeerId peer) override {
+    const auto found = std::ranges::find(inlets_, peer, &Inlet::peer);
+    return found != inlets_.end() ? &*found : nullptr;
+  }
+
   bool poll(Look look) override {
     if (mailbox_->knocked.load(std::memory_order_relaxed) != 0) [[unlikely]]
       admit_newcomers();
     bool moved = false;
-    for (Inlet& inlet : inlets_) moved |= inlet.poll(*station_, *sink_, look);
+    for (Inlet& inlet : inlets_) moved |= inlet.poll(*sink_, look);
     return moved;
   }
 

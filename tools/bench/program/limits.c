@@ -2,8 +2,8 @@
 
 #include <stdatomic.h>
 #include <string.h>
-#ifdef __SSE2__
-#include <emmintrin.h>
+#ifdef __x86_64__
+#include <immintrin.h>
 #endif
 
 #include "bench.h"
@@ -77,28 +77,35 @@ static double from_rank_0(const struct run* run, long steps, size_t i) {
   return run->rank == 0 ? untouched : from_partner(run, steps, i);
 }
 
-// In short runs, for which the C library uses vector stores.
-static void copy_cached(char* to, const char* from) {
-  volatile size_t run = 1024;
-  for (size_t at = 0; at < piece_size; at += run) memcpy(to + at, from + at, run);
-}
-
-static void copy_streaming(char* to, const char* from) {
-#ifdef __SSE2__
-  for (size_t at = 0; at < piece_size; at += sizeof(__m128i))
-    _mm_stream_si128((__m128i*)(to + at), _mm_load_si128((const __m128i*)(from + at)));
+#ifdef __x86_64__
+__attribute__((target("avx2"))) static void copy_vectors(char* to, const char* from,
+                                                         int streaming) {
+  for (size_t at = 0; at < piece_size; at += sizeof(__m256i)) {
+    const __m256i value = _mm256_load_si256((const __m256i*)(from + at));
+    if (streaming) {
+      _mm256_stream_si256((__m256i*)(to + at), value);
+    } else {
+      *(volatile __m256i*)(to + at) = value;
+    }
+  }
   _mm_sfence();
-#else
-  copy_cached(to, from);
+}
 #endif
+
+enum stores { library, vector, streaming };
+
+static void copy_piece(char* to, const char* from, enum stores stores) {
+#ifdef __x86_64__
+  if (stores != library && __builtin_cpu_supports("avx2"))
+    return copy_vectors(to, from, stores == streaming);
+#endif
+  memcpy(to, from, piece_size);
 }
 
 static size_t window(const struct run* run) { return (size_t)run->length * run->count; }
 
-typedef void copier(char* to, const char* from);
-
 // A pipelined copy through a pool. The window must be a whole number of pieces.
-static double pipeline(const struct run* run, long steps, copier* in, copier* out) {
+static double pipeline(const struct run* run, long steps, enum stores in, enum stores out) {
   static long piece;
   struct layout* common = shared();
   for (long step = 0; step < steps; ++step) {
@@ -106,11 +113,11 @@ static double pipeline(const struct run* run, long steps, copier* in, copier* ou
       char* place = common->pool[piece++ % pieces];
       if (run->rank == 0) {
         await(&common->emptied.value, piece - pieces);
-        in(place, (char*)run->out + at);
+        copy_piece(place, (char*)run->out + at, in);
         atomic_store_explicit(&common->filled.value, piece, memory_order_release);
       } else {
         await(&common->filled.value, piece);
-        out((char*)run->in + at, place);
+        copy_piece((char*)run->in + at, place, out);
         atomic_store_explicit(&common->emptied.value, piece, memory_order_release);
       }
     }
@@ -119,21 +126,26 @@ static double pipeline(const struct run* run, long steps, copier* in, copier* ou
   return run->count;
 }
 
+static double plain(const struct run* run, long steps) {
+  return pipeline(run, steps, library, library);
+}
+
 static double cached(const struct run* run, long steps) {
-  return pipeline(run, steps, copy_cached, copy_cached);
+  return pipeline(run, steps, vector, vector);
 }
 
 static double streaming_in(const struct run* run, long steps) {
-  return pipeline(run, steps, copy_streaming, copy_cached);
+  return pipeline(run, steps, streaming, vector);
 }
 
 static double streaming_out(const struct run* run, long steps) {
-  return pipeline(run, steps, copy_cached, copy_streaming);
+  return pipeline(run, steps, vector, streaming);
 }
 
 const struct kernel limit_kernels[] = {
     {"limit-latency", window, latency, from_partner},
     {"limit-rate", window, rate, from_rank_0},
+    {"limit-plain", window, plain, from_rank_0},
     {"limit-cached", window, cached, from_rank_0},
     {"limit-streaming-in", window, streaming_in, from_rank_0},
     {"limit-streaming-out", window, streaming_out, from_rank_0},

@@ -63,7 +63,7 @@ class Row:
 RATE, BANDWIDTH = Unit.MILLION_A_SECOND, Unit.GIGABYTES_A_SECOND
 TCP, CROWDED = Job(tcp=True), Job(ranks=8)
 OFI = Job(provider="tcp;ofi_rxm")
-PIPELINES = ("limit-cached", "limit-streaming-in", "limit-streaming-out")
+PIPELINES = ("limit-plain", "limit-cached", "limit-streaming-in", "limit-streaming-out")
 
 HEADLINE = (
     Row("latency-8", "Latency, 8 B", "pingpong", limits=("limit-latency",)),
