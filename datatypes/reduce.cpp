@@ -62,15 +62,6 @@ const char* name_of(Builtin op) {
   return names[static_cast<std::size_t>(op)];
 }
 
-Kernel find_kernel(Builtin op, Basic basic) {
-  static constinit std::array<std::array<Kernel, builtin_count>, basic_count> found{};
-  Kernel& kernel = found[static_cast<std::size_t>(basic)][static_cast<std::size_t>(op)];
-  if (kernel == nullptr) [[unlikely]] {
-    kernel = find_kernel(op, basic, best_isa());
-  }
-  return kernel;
-}
-
 bool can_reduce(Builtin op, const Type& type) {
   if (is_one_sided(op)) return true;
   const auto basic = type.basic();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 
@@ -45,8 +46,15 @@ enum class Isa : std::uint8_t { portable, avx2, avx512 };
 Isa best_isa();
 
 // Null where the operation is not defined for the type, and for the one-sided operations.
-Kernel find_kernel(Builtin op, Basic basic);
 Kernel find_kernel(Builtin op, Basic basic, Isa isa);
+inline Kernel find_kernel(Builtin op, Basic basic) {
+  static constinit std::array<std::array<Kernel, builtin_count>, basic_count> found{};
+  Kernel& kernel = found[static_cast<std::size_t>(basic)][static_cast<std::size_t>(op)];
+  if (kernel == nullptr) [[unlikely]] {
+    kernel = find_kernel(op, basic, best_isa());
+  }
+  return kernel;
+}
 
 // Arithmetic needs data of one predefined type that has a kernel; `replace` and `no_op` take any.
 bool can_reduce(Builtin op, const Type& type);

@@ -108,21 +108,41 @@ inline void win_get_name(MPI_Win win, char* name, int& length) {
   return {data_of(buffer, count, datatype), &datatype.type()};
 }
 
-[[gnu::always_inline]] inline void put(const void* buffer, Count count, const Datatype& datatype,
-                                       int rank, Count displacement, Count target_count,
-                                       const Datatype& target_type, Win& win,
-                                       rma::Completion* completion = nullptr) {
+enum class Motion : bool { put, get };
+
+template <Motion motion>
+[[gnu::noinline]] void transfer_any(const void* buffer, Count count, const Datatype& datatype,
+                                    int rank, Count displacement, Count target_count,
+                                    const Datatype& target_type, Win& win,
+                                    rma::Completion* completion) {
   const rma::Place place = place_of(rank, displacement, target_count, target_type, win);
-  win.put(operand_of(buffer, count, datatype, place).data, place, completion);
+  const Data origin = operand_of(buffer, count, datatype, place).data;
+  motion == Motion::put ? win.put(origin, place, completion) : win.get(origin, place, completion);
 }
 
-[[gnu::always_inline]] inline void get(void* buffer, Count count, const Datatype& datatype,
-                                       int rank, Count displacement, Count target_count,
-                                       const Datatype& target_type, Win& win,
-                                       rma::Completion* completion = nullptr) {
-  const rma::Place place = place_of(rank, displacement, target_count, target_type, win);
-  win.get(operand_of(buffer, count, datatype, place).data, place, completion);
+// A few bytes in shared memory are copied on the spot.
+template <Motion motion>
+[[gnu::always_inline]] inline void transfer(const void* buffer, Count count,
+                                            const Datatype& datatype, int rank, Count displacement,
+                                            Count target_count, const Datatype& target_type,
+                                            Win& win, rma::Completion* completion = nullptr) {
+  if (&datatype == &target_type && count == target_count && is_plain(buffer, count, datatype))
+      [[likely]] {
+    const auto [origin, bytes, layout] = raw_bytes(buffer, count * datatype.plain_size());
+    std::byte* target =
+        bytes <= Count{longest_short_copy} ? win.reach(rank, displacement, bytes) : nullptr;
+    if (target != nullptr) [[likely]] {
+      constexpr bool puts = motion == Motion::put;
+      return short_copy(puts ? target : origin, puts ? origin : target,
+                        static_cast<std::size_t>(bytes));
+    }
+  }
+  transfer_any<motion>(buffer, count, datatype, rank, displacement, target_count, target_type, win,
+                       completion);
 }
+
+[[gnu::always_inline]] inline void put(auto&&... arguments) { transfer<Motion::put>(arguments...); }
+[[gnu::always_inline]] inline void get(auto&&... arguments) { transfer<Motion::get>(arguments...); }
 
 inline void accumulate(const void* buffer, Count count, const Datatype& datatype, int rank,
                        Count displacement, Count target_count, const Datatype& target_type,
@@ -147,6 +167,10 @@ inline void get_accumulate(const void* buffer, Count count, MPI_Datatype datatyp
 [[gnu::always_inline]] inline void fetch_and_op(const void* origin, void* result,
                                                 const Datatype& datatype, int rank,
                                                 Count displacement, const Op& op, Win& win) {
+  if (is_plain(origin, 1, datatype) && !is_odd(result) &&
+      win.try_fetch_and_op(op, datatype, origin, result, rank, displacement)) [[likely]] {
+    return;
+  }
   const rma::Place place = place_of(rank, displacement, 1, datatype, win);
   if (place.rank != proc_null) {
     if (op.builtin() != Builtin::no_op) check_buffer(origin, 1, place.type);

@@ -20,8 +20,9 @@ Ref<Datatype>& fortran_kind_slot(const Type& type) {
 Datatype::Datatype(Basic basic)
     : Object(Predefined{static_cast<Index>(basic)}),
       type_(&predefined(basic)),
-      committed_(true),
-      name_(info_of(basic).name) {}
+      name_(info_of(basic).name) {
+  commit();
+}
 
 Datatype* Datatype::make_predefined(Index index) {
   return index < basic_count ? new Datatype(static_cast<Basic>(index)) : nullptr;
@@ -43,7 +44,7 @@ bool Datatype::permanent() const { return is_predefined() || is_fortran_kind(*ty
 Ref<Datatype> Datatype::duplicate() {
   const Ref<Datatype> self(this);  // A copy callback may free the handle.
   auto result = make_ref<Datatype>(make_dup(*type_));
-  result->committed_ = committed_;
+  if (committed_) result->commit();
   result->attributes_.copy_from(*result, *this, attributes_);
   return result;
 }

@@ -25,7 +25,14 @@ class Datatype : public Object<Datatype> {
   bool permanent() const;
 
   bool committed() const { return committed_; }
-  void commit() { committed_ = true; }
+  void commit() {
+    committed_ = true;
+    const bool plain = type_->contiguous() && type_->true_lb() == 0 && type_->size() <= UINT16_MAX;
+    plain_size_ = plain ? static_cast<std::uint16_t>(type_->size()) : 0;
+  }
+  // Not 0 for a small committed type whose copies are one run of bytes from the buffer's address,
+  // which spares the usual call a look at the type map.
+  Count plain_size() const { return plain_size_; }
 
   const std::string& name() const { return name_; }
   void set_name(std::string name) { name_ = std::move(name); }
@@ -42,6 +49,7 @@ class Datatype : public Object<Datatype> {
 
   TypeRef type_;
   bool committed_ = false;
+  std::uint16_t plain_size_ = 0;
   std::string name_;
   Attributes attributes_;
 };

@@ -7,7 +7,7 @@ namespace weft::coll {
 namespace {
 
 // Each side has its own running number, since one group may use its local collectives alone.
-Routes draw_routes(Collectives& collectives, Form form) {
+[[gnu::always_inline]] inline Routes draw_routes(Collectives& collectives, Form form) {
   const auto draw = [&](Collectives& side) { return Route{&side.team(), side.next_tag(form)}; };
   return {draw(collectives.local()), collectives.inter() ? draw(collectives) : Route{}};
 }
@@ -18,7 +18,7 @@ Routes draw_routes(Collectives& collectives, Form form) {
           collectives.inter() ? collectives.team().size() : 0};
 }
 
-void throw_if_failed(Runner& runner) {
+[[gnu::always_inline]] inline void throw_if_failed(Runner& runner) {
   if (const auto error = runner.take_error()) [[unlikely]]
     throw Error(*error);
 }

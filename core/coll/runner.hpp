@@ -17,7 +17,9 @@ class Transfers {
   Transfers() {}  // NOLINT(modernize-use-equals-default): the union must stay unmade.
   Transfers(const Transfers&) = delete;
   Transfers& operator=(const Transfers&) = delete;
-  [[gnu::always_inline]] ~Transfers() { std::destroy_n(near_.data(), std::min(made_, near_count)); }
+  [[gnu::always_inline]] ~Transfers() {
+    if (made_ > 0) destroy();
+  }
 
   template <class... Args>
   void start(Task* follower, const Args&... arguments) {
@@ -36,6 +38,8 @@ class Transfers {
   static constexpr int near_count = 8;
 
   Transfer& at(int i) { return i < near_count ? near_[i] : *far_[i - near_count]; }
+
+  [[gnu::noinline]] void destroy() { std::destroy_n(near_.data(), std::min(made_, near_count)); }
 
   void make_another(Task* follower) {
     if (made_ < near_count) {
@@ -82,7 +86,7 @@ class Runner final : public Executor {
       : routes_(routes), follower_(follower) {}
   Runner(const Runner&) = delete;
   Runner& operator=(const Runner&) = delete;
-  ~Runner() {
+  [[gnu::always_inline]] ~Runner() {
     if (sends_.oldest() != nullptr || receives_.oldest() != nullptr) [[unlikely]]
       withdraw();
   }

@@ -98,7 +98,7 @@ class Request : public Pooled<request_block_size> {
   void set_error(Error error);
 
   // May destroy the request, so it is the last thing that an operation does.
-  void complete() {
+  [[gnu::always_inline]] void complete() {
     done_ = true;
     ++completions_;
     if (follower_ != nullptr) follower_->schedule();

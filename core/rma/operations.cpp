@@ -105,6 +105,14 @@ void Win::transfer(bool outward, const Data& origin, Data target, int rank,
   }
 }
 
+void Win::put(const Data& origin, const rma::Place& place, rma::Completion* completion) {
+  if (place.rank != proc_null) transfer(true, origin, locate(place), place.rank, completion);
+}
+
+void Win::get(const Data& origin, const rma::Place& place, rma::Completion* completion) {
+  if (place.rank != proc_null) transfer(false, origin, locate(place), place.rank, completion);
+}
+
 void Win::accumulate(const Op& op, const rma::Operand& origin, const rma::Operand& result,
                      const rma::Place& place, rma::Completion* completion) {
   const rma::Update update{checked_op(op, place.type), place.type.basic().value_or(Basic::byte)};
@@ -130,27 +138,12 @@ void Win::accumulate(const Op& op, const rma::Operand& origin, const rma::Operan
 
 void Win::fetch_and_op(const Op& op, const void* origin, void* result, const rma::Place& place) {
   const Type& type = place.type;
-  const std::optional<Builtin> builtin = op.builtin();
-  const std::optional<Basic> name = type.name();
-  const Kernel kernel = builtin && name ? find_kernel(*builtin, *name) : nullptr;
-  if (kernel == nullptr || place.rank == proc_null || client_ || !type.contiguous()) [[unlikely]] {
-    single_value(type);
-    // The result may be the origin's buffer.
-    rma::Cell value;
-    const Data operand = raw_bytes(value.data(), builtin == Builtin::no_op ? 0 : type.size());
-    if (place.rank != proc_null) copy(describe(origin, 1, type), operand, operand.bytes);
-    return accumulate(op, {operand, &type}, {describe(result, 1, type), &type}, place);
-  }
-
-  const Data target = locate(place);
-  const auto size = static_cast<std::size_t>(target.bytes);
-  rma::Cell old;
-  {
-    const std::lock_guard latch(segment_.locks[place.rank].latch);
-    short_copy(old.data(), target.base, size);
-    kernel(origin, target.base, target.base, 1);
-  }
-  short_copy(static_cast<std::byte*>(result), old.data(), size);
+  single_value(type);
+  // The result may be the origin's buffer.
+  rma::Cell value;
+  const Data operand = raw_bytes(value.data(), op.builtin() == Builtin::no_op ? 0 : type.size());
+  if (place.rank != proc_null) copy(describe(origin, 1, type), operand, operand.bytes);
+  accumulate(op, {operand, &type}, {describe(result, 1, type), &type}, place);
 }
 
 void Win::compare_and_swap(const void* value, const void* expected, void* result,

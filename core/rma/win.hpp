@@ -12,6 +12,7 @@
 #include "core/rma/completion.hpp"
 #include "core/rma/memory.hpp"
 #include "core/rma/update.hpp"
+#include "datatypes/short_copy.hpp"
 
 namespace weft {
 namespace rma {
@@ -71,6 +72,10 @@ class Win : public Object<Win, ErrorOwner> {
   const Hints& hints() const { return hints_; }
   void set_hints(const Hints& hints);
 
+  // The address of so many bytes of a target, if this process may now access them itself. Otherwise
+  // null, and only the operations below can do the access or say what is wrong with it.
+  std::byte* reach(int rank, Count displacement, Count bytes);
+
   // Operations. One that throws has touched nothing.
   void put(const Data& origin, const rma::Place& place, rma::Completion* completion = nullptr);
   void get(const Data& origin, const rma::Place& place, rma::Completion* completion = nullptr);
@@ -78,6 +83,9 @@ class Win : public Object<Win, ErrorOwner> {
                   const rma::Place& place, rma::Completion* completion = nullptr);
   // In these two the place's count is 1.
   void fetch_and_op(const Op& op, const void* origin, void* result, const rma::Place& place);
+  // The same for a plain datatype in shared memory. If it returns false, it has done nothing.
+  bool try_fetch_and_op(const Op& op, const Datatype& datatype, const void* origin, void* result,
+                        int rank, Count displacement);
   void compare_and_swap(const void* value, const void* expected, void* result,
                         const rma::Place& place);
 
@@ -176,33 +184,37 @@ class Win : public Object<Win, ErrorOwner> {
   return data;
 }
 
-namespace rma {
-
-inline bool is_short_copy(const Data& from, const Data& to) {
-  return from.layout == nullptr && to.layout == nullptr && from.bytes == to.bytes &&
-         from.bytes <= Count{longest_short_copy};
+inline std::byte* Win::reach(int rank, Count displacement, Count bytes) {
+  if (static_cast<std::size_t>(rank) >= targets_.size()) return nullptr;
+  const Target& target = targets_[rank];
+  Count offset = 0;
+  if (!target.near || (!all_open_ && !target.open) ||
+      __builtin_mul_overflow(displacement, target.unit, &offset) || offset < 0 ||
+      bytes > target.size - offset) {
+    return nullptr;
+  }
+  accessed_ = true;
+  return displace(target.base, offset);
 }
 
-}  // namespace rma
-
-[[gnu::always_inline]] inline void Win::put(const Data& origin, const rma::Place& place,
-                                            rma::Completion* completion) {
-  if (place.rank == proc_null) [[unlikely]]
-    return;
-  const Data target = locate(place);
-  if (targets_[place.rank].near && rma::is_short_copy(origin, target)) [[likely]]
-    return short_copy(target.base, origin.base, static_cast<std::size_t>(origin.bytes));
-  transfer(true, origin, target, place.rank, completion);
-}
-
-[[gnu::always_inline]] inline void Win::get(const Data& origin, const rma::Place& place,
-                                            rma::Completion* completion) {
-  if (place.rank == proc_null) [[unlikely]]
-    return;
-  const Data target = locate(place);
-  if (targets_[place.rank].near && rma::is_short_copy(target, origin)) [[likely]]
-    return short_copy(origin.base, target.base, static_cast<std::size_t>(origin.bytes));
-  transfer(false, origin, target, place.rank, completion);
+[[gnu::always_inline]] inline bool Win::try_fetch_and_op(const Op& op, const Datatype& datatype,
+                                                         const void* origin, void* result, int rank,
+                                                         Count displacement) {
+  const std::optional<Builtin> builtin = op.builtin();
+  const std::optional<Basic> name = datatype.type().name();
+  const Kernel kernel = builtin && name && !client_ ? find_kernel(*builtin, *name) : nullptr;
+  std::byte* target = kernel ? reach(rank, displacement, datatype.plain_size()) : nullptr;
+  if (target == nullptr) return false;
+  const auto size = static_cast<std::size_t>(datatype.plain_size());
+  // The result may be the origin's buffer.
+  rma::Cell old;
+  rma::Latch& latch = segment_.locks[rank].latch;
+  latch.lock();
+  short_copy(old.data(), target, size);
+  kernel(origin, target, target, 1);
+  latch.unlock();
+  short_copy(static_cast<std::byte*>(result), old.data(), size);
+  return true;
 }
 
 inline void Win::flush(std::optional<int> rank, bool local) {

@@ -7,7 +7,7 @@ import pytest
 
 MESSAGES = 3000
 # Instructions for each call, by rank. Debian 12's GCC on x86-64 gives about a tenth fewer.
-CEILINGS = {0: ("send", 999), 1: ("receive", 999)}
+CEILINGS = {0: ("send", 310), 1: ("receive", 370)}
 
 
 def read_profile(path):

@@ -135,18 +135,33 @@ inline const Type& committed_type(const Datatype& datatype) {
 // Throws for MPI_IN_PLACE, and for a null buffer that has data at address zero.
 [[gnu::cold]] void check_odd_buffer(const void* buffer, Count count, const Type& type);
 
+// One comparison finds null, and MPI_IN_PLACE whether it is 1 or -1.
+inline bool is_odd(const void* buffer) { return reinterpret_cast<std::uintptr_t>(buffer) + 1 <= 2; }
+
 inline void check_buffer(const void* buffer, Count count, const Type& type) {
-  // One comparison finds null, and MPI_IN_PLACE whether it is 1 or -1.
-  if (reinterpret_cast<std::uintptr_t>(buffer) + 1 <= 2) [[unlikely]]
+  if (is_odd(buffer)) [[unlikely]]
     check_odd_buffer(buffer, count, type);
+}
+
+// Whether the data is `count * datatype.plain_size()` bytes at `buffer`, with nothing to check.
+[[gnu::always_inline]] inline bool is_plain(const void* buffer, Count count,
+                                            const Datatype& datatype) {
+  return datatype.plain_size() != 0 && count <= INT32_MAX && !is_odd(buffer);
+}
+
+[[gnu::noinline]] inline Data any_data_of(const void* buffer, Count count,
+                                          const Datatype& datatype) {
+  const Type& type = committed_type(datatype);
+  check_buffer(buffer, count, type);
+  return describe(buffer, count, type);
 }
 
 // `count` has been checked.
 [[gnu::always_inline, gnu::flatten]] inline Data data_of(const void* buffer, Count count,
                                                          const Datatype& datatype) {
-  const Type& type = committed_type(datatype);
-  check_buffer(buffer, count, type);
-  return describe(buffer, count, type);
+  if (is_plain(buffer, count, datatype)) [[likely]]
+    return raw_bytes(buffer, count * datatype.plain_size());
+  return any_data_of(buffer, count, datatype);
 }
 
 // Statuses. A binding sees one that is ignored as null.
