@@ -15,7 +15,9 @@ class Partial {
  public:
   // Starts as `call.in`, and is in `call.out` from the first `take` on.
   Partial(const Party& party, const Operands& call)
-      : party_(party), call_(call), incoming_(party.scratch(call.count, call.how.type())) {}
+      : Partial(party, call, party.scratch(call.count, call.how.type())) {}
+  Partial(const Party& party, const Operands& call, void* incoming)
+      : party_(party), call_(call), incoming_(incoming) {}
 
   Data value() const { return call_.input(); }
   Data incoming() const { return call_.how.data(incoming_, call_.count); }
@@ -151,18 +153,32 @@ void keep_own_piece(const Party& party, const ReduceScatter& call, const void* w
 
 }  // namespace
 
-// log p rounds, n log p bytes, in rank order.
+// log p rounds, n log p bytes, in rank order. A long vector goes in segments, so that the levels of
+// the tree work at once and the scratch memory stays in the cache.
 void reduce_by_tree(const Party& party, const Reduce& call) {
+  constexpr Count segment_bytes = 512 << 10;
   const Tree tree(party.size(), party.rank(), call.root);
-  if (tree.children.empty()) {
-    return tree.is_root() ? party.copy(call.input(), call.output())
-                          : party.send_round(tree.parent, call.input());
-  }
-  Partial sum(party, with_output(party, call, tree.is_root()));
-  for (auto child = tree.children.rbegin(); child != tree.children.rend(); ++child) {
-    sum.receive_and_take(child->top);
-  }
-  if (!tree.is_root()) party.send_round(tree.parent, sum.value());
+  if (party.size() == 1) return party.copy(call.input(), call.output());
+  const Type& type = call.how.type();
+  const Count most = packed_size(call.count, type) <= segment_bytes
+                         ? call.count
+                         : std::max<Count>(segment_bytes / type.size(), 1);
+  const bool sums = !tree.children.empty();
+  void* incoming = sums ? party.scratch(most, type) : nullptr;
+  void* passing = sums && !tree.is_root() ? party.scratch(most, type) : nullptr;
+  Count first = 0;
+  do {
+    Partial sum(party,
+                {call.how, Elements{call.in, &type}.at(first),
+                 tree.is_root() ? Elements{call.out, &type}.at(first) : passing,
+                 std::min(most, call.count - first)},
+                incoming);
+    for (auto child = tree.children.rbegin(); child != tree.children.rend(); ++child) {
+      sum.receive_and_take(child->top);
+    }
+    if (!tree.is_root()) party.send_round(tree.parent, sum.value());
+    first += most;
+  } while (first < call.count);
 }
 
 // 2 log p rounds, 2n bytes: a reduce-scatter and a gather. In rank order it takes p + log p rounds.

@@ -36,9 +36,9 @@ bool reduction_pieces_pay(const Shape& shape) {
   return shape.bytes >= 32 * kib;
 }
 
-// Two ranks would move no less, and take a round more.
+// Among few ranks the tree's root gets little more, and the others move far less.
 bool rooted_reduction_pieces_pay(const Shape& shape) {
-  return shape.ranks > 2 && reduction_pieces_pay(shape);
+  return shape.ranks > few_ranks && reduction_pieces_pay(shape);
 }
 
 bool a_round_for_each_piece_pays(const Shape& shape) {
@@ -176,11 +176,22 @@ bool needs_exact_lengths(const Call& /*call*/) {
 }
 bool needs_exact_lengths(const Bcast& call) { return call.exact; }
 
+// Whether this rank can tell that no rank has anything to move.
+bool is_empty(const Barrier& /*call*/) { return false; }
+bool is_empty(const Rooted& /*call*/) { return false; }
+bool is_empty(const Bcast& call) { return call.data.bytes == 0; }
+bool is_empty(const Operands& call) { return call.count == 0; }
+bool is_empty(const Blocks& blocks) { return blocks.regular() && blocks[0].bytes == 0; }
+bool is_empty(const Allgather& call) { return call.mine.bytes == 0 && is_empty(call.all); }
+bool is_empty(const Alltoall& call) { return is_empty(call.out) && is_empty(call.in); }
+
 template <class Call>
 void dispatch(const Party& party, const Call& call) {
   if (needs_exact_lengths(call)) party.demand_exact_lengths();
   if (party.inter()) [[unlikely]]
     return between_groups(party, call);
+  if (is_empty(call)) [[unlikely]]
+    return;
   select<Call>(shape_of(party, call)).algorithm(party, call);
 }
 

@@ -30,7 +30,7 @@ void receive_blocks(const Party& other, const BlockList& blocks) {
 void between_groups(const Party& party, const Barrier& call) {
   perform(party.own_side(), call);
   if (party.rank() == 0) party.other_side().exchange_round(0, {}, 0, {});
-  perform(party.own_side(), Bcast{{}, 0});
+  bcast_by_tree(party.own_side(), {{}, 0});
 }
 
 void between_groups(const Party& party, const Bcast& call) {

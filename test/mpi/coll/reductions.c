@@ -123,6 +123,24 @@ static void try_kind(Kind chosen, int reach) {
 }
 
 CASE(reduce, "6.9.1", RANKS(5), EVERY_STYLE) { try_kind(REDUCE, INTRA); }
+CASE(long_reduce, "6.9.1", RANKS(5), EVERY_STYLE) {
+  kind = REDUCE;
+  Trial trial = {.comm = WORLD, .rank = me, .peers = ranks, .count = 300007, .in = {.stride = 2}};
+  MPI_Type_create_resized(MPI_UNSIGNED, 0, 2 * sizeof(unsigned), &trial.in.type);
+  MPI_Type_commit(&trial.in.type);
+  MPI_Op ordered;
+  MPI_Op_create(compose_all, 0, &ordered);
+  for (trial.root = 0; trial.root < 4; ++trial.root) {
+    op = trial.root < 2 ? MPI_SUM : ordered;
+    trial.is_root = trial.root == me;
+    trial.meets_root = true;
+    trial.in_place = trial.root % 2;
+    reduce(&trial);
+  }
+  MPI_Op_free(&ordered);
+  MPI_Type_free(&trial.in.type);
+}
+
 CASE(allreduce, "6.9.6", RANKS(5), EVERY_STYLE) { try_kind(ALLREDUCE, INTRA); }
 
 CASE(scan, "6.11", RANKS(5), EVERY_STYLE) {
