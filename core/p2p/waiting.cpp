@@ -85,10 +85,11 @@ void Waiting::wait_out(const Condition& over, Clock::time_point blocked_since) {
   const Clock::duration spinning = engine_.surroundings().crowded ? 0us : spin_time;
   Clock::time_point idle_since = blocked_since;
   Clock::duration idle_for{};
+  bool moved = false;
   for (int turn = 1;; ++turn) {
     if (idler_ != nullptr) {
       follow(over);
-    } else if (idle_for < spinning) {
+    } else if (moved || idle_for < spinning) {
       idle(over, [] { engine_lock::enabled ? give_way() : relax_cpu(); });
     } else if (idle_for < yield_time || has_sleeper_) {
       idle(over, [] { sched_yield(); });
@@ -97,7 +98,7 @@ void Waiting::wait_out(const Condition& over, Clock::time_point blocked_since) {
     }
     if (over()) return;
 
-    const bool moved = engine_.progress(Look::quick);
+    moved = engine_.progress(Look::quick);
     if (over()) return;
     if (moved) {
       stirred_ = true;
