@@ -73,6 +73,11 @@ bool Offload::poll(Look look) {
   while (moved && look == Look::thorough && transport_->poll()) {
   }
   moved |= inbox_.poll(look);
+  while (!untidy_.empty() && !inbox_.untidy()) {
+    TaggedPeer& sender = untidy_.front();
+    untidy_.pop_front();
+    outbox_.notify(sender, {.kind = Notice::Kind::tidied, .count = sender.to_tidy});
+  }
   if (outbox_.has_backlog()) moved |= outbox_.push();
   if (asleep_ && look == Look::thorough) {
     transport_->prepare_sleep(
@@ -108,7 +113,11 @@ void Offload::heed(TaggedPeer& from, const Notice& notice) {
       if (!from.starving_hook.is_linked()) starving_.push_back(from);
       return;
     case Notice::Kind::tidy:
+      from.to_tidy = std::max(from.to_tidy, notice.count);
+      if (!from.untidy_hook.is_linked()) untidy_.push_back(from);
       return inbox_.tidy();
+    case Notice::Kind::tidied:
+      return outbox_.tidied(from, notice);
     case Notice::Kind::query:
       if (notice.count > from.acknowledged) send_receipt(from, notice.count, true);
       return;

@@ -79,6 +79,7 @@ class Offload final : public Transport {
   TaggedOutbox outbox_{*this};
   std::vector<std::unique_ptr<Listener>> listeners_;
   List<TaggedPeer, SelfUnlinkingHook, &TaggedPeer::starving_hook> starving_;
+  List<TaggedPeer, SelfUnlinkingHook, &TaggedPeer::untidy_hook> untidy_;
   OffloadCounters counters_;
   int closed_contexts_ = 0;
   bool asleep_ = false;

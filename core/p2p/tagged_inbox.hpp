@@ -46,6 +46,7 @@ class TaggedInbox {
   void remove_prober() { --probers_; }
   // Claims all that is unexpected at the next poll.
   void tidy() { untidy_ = true; }
+  bool untidy() const { return untidy_; }
   // Claims messages until none is left, or, in a quick look, one has met its receive.
   bool sweep(Look look);
   bool poll(Look look);

@@ -16,6 +16,10 @@ using namespace std::chrono_literals;
 constexpr Clock::duration patience = 10ms;
 constexpr Clock::duration patience_for_a_connection = 1s;
 
+// Each claim lets a provider take in more messages, so a receiver alone cannot bound how many it
+// holds. The sender stays within so many times `TaggedLimits::unexpected` of the receiver's claims.
+constexpr std::uint64_t untidy_batches = 5;
+
 // Adds one to a count for as long as it is set.
 class Share {
  public:
@@ -90,6 +94,8 @@ class TaggedOutbox::Dispatch final : public Ticket,
       label = {.tag = stream_tag_};
       part = bytes_.first(std::min(bytes_.size(), static_cast<std::size_t>(limits.largest)));
     } else if (phase_ == Phase::envelope) {
+      if (limits.unexpected != 0 && peer_.sent - peer_.tidied >= untidy_batches * limits.unexpected)
+        return false;
       // Messages that wait for their receives must leave room for those that they wait for.
       if (length_ > (outbox_.bulk_ < limits.sends / 2 ? limits.largest : limits.prompt)) {
         envelope_.manner = Manner::announced;
@@ -172,7 +178,8 @@ class TaggedOutbox::Dispatch final : public Ticket,
       peer_.unanswered.push_back(*this);
     }
     if (limits.unexpected != 0 && peer_.sent % limits.unexpected == 0) {
-      peer_.urgent.push_back(*new Dispatch(outbox_, peer_, {.kind = Notice::Kind::tidy}, false));
+      peer_.urgent.push_back(
+          *new Dispatch(outbox_, peer_, {.kind = Notice::Kind::tidy, .count = peer_.sent}, false));
     }
     if (buffered_ && length_ <= limits.prompt) end_send();
   }
@@ -234,6 +241,11 @@ void TaggedOutbox::receipt(TaggedPeer& peer, const Notice& notice) {
   peer.credit += notice.bytes;
   peer.confirmed = std::max(peer.confirmed, notice.count);
   peer.said_starved = false;
+  push(peer);
+}
+
+void TaggedOutbox::tidied(TaggedPeer& peer, const Notice& notice) {
+  peer.tidied = std::max(peer.tidied, notice.count);
   push(peer);
 }
 

@@ -19,6 +19,7 @@ class TaggedOutbox {
   // The peer's answers.
   void taken(TaggedPeer& peer, const Notice& notice);
   void receipt(TaggedPeer& peer, const Notice& notice);
+  void tidied(TaggedPeer& peer, const Notice& notice);
   void lose(TaggedPeer& peer);
 
   bool has_backlog() const { return !backlog_.empty(); }

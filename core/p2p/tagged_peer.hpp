@@ -13,7 +13,8 @@ struct Notice {
     taken,    // a receive has taken the message with `envelope`, and wants `bytes` on `stream`
     receipt,  // returns `bytes` of credit; `count` messages have come in all
     starved,  // the sender has no credit left, having seen `count` receipts
-    tidy,     // many messages have been sent, so any that are unexpected should be claimed
+    tidy,     // `count` messages have been sent, and any that are unexpected should be claimed
+    tidied,   // and they have been
     query,    // asks for a receipt for the `count` messages that came before
     inquiry,  // these two are as the packets of their names
     finished,
@@ -68,6 +69,7 @@ struct TaggedPeer {
   Tally started;
   std::uint64_t sent = 0;
   std::uint64_t confirmed = 0;
+  std::uint64_t tidied = 0;
   std::uint64_t receipts_seen = 0;
   std::uint8_t serial = 0;
   bool said_starved = false;
@@ -85,6 +87,8 @@ struct TaggedPeer {
   std::uint64_t receipts_sent = 0;
   Clock::time_point starved_since;
   SelfUnlinkingHook starving_hook;
+  std::uint64_t to_tidy = 0;
+  SelfUnlinkingHook untidy_hook;
 
   PeerId id;
   std::unique_ptr<Error> loss;

@@ -42,3 +42,9 @@ def test_each_wanted_case_exists():
 def test_case(runs, provider, name):
     if runs[provider].verdicts[name] != "passed":
         pytest.fail(runs[provider].reasons[name], pytrace=False)
+
+
+def test_a_flood_does_not_fill_the_buffers_of_rxm(conform, providers):
+    name = "p2p/flood_is_slowed_down"
+    run = conform("--timeout", 300, name, env=providers["rxm"])
+    assert run.verdicts[name] == "passed", run.reasons[name]
