@@ -20,7 +20,9 @@ static char large[1 << 20];
 static int receive(int source, int tag) {
   return MPI_Recv(&value, 1, MPI_INT, source, tag, WORLD, MPI_STATUS_IGNORE);  // the receive
 }
-static void send(int destination, int tag) { MPI_Send(&value, 1, MPI_INT, destination, tag, WORLD); }
+static void send(int destination, int tag) {
+  MPI_Send(&value, 1, MPI_INT, destination, tag, WORLD);
+}
 
 // Deadlocks
 
@@ -228,11 +230,12 @@ static void traffic(void) {
 static const struct {
   const char* name;
   void (*play)(void);
-} scenes[] = {SCENE(wrong_tags), SCENE(both_send), SCENE(other_communicator),
+} scenes[] = {SCENE(wrong_tags),      SCENE(both_send),       SCENE(other_communicator),
               SCENE(different_calls), SCENE(different_roots), SCENE(different_order),
-              SCENE(unreceived), SCENE(threads_blocked), SCENE(with_window_and_timer),
-              SCENE(sleeper), SCENE(poller), SCENE(threads_late), SCENE(acceptor), SCENE(relay),
-              SCENE(unawaited), SCENE(from_callback), SCENE(hopeless), SCENE(traffic)};
+              SCENE(unreceived),      SCENE(threads_blocked), SCENE(with_window_and_timer),
+              SCENE(sleeper),         SCENE(poller),          SCENE(threads_late),
+              SCENE(acceptor),        SCENE(relay),           SCENE(unawaited),
+              SCENE(from_callback),   SCENE(hopeless),        SCENE(traffic)};
 
 int main(int argc, char** argv) {
   int level = strncmp(argv[1], "threads", 7) == 0 ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE;

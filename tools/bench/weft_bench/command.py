@@ -67,8 +67,9 @@ def compare(arguments: argparse.Namespace, prefix: Path, share: Path) -> None:
     if arguments.plot:
         from . import picture
         rows += [row for row in select(list(PLOTTED)) if row not in rows]
-    for file in filter(None, (arguments.json, arguments.plot)):
-        file.open("a").close()  # A path that cannot be written must not cost a run.
+    for file in (arguments.json, arguments.plot):
+        if file:
+            file.open("a").close()  # A path that cannot be written must not cost a run.
     with tempfile.TemporaryDirectory(prefix="weft-bench-") as work:
         measurement = Measurement(Path(work), arguments.seconds)
         contenders = libraries.contenders(prefix, installations, arguments.standard,
