@@ -9,6 +9,7 @@
 
 #include "abi/bindings/communicators.hpp"
 #include "abi/bindings/frame/guard.hpp"
+#include "abi/bindings/frame/names.hpp"
 #include "abi/startup.hpp"
 #include "core/comm/constructors.hpp"
 #include "core/comm/intercomm.hpp"
@@ -102,14 +103,10 @@ inline void comm_compare(const Comm& comm1, const Comm& comm2, int& result) {
   result = likeness_for_program(compare(comm1, comm2));
 }
 
-inline void comm_set_name(Comm& comm, std::string_view name) {
-  comm.set_name(std::string(cut_to(name, MPI_MAX_OBJECT_NAME)));
-}
+inline void comm_set_name(Comm& comm, std::string_view name) { set_object_name(comm, name); }
 
 inline void comm_get_name(MPI_Comm comm, char* name, int& length) {
-  const std::string_view own =
-      comm == MPI_COMM_NULL ? std::string_view("MPI_COMM_NULL") : object_of<Comm>(comm).name();
-  length = write_string(name, own, MPI_MAX_OBJECT_NAME);
+  length = write_object_name<Comm>(name, comm, MPI_COMM_NULL, "MPI_COMM_NULL");
 }
 
 inline void comm_set_info(Comm& comm, const Hints& hints) { comm.set_hints(hints); }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "abi/bindings/frame/guard.hpp"
+#include "abi/bindings/frame/names.hpp"
 #include "abi/bindings/reduction.hpp"
 #include "datatypes/constructors.hpp"
 #include "datatypes/external.hpp"
@@ -182,13 +183,11 @@ inline void type_free(MPI_Datatype& datatype) {
 }
 
 inline void type_set_name(Datatype& datatype, std::string_view name) {
-  datatype.set_name(std::string(cut_to(name, MPI_MAX_OBJECT_NAME)));
+  set_object_name(datatype, name);
 }
 
 inline void type_get_name(MPI_Datatype datatype, char* name, int& length) {
-  const std::string_view own = datatype == MPI_DATATYPE_NULL ? std::string_view("MPI_DATATYPE_NULL")
-                                                             : object_of<Datatype>(datatype).name();
-  length = write_string(name, own, MPI_MAX_OBJECT_NAME);
+  length = write_object_name<Datatype>(name, datatype, MPI_DATATYPE_NULL, "MPI_DATATYPE_NULL");
 }
 
 // Queries

@@ -5,6 +5,7 @@
 
 #include "abi/bindings/frame/attributes.hpp"
 #include "abi/bindings/frame/errhandlers.hpp"
+#include "abi/bindings/frame/names.hpp"
 #include "core/rma/win.hpp"
 
 namespace weft::bindings {
@@ -81,14 +82,10 @@ inline void win_get_group(const Win& win, MPI_Group& group) { group = publish(wi
 inline void win_set_info(Win& win, const Hints& hints) { win.set_hints(hints); }
 inline void win_get_info(const Win& win, MPI_Info& info) { info = publish_hints(win.hints()); }
 
-inline void win_set_name(Win& win, std::string_view name) {
-  win.set_name(std::string(cut_to(name, MPI_MAX_OBJECT_NAME)));
-}
+inline void win_set_name(Win& win, std::string_view name) { set_object_name(win, name); }
 
 inline void win_get_name(MPI_Win win, char* name, int& length) {
-  const std::string_view own =
-      win == MPI_WIN_NULL ? std::string_view("MPI_WIN_NULL") : object_of<Win>(win).name();
-  length = write_string(name, own, MPI_MAX_OBJECT_NAME);
+  length = write_object_name<Win>(name, win, MPI_WIN_NULL, "MPI_WIN_NULL");
 }
 
 // Operations

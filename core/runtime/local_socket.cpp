@@ -1,7 +1,6 @@
 #include "core/runtime/local_socket.hpp"
 
 #include <sys/socket.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -9,39 +8,10 @@
 
 #include "core/base/error.hpp"
 #include "core/runtime/secret.hpp"
+#include "core/runtime/unix_socket.hpp"
 
 namespace weft {
 namespace {
-
-class SocketName {
- public:
-  explicit SocketName(LocalAddress address) {
-    // The zero byte left at the front of the path makes the name abstract.
-    const std::size_t length = text("weft-{:016x}", address).copy(&name_.sun_path[1], 64);
-    size_ = offsetof(sockaddr_un, sun_path) + 1 + length;
-  }
-
-  const sockaddr* get() const { return reinterpret_cast<const sockaddr*>(&name_); }
-  socklen_t size() const { return size_; }
-
- private:
-  sockaddr_un name_{AF_UNIX, {}};
-  socklen_t size_;
-};
-
-// What sendmsg and recvmsg take: bytes, and room for one descriptor.
-struct Letter {
-  Letter(void* data, std::size_t size) : bytes{data, size} {
-    header.msg_iov = &bytes;
-    header.msg_iovlen = 1;
-    header.msg_control = control;
-    header.msg_controllen = CMSG_LEN(sizeof(int));
-  }
-
-  iovec bytes;
-  alignas(cmsghdr) char control[CMSG_SPACE(sizeof(int))]{};
-  msghdr header{};
-};
 
 Descriptor open_socket(int flags) {
   return {::socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | flags, 0), "open a local socket"};
@@ -60,7 +30,7 @@ ucred peer_credentials(int socket) {
 
 LocalSocket LocalSocket::connect(LocalAddress address) {
   LocalSocket socket(open_socket(0));
-  const SocketName name(address);
+  const AbstractName name("weft", address);
   if (TEMP_FAILURE_RETRY(::connect(socket.descriptor(), name.get(), name.size())) < 0) {
     if (errno == ECONNREFUSED) return {};
     fail_system("connect to a local socket");
@@ -76,33 +46,25 @@ bool LocalSocket::peer_is_this_user() const {
 }
 
 bool LocalSocket::send(std::span<const std::byte> message, int attached) const {
-  Letter letter(const_cast<std::byte*>(message.data()), message.size());
-  if (attached >= 0) {
-    const cmsghdr rights{CMSG_LEN(sizeof attached), SOL_SOCKET, SCM_RIGHTS};
-    std::memcpy(letter.control, &rights, sizeof rights);
-    std::memcpy(letter.control + CMSG_LEN(0), &attached, sizeof attached);
-  } else {
-    letter.header.msg_controllen = 0;
-  }
-  if (TEMP_FAILURE_RETRY(sendmsg(descriptor(), &letter.header, MSG_NOSIGNAL)) >= 0) return true;
+  Letter letter(message);
+  letter.attach(attached);
+  if (TEMP_FAILURE_RETRY(sendmsg(descriptor(), letter.header(), MSG_NOSIGNAL)) >= 0) return true;
   if (errno == EPIPE || errno == ECONNRESET) return false;
   fail_system("send on a local socket");
 }
 
 std::optional<LocalSocket::Received> LocalSocket::receive(std::span<std::byte> buffer,
                                                           Wait wait) const {
-  Letter letter(buffer.data(), buffer.size());
+  Letter letter(buffer);
   const int flags = MSG_CMSG_CLOEXEC | (wait == Wait::yes ? 0 : MSG_DONTWAIT);
   ssize_t size = 0;
   // A peer that closed with messages unread causes one ECONNRESET, ahead of those that it sent.
-  while ((size = recvmsg(descriptor(), &letter.header, flags)) < 0) {
+  while ((size = recvmsg(descriptor(), letter.header(), flags)) < 0) {
     if (errno == EAGAIN) return std::nullopt;
     if (errno != EINTR && errno != ECONNRESET) fail_system("receive on a local socket");
   }
-  int attached = -1;
-  if (letter.header.msg_controllen >= CMSG_LEN(sizeof attached)) {
-    std::memcpy(&attached, letter.control + CMSG_LEN(0), sizeof attached);
-  } else if ((letter.header.msg_flags & MSG_CTRUNC) != 0) {
+  const int attached = letter.attached();
+  if (attached < 0 && (letter.header()->msg_flags & MSG_CTRUNC) != 0) {
     fail(ErrorClass::other, "cannot receive a descriptor: Too many open files");
   }
   return Received{static_cast<std::size_t>(size), Descriptor(attached)};
@@ -110,7 +72,7 @@ std::optional<LocalSocket::Received> LocalSocket::receive(std::span<std::byte> b
 
 LocalListener::LocalListener()
     : address_(random_value<LocalAddress>()), socket_(open_socket(SOCK_NONBLOCK)) {
-  const SocketName name(address_);
+  const AbstractName name("weft", address_);
   if (bind(descriptor(), name.get(), name.size()) < 0 || listen(descriptor(), SOMAXCONN) < 0) {
     fail_system("listen on a local socket");
   }
@@ -129,14 +91,14 @@ LocalSocket LocalListener::accept() const {
 Doorbell::Doorbell()
     : address_(random_value<LocalAddress>()),
       socket_(::socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), "open a doorbell") {
-  const SocketName name(address_);
+  const AbstractName name("weft", address_);
   if (bind(descriptor(), name.get(), name.size()) < 0) fail_system("name a doorbell");
 }
 
 void Doorbell::silence() const { recv(descriptor(), nullptr, 0, 0); }
 
 void Doorbell::ring(LocalAddress other) const {
-  const SocketName name(other);
+  const AbstractName name("weft", other);
   sendto(descriptor(), "", 1, MSG_NOSIGNAL, name.get(), name.size());
 }
 

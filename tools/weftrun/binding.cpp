@@ -37,8 +37,7 @@ std::vector<Cpus> instances_of(const Layout& layout, std::string_view level, con
 }
 
 std::vector<Cpus> plan_binding(const Layout& layout, int ranks, const Cpus& allowed) {
-  std::string_view level = layout.bind_to;
-  if (level.empty()) level = layout.cores_each > 0 ? std::string_view("core") : layout.map_by;
+  const std::string level = layout.binding_level();
   if (level == "none") return {};
   if (level.empty()) {
     // These need no look at the hardware.

@@ -50,8 +50,7 @@ Command redirected(const Application& application) {
 
 // The other launchers bind by default in ways of their own, so they are always told.
 std::string binding_of(const Layout& layout) {
-  std::string level = layout.bind_to;
-  if (level.empty()) level = layout.cores_each > 0 ? "core" : layout.map_by;
+  const std::string level = layout.binding_level();
   if (level == "core" && layout.threads_are_cores) return "hwthread";
   return level.empty() ? "none" : level;
 }

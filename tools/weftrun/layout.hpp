@@ -11,6 +11,11 @@ struct Layout {
   // The values of --bind-to and --map-by, in either vendor's dialect.
   void read_binding(std::string_view value);
   void read_mapping(std::string_view value);
+  // What ranks are bound to, as given or as the mapping implies; empty for the default.
+  std::string binding_level() const {
+    if (!bind_to.empty()) return bind_to;
+    return cores_each > 0 ? "core" : map_by;
+  }
 
   std::string bind_to;    // a level, "none", or empty for the default
   std::string map_by;     // the level whose instances take ranks in turn, or empty

@@ -2,40 +2,22 @@
 
 #include <poll.h>
 #include <sys/epoll.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <climits>
-#include <cstring>
 
 #include "core/base/error.hpp"
+#include "core/runtime/unix_socket.hpp"
 
 namespace weft::gateway {
 namespace {
 
 int apply(int (*call)(int, const sockaddr*, socklen_t), const tcp::Socket& socket,
           LocalAddress address) {
-  sockaddr_un name{AF_UNIX, {}};
-  // The zero byte left at the front of the path makes the name abstract.
-  const std::size_t length = text("weft-door-{:016x}", address).copy(&name.sun_path[1], 64);
-  return call(socket.descriptor(), reinterpret_cast<const sockaddr*>(&name),
-              offsetof(sockaddr_un, sun_path) + 1 + length);
+  const AbstractName name("weft-door", address);
+  return call(socket.descriptor(), name.get(), name.size());
 }
-
-// What sendmsg and recvmsg take: bytes, and room for one descriptor.
-struct Enclosure {
-  Enclosure(const void* data, std::size_t size) : bytes(tcp::piece(data, size)) {
-    header.msg_iov = &bytes;
-    header.msg_iovlen = 1;
-    header.msg_control = control;
-    header.msg_controllen = CMSG_LEN(sizeof(int));
-  }
-
-  iovec bytes;
-  alignas(cmsghdr) char control[CMSG_SPACE(sizeof(int))]{};
-  msghdr header{};
-};
 
 }  // namespace
 
@@ -109,23 +91,17 @@ bool Wire::is_ready(short events) const {
 }
 
 void Wire::say_bytes(std::span<const std::byte> bytes, int attached) const {
-  Enclosure enclosure(bytes.data(), bytes.size());
-  const cmsghdr rights{CMSG_LEN(sizeof attached), SOL_SOCKET, SCM_RIGHTS};
-  std::memcpy(enclosure.control, &rights, sizeof rights);
-  std::memcpy(enclosure.control + CMSG_LEN(0), &attached, sizeof attached);
-  if (attached < 0) enclosure.header.msg_controllen = 0;
-  sendmsg(descriptor(), &enclosure.header, MSG_NOSIGNAL | MSG_DONTWAIT);
+  Letter letter(bytes);
+  letter.attach(attached);
+  sendmsg(descriptor(), letter.header(), MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
 Descriptor Wire::peek_attached() const {
-  char first = 0;
-  Enclosure enclosure(&first, 1);
-  int attached = -1;
-  if (recvmsg(descriptor(), &enclosure.header, MSG_PEEK | MSG_DONTWAIT | MSG_CMSG_CLOEXEC) > 0 &&
-      enclosure.header.msg_controllen >= CMSG_LEN(sizeof attached)) {
-    std::memcpy(&attached, enclosure.control + CMSG_LEN(0), sizeof attached);
-  }
-  return Descriptor(attached);
+  std::byte first{};
+  Letter letter({&first, 1});
+  const ssize_t size =
+      recvmsg(descriptor(), letter.header(), MSG_PEEK | MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+  return Descriptor(size > 0 ? letter.attached() : -1);
 }
 
 }  // namespace weft::gateway
