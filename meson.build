@@ -14,6 +14,10 @@ add_project_arguments('-fvisibility=hidden', '-fvisibility-inlines-hidden',
 # Each target is compiled as one file, which reads the headers once and inlines across its sources.
 # GCC takes those sources for headers.
 add_project_arguments(cpp.get_supported_arguments('-Wno-subobject-linkage'), language: 'cpp')
+# Clang objects to a call inside libstdc++ 12's own stable_sort.
+if cpp.get_id() == 'clang'
+  add_project_arguments('-Wno-deprecated-declarations', language: 'cpp')
+endif
 add_project_arguments('-DWEFT_VERSION="@0@"'.format(meson.project_version()),
                       language: ['c', 'cpp'])
 
