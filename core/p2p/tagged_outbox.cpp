@@ -96,6 +96,8 @@ class TaggedOutbox::Dispatch final : public Ticket,
     } else if (phase_ == Phase::envelope) {
       if (limits.unexpected != 0 && peer_.sent - peer_.tidied >= untidy_batches * limits.unexpected)
         return false;
+      // Some providers take any number, and a process that only sends would never reap them.
+      if (outbox_.unfinished_ >= limits.sends) return false;
       // Messages that wait for their receives must leave room for those that they wait for.
       if (length_ > (outbox_.bulk_ < limits.sends / 2 ? limits.largest : limits.prompt)) {
         envelope_.manner = Manner::announced;
@@ -108,6 +110,7 @@ class TaggedOutbox::Dispatch final : public Ticket,
 
     queue_hook.unlink();
     in_transport_ = true;
+    unfinished_.set(outbox_.unfinished_);
     peer_.reached = true;
     if (std::ssize(part) > limits.prompt) {
       bulk_.set(outbox_.bulk_);
@@ -135,6 +138,7 @@ class TaggedOutbox::Dispatch final : public Ticket,
       outbox_.offload_.lose(peer_, outcome.cause);
     }
     in_transport_ = false;
+    unfinished_.reset();
     if (length_ > outbox_.offload_.limits().prompt || peer_.ready.empty()) peer_.away = false;
     failed_ |= outcome.kind != Outcome::Kind::done;
     go_on();
@@ -209,6 +213,7 @@ class TaggedOutbox::Dispatch final : public Ticket,
   Share alive_;
   Share awaited_;
   Share bulk_;
+  Share unfinished_;
   Staging staging_;
 };
 

@@ -44,7 +44,8 @@ class TaggedOutbox {
   int messages_ = 0;
   int undelivered_ = 0;
   int awaited_notices_ = 0;
-  int bulk_ = 0;  // operations in the transport that end only once the peer has received them
+  int bulk_ = 0;        // operations in the transport that end only once the peer has received them
+  int unfinished_ = 0;  // sends that the transport has
 };
 
 }  // namespace weft

@@ -18,6 +18,8 @@ static_assert(sizeof(Workspace) >= sizeof(fi_context2));
 
 constexpr std::size_t completions_in_a_read = 16;
 constexpr std::size_t deepest_queue = 1 << 16;
+// A provider may hold a buffer of 16 KiB for each unfinished send.
+constexpr int most_sends = 1024;
 
 // A sleeper that the provider cannot wake naps for a sixteenth of the time that it has been idle.
 constexpr std::chrono::nanoseconds shortest_nap = 30us;
@@ -45,7 +47,7 @@ Endpoint::Endpoint(std::shared_ptr<const Library> library, const Offer& offer)
       limits_{.tag_bits = offer.tag_bits,
               .largest = offer.largest,
               .prompt = std::min(quirks_.prompt, offer.largest),
-              .sends = depth(offer.info->tx_attr->size),
+              .sends = std::min(depth(offer.info->tx_attr->size), most_sends),
               .receives = depth(offer.info->rx_attr->size),
               .unexpected = quirks_.unexpected,
               .matches_lazily = quirks_.matches_lazily,
