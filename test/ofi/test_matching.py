@@ -67,3 +67,7 @@ def test_no_rank_exits_before_psm2_has_connected_to_it(run, actor, providers):
 @pytest.mark.parametrize("provider", ["rxm", "sockets"])
 def test_small_sends_end_while_a_connected_receiver_is_away(traffic, provider):
     traffic(provider, "receiver-away")
+
+
+def test_rxm_keeps_no_buffer_for_a_long_message_that_was_unexpected(traffic):
+    assert traffic("rxm", "long-unexpected")[1] >= 3000

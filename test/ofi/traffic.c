@@ -2,6 +2,7 @@
 // the current folder, so that the only other messages are those of MPI_Finalize.
 
 #include <fcntl.h>
+#include <malloc.h>
 #include <mpi.h>
 #include <signal.h>
 #include <stdio.h>
@@ -118,6 +119,23 @@ static void full_queues(void) {
   }
 }
 
+static size_t heap_in_use(void) { return mallinfo2().uordblks + mallinfo2().hblkhd; }
+
+static void long_and_unexpected(void) {
+  static int numbers[20000];
+  size_t early = 0;
+  for (int i = 0; i < MANY; ++i) {
+    if (i == MESSAGES) early = heap_in_use();
+    if (rank == 0) {
+      MPI_Ssend(numbers, 20000, MPI_INT, 1, 0, WORLD);
+    } else {
+      MPI_Probe(0, 0, WORLD, MPI_STATUS_IGNORE);
+      MPI_Recv(numbers, 20000, MPI_INT, 0, 0, WORLD, MPI_STATUS_IGNORE);
+    }
+  }
+  CHECK(heap_in_use() < early + (4 << 20));
+}
+
 // Of two synchronous sends with one envelope, the one that is received is the one that ends.
 static void twin_sends(void) {
   if (rank == 0) {
@@ -199,6 +217,7 @@ int main(int argc, char** argv) {
                    {"after-wildcard", after_wildcard},
                    {"long", long_messages},
                    {"full-queues", full_queues},
+                   {"long-unexpected", long_and_unexpected},
                    {"twin-sends", twin_sends},
                    {"receiver-away", receiver_away},
                    {"leftover", leftover}};

@@ -65,8 +65,11 @@ constexpr Variable variables[] = {
     {"FI_OFI_RXM_SAR_LIMIT", "1"},
     // Past this many unexpected messages, tcp stops reading from a peer.
     {"FI_TCP_MAX_SAVED", "1000000"},
-    // TCP has flow control of its own, and needs few of the 4096 buffers that rxm would post.
-    {"FI_OFI_RXM_MSG_RX_SIZE", "128", true},
+    // rxm posts one buffer too many for each long message that was unexpected, until the queue is
+    // full. Over tcp only a connection's own queue has a limit; the shared one grows for ever.
+    {"FI_OFI_RXM_USE_SRX", "0", true},
+    // TCP has flow control of its own, so a connection needs few buffers.
+    {"FI_OFI_RXM_MSG_RX_SIZE", "16", true},
     // Seconds after which a process that connects to one that is computing is aborted.
     {"FI_PSM2_CONN_TIMEOUT", "1000000"},
     {"FI_PSM3_CONN_TIMEOUT", "1000000"},
