@@ -207,7 +207,8 @@ static double play_round(MPI_Comm* comm, const char* abuse, double share) {
   static void (*const collectives[])(MPI_Comm) = {broadcast, reduction, transposition};
   messages(*comm);
   collectives[draw(3)](*comm);
-  if (draw(40) == 0) one_sided(*comm);
+  // Even the shortest run has a window, and with it Weft's thread.
+  if (draw(40) == 0 || round_number == 0) one_sided(*comm);
   if (draw(20) == 0 && strchr(abuse, 'f') != NULL) start_children();
   if (draw(10) == 0) {
     MPI_Comm old = *comm;

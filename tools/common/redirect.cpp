@@ -31,10 +31,10 @@ void put_first(const char* variable, const std::string& first, Predicate replace
   list.empty() ? unsetenv(variable) : setenv(variable, list.c_str(), 1);
 }
 
-void raise_spare_thread_storage() {
-  constexpr std::string_view tunable = "glibc.rtld.optional_static_tls=";
+// Keeps a value that the user has set.
+void tune_glibc(std::string_view tunable, int value) {
   if (environment("GLIBC_TUNABLES").find(tunable) != std::string_view::npos) return;
-  put_first("GLIBC_TUNABLES", text("{}{}", tunable, spare_thread_storage),
+  put_first("GLIBC_TUNABLES", text("{}={}", tunable, value),
             [](std::string_view) { return false; });
 }
 
@@ -46,7 +46,10 @@ bool needs_large_thread_storage(const std::string& file) {
 }
 
 // With an audit module, glibc's clean-up for memory checkers frees a block that malloc never gave.
-void spare_valgrind() {
+// Without the clean-up, the stacks that glibc keeps of ended threads look like leaks.
+void spare_valgrind(const std::vector<std::string>& files) {
+  if (std::ranges::any_of(files, [](const auto& file) { return file.ends_with("/valgrind"); }))
+    tune_glibc("glibc.pthread.stack_cache_size", 0);
   constexpr std::string_view option = "--run-libc-freeres=no";
   const std::string_view options = environment("VALGRIND_OPTS");
   if (options.find(option) == std::string_view::npos)
@@ -73,8 +76,8 @@ void redirect_to_weft(const std::vector<std::string>& files) {
   put_first("LD_AUDIT", module,
             [](std::string_view entry) { return entry.ends_with(WEFT_AUDIT_MODULE); });
   if (!audit) return;
-  raise_spare_thread_storage();
-  spare_valgrind();
+  tune_glibc("glibc.rtld.optional_static_tls", spare_thread_storage);
+  spare_valgrind(files);
 }
 
 }  // namespace weft
