@@ -145,10 +145,16 @@ std::span<Handle> requests_of(Handle* first, Count count) {
   return array_of(first, count, "array_of_requests");
 }
 
+// Waits for those that are pending.
 template <class Handle>
 void conclude_all(std::span<Handle> requests, MPI_Status* first_status) {
   Statuses statuses(first_status);
-  for (Handle& handle : requests) statuses.add(handle, Tracked(handle));
+  for (Handle& handle : requests) {
+    const Tracked tracked(handle);
+    if (tracked.pending()) [[unlikely]]
+      block_until_done(running_engine(), *tracked.request());
+    statuses.add(handle, tracked);
+  }
   statuses.raise_errors();
 }
 
@@ -159,15 +165,7 @@ inline void waitall(Count count, MPI_Request* first, MPI_Status* statuses) {
   for (MPI_Request handle : requests) {
     if (const Tracked tracked(handle); tracked.pending()) last_pending = tracked.request();
   }
-  if (last_pending != nullptr) {
-    Engine& engine = running_engine();
-    block_until_done(engine, *last_pending);
-    for (MPI_Request handle : requests) {
-      if (const Tracked tracked(handle); tracked.pending()) {
-        block_until_done(engine, *tracked.request());
-      }
-    }
-  }
+  if (last_pending != nullptr) block_until_done(running_engine(), *last_pending);
   conclude_all(requests, statuses);
 }
 

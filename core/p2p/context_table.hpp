@@ -60,7 +60,7 @@ class ContextTable {
   }
 
  private:
-  struct Slot {
+  struct alignas(32) Slot {  // A power of two spares `find` a division.
     ContextId id;
     Matcher* lanes = nullptr;
     Context* context = nullptr;

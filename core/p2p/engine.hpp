@@ -57,9 +57,11 @@ class Engine {
   Tally sent_to(PeerId peer) const;
 
   Channel& channel(PeerId peer) {
-    if (peer < channels_.size() && channels_[peer]) [[likely]]
-      return *channels_[peer];
-    return open_channel(peer);
+    Channel* known = known_channel(peer);
+    return known != nullptr ? *known : open_channel(peer);
+  }
+  Channel* known_channel(PeerId peer) const {
+    return peer < channels_.size() ? channels_[peer].get() : nullptr;
   }
   // Gives the channel a link, or a loss if no transport reaches its peer.
   void connect(Channel& channel) {
@@ -81,7 +83,7 @@ class Engine {
 
   // The peer's channel if it has been lost or has left, or else null.
   const Channel* if_lost(PeerId peer) const {
-    const Channel* known = peer < channels_.size() ? channels_[peer].get() : nullptr;
+    const Channel* known = known_channel(peer);
     return known != nullptr && known->loss ? known : nullptr;
   }
   bool has_losses() const { return losses_ > 0; }
@@ -126,7 +128,7 @@ class Engine {
   [[noreturn]] void give_up() const;
 
  private:
-  Channel& open_channel(PeerId peer);
+  [[gnu::cold]] Channel& open_channel(PeerId peer);
   void choose_link(Channel& channel);
   bool work();
 

@@ -44,36 +44,39 @@ bool feed(Channel& channel, Inflow& inflow, std::span<const std::byte> payload) 
 
 }  // namespace
 
+// A short message for the oldest receive is dealt with here. Every case that would need a call is
+// left to `deliver_rest`, so that this function saves no registers.
 bool Inbox::deliver(PeerId from, Header header, std::span<const std::byte> payload) {
-  Channel& channel = engine_.channel(from);
   const Count length = header.length;
+  Channel* channel = engine_.known_channel(from);
+  Matcher* matcher = engine_.contexts().find(header.context);
   if (static_cast<Packet>(header.kind) != Packet::message || length != std::ssize(payload) ||
-      payload.size() > longest_short_copy) [[unlikely]] {
-    return deliver_rest(channel, header, payload);
+      payload.size() > longest_short_copy || channel == nullptr || matcher == nullptr ||
+      !matcher->head_takes(header.source, header.tag)) [[unlikely]] {
+    return deliver_rest(from, header, payload);
+  }
+  Receive& receive = matcher->head();
+  const Count owed = channel->owed + charge_for(length);
+  if (receive.into.layout != nullptr || length > receive.into.bytes || receive.has_sequel() ||
+      owed >= credit_batch) [[unlikely]] {
+    return deliver_rest(from, header, payload);
   }
 
+  channel->owed = owed;
   received_->add(length);
-  Matcher* matcher = engine_.contexts().find(header.context);
-  Receive* receive = matcher ? matcher->take_receive(header.source, header.tag) : nullptr;
-  if (receive == nullptr) {
-    keep_message(channel, matcher, header, payload);
-    return true;
-  }
-  receive->note_envelope(header.source, header.tag, length);
-  if (receive->into.layout == nullptr) [[likely]] {
-    short_copy(receive->into.base, payload.data(),
-               static_cast<std::size_t>(receive->status_.bytes));
-  } else {
-    feed(channel, *receive, payload);
-  }
-  consumed(channel, length);
-  const bool go_on = receive != awaited_;
-  receive->complete();
+  matcher->take_head();
+  receive.status_.source = header.source;
+  receive.status_.tag = header.tag;
+  receive.status_.bytes = length;
+  receive.mark_complete();
+  const bool go_on = &receive != awaited_;
+  short_copy(receive.into.base, payload.data(), payload.size());
   return go_on;
 }
 
-[[gnu::noinline]] bool Inbox::deliver_rest(Channel& channel, Header header,
+[[gnu::noinline]] bool Inbox::deliver_rest(PeerId from, Header header,
                                            std::span<const std::byte> payload) {
+  Channel& channel = engine_.channel(from);
   const auto control = [&] {
     Control value;
     if (payload.size() != sizeof value) fail_protocol(channel, header);

@@ -45,7 +45,7 @@ class Inbox final : public Sink {
 
  private:
   void end_traffic(PeerId peer, std::string_view cause, bool orderly);
-  bool deliver_rest(Channel& channel, Header header, std::span<const std::byte> payload);
+  bool deliver_rest(PeerId from, Header header, std::span<const std::byte> payload);
   void begin_message(Channel& channel, Header envelope, std::span<const std::byte> payload);
   void keep_message(Channel& channel, Matcher* matcher, Header envelope,
                     std::span<const std::byte> payload);

@@ -44,15 +44,21 @@ class Matcher {
 
   // Removes and returns the oldest receive that takes this envelope, if there is one.
   Receive* take_receive(int source, int tag) {
-    if (indexed_receives_ == 0 && !posted_.empty()) [[likely]] {
-      auto& oldest = static_cast<Receive&>(posted_.front());
-      if (fits(oldest.status_.source, oldest.status_.tag, source, tag)) [[likely]] {
-        posted_.pop_front();
-        oldest.matcher_ = nullptr;
-        return &oldest;
-      }
-    }
-    return search_receives(source, tag);
+    if (!head_takes(source, tag)) [[unlikely]]
+      return search_receives(source, tag);
+    Receive& oldest = head();
+    take_head();
+    return &oldest;
+  }
+  // Whether that is the `head` of the queue, which needs no search.
+  bool head_takes(int source, int tag) {
+    return indexed_receives_ == 0 && !posted_.empty() &&
+           fits(head().status_.source, head().status_.tag, source, tag);
+  }
+  Receive& head() { return static_cast<Receive&>(posted_.front()); }
+  void take_head() {
+    head().matcher_ = nullptr;
+    posted_.pop_front();
   }
 
   void add(Message& message) { unexpected_.push_back(message); }

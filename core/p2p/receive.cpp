@@ -29,13 +29,24 @@ inline void Receive::prepare(const Data& data) {
   matcher.post(*this);
 }
 
-void Receive::start(const Team& team, int source, int tag, const Data& data) {
+[[gnu::always_inline]] inline void Receive::begin(const Team& team, int source, int tag,
+                                                  const Data& data) {
   prepare(data);
   if (source == proc_null) [[unlikely]]
     return end_without_message();
   if (team.matcher().troubled()) [[unlikely]]
     return start_in_trouble(team, source, tag);
   match_or_post(team, source, tag);
+}
+
+void Receive::start(const Team& team, int source, int tag, const Data& data) {
+  begin(team, source, tag, data);
+}
+
+Receive* Receive::start_new(const Team& team, int source, int tag, const Data& data) {
+  auto receive = std::make_unique_for_overwrite<Receive>();
+  receive->begin(team, source, tag, data);
+  return receive.release();
 }
 
 [[gnu::noinline]] void Receive::start_in_trouble(const Team& team, int source, int tag) {

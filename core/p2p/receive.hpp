@@ -17,6 +17,8 @@ class Receive : public Request, private Inflow {
  public:
   // May be called again once the request is done. The team's context must stay open until then.
   void start(const Team& team, int source, int tag, const Data& data);
+  // Makes one and starts it, which is quicker than the two steps.
+  static Receive* start_new(const Team& team, int source, int tag, const Data& data);
   // Receives, and destroys, a message that a matched probe took; null is one from `proc_null`.
   void start(Message* message, const Data& data);
   void cancel() override;
@@ -34,6 +36,7 @@ class Receive : public Request, private Inflow {
   friend class Stream;
   friend class TaggedInbox;
 
+  void begin(const Team& team, int source, int tag, const Data& data);
   void prepare(const Data& data);
   void match_or_post(const Team& team, int source, int tag);
   void start_in_trouble(const Team& team, int source, int tag);

@@ -31,8 +31,8 @@ class Request : public Pooled<request_block_size> {
   static Request* find(Index index) { return slab_->find(index); }
 
   // Numbers the request for a handle. `owner` gets its error, and stays alive until it is gone.
-  Index publish(Ref<ErrorOwner> owner) {
-    owner_ = std::move(owner);
+  Index publish(ErrorOwner* owner) {
+    owner_ = owner;
     return index_ = slab_->add(this);
   }
 
@@ -99,12 +99,17 @@ class Request : public Pooled<request_block_size> {
 
   // May destroy the request, so it is the last thing that an operation does.
   [[gnu::always_inline]] void complete() {
-    done_ = true;
-    ++completions_;
+    mark_complete();
     if (follower_ != nullptr) follower_->schedule();
     if (abandoned_) [[unlikely]]
       discard();
   }
+  // The whole of `complete` for a request that has no sequel.
+  void mark_complete() {
+    done_ = true;
+    ++completions_;
+  }
+  bool has_sequel() const { return follower_ != nullptr || abandoned_; }
 
   Status status_;
 
