@@ -304,7 +304,8 @@ static inline double update_allocated(const struct run* run, long steps, int fet
   double* base;
   MPI_Win win;
   stop_clock();
-  MPI_Win_allocate(sizeof *base, sizeof *base, MPI_INFO_NULL, WORLD, &base, &win);
+  // MPICH 4.0 misplaces the parts of a window whose size is no multiple of 16.
+  MPI_Win_allocate(64, sizeof *base, MPI_INFO_NULL, WORLD, &base, &win);
   *base = untouched;
   begin_epoch(win);
   for (long step = 0; step < steps && run->rank == 0; ++step) {
