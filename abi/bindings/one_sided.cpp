@@ -161,19 +161,24 @@ inline void get_accumulate(const void* buffer, Count count, MPI_Datatype datatyp
                  completion);
 }
 
-[[gnu::always_inline]] inline void fetch_and_op(const void* origin, void* result,
-                                                const Datatype& datatype, int rank,
-                                                Count displacement, const Op& op, Win& win) {
-  if (is_plain(origin, 1, datatype) && !is_odd(result) &&
-      win.try_fetch_and_op(op, datatype, origin, result, rank, displacement)) [[likely]] {
-    return;
-  }
+[[gnu::noinline]] inline void fetch_and_op_any(const void* origin, void* result,
+                                               const Datatype& datatype, int rank,
+                                               Count displacement, const Op& op, Win& win) {
   const rma::Place place = place_of(rank, displacement, 1, datatype, win);
   if (place.rank != proc_null) {
     if (op.builtin() != Builtin::no_op) check_buffer(origin, 1, place.type);
     check_buffer(result, 1, place.type);
   }
   win.fetch_and_op(op, origin, result, place);
+}
+
+[[gnu::always_inline]] inline void fetch_and_op(const void* origin, void* result,
+                                                const Datatype& datatype, int rank,
+                                                Count displacement, const Op& op, Win& win) {
+  if (is_odd(origin) || is_odd(result) ||
+      !win.try_fetch_and_op(op, datatype, origin, result, rank, displacement)) [[unlikely]] {
+    fetch_and_op_any(origin, result, datatype, rank, displacement, op, win);
+  }
 }
 
 inline void compare_and_swap(const void* origin, const void* compare, void* result,

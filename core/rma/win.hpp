@@ -83,7 +83,7 @@ class Win : public Object<Win, ErrorOwner> {
                   const rma::Place& place, rma::Completion* completion = nullptr);
   // In these two the place's count is 1.
   void fetch_and_op(const Op& op, const void* origin, void* result, const rma::Place& place);
-  // The same for a plain datatype in shared memory. If it returns false, it has done nothing.
+  // The same for a word in shared memory. If it returns false, it has done nothing.
   bool try_fetch_and_op(const Op& op, const Datatype& datatype, const void* origin, void* result,
                         int rank, Count displacement);
   void compare_and_swap(const void* value, const void* expected, void* result,
@@ -200,20 +200,22 @@ inline std::byte* Win::reach(int rank, Count displacement, Count bytes) {
 [[gnu::always_inline]] inline bool Win::try_fetch_and_op(const Op& op, const Datatype& datatype,
                                                          const void* origin, void* result, int rank,
                                                          Count displacement) {
-  const std::optional<Builtin> builtin = op.builtin();
-  const std::optional<Basic> name = datatype.type().name();
-  const Kernel kernel = builtin && name && !client_ ? find_kernel(*builtin, *name) : nullptr;
-  std::byte* target = kernel ? reach(rank, displacement, datatype.plain_size()) : nullptr;
-  if (target == nullptr) return false;
-  const auto size = static_cast<std::size_t>(datatype.plain_size());
-  // The result may be the origin's buffer.
-  rma::Cell old;
+  const Type& type = datatype.type();
+  const Count size = datatype.plain_size();
+  if ((size != 8 && size != 4) || !op.builtin() || !type.is_named() || !type.basic() || client_)
+    return false;
+  const Kernel kernel = find_kernel(*op.builtin(), *type.basic());
+  std::byte* target = reach(rank, displacement, size);
+  if (kernel == nullptr || target == nullptr) return false;
   rma::Latch& latch = segment_.locks[rank].latch;
-  latch.lock();
-  short_copy(old.data(), target, size);
-  kernel(origin, target, target, 1);
-  latch.unlock();
-  short_copy(static_cast<std::byte*>(result), old.data(), size);
+  const auto update = [&](auto old) __attribute__((always_inline)) {
+    latch.lock();
+    std::memcpy(&old, target, sizeof old);
+    kernel(origin, target, target, 1);
+    latch.unlock();
+    std::memcpy(result, &old, sizeof old);  // last, as it may be the origin's buffer
+  };
+  size == 8 ? update(std::uint64_t{}) : update(std::uint32_t{});
   return true;
 }
 

@@ -142,39 +142,39 @@ Bits<T> dynamic_index(Handle<T> handle) {
   return bits_of<T>(handle) - Kind<T>::first_dynamic;
 }
 
-// Finds a handle's index in constant time, for kinds that have many predefined ones. Those fill a
-// hash table with linear probing as they are used, since Open MPI's are known only at load time.
+// Finds an object in constant time, for kinds that have many predefined ones, which are never freed
+// or retired. Those fill a hash table with linear probing as they are used, since Open MPI's
+// handles are known only at load time.
 template <class T>
-class IndexCache {
+class ObjectCache {
  public:
-  [[gnu::always_inline]] static Index find(Handle<T> handle) {
+  [[gnu::always_inline]] static T* find(Handle<T> handle) {
     const Slot& slot = slots_[home(handle)];
     if (slot.handle == handle) [[likely]]
-      return ~slot.inverted_index;
+      return slot.object;
     const Bits<T> index = dynamic_index<T>(handle);
-    return index >> index_bits == 0 ? static_cast<Index>(index) : search(handle);
+    return index >> index_bits == 0 ? T::find(static_cast<Index>(index)) : search(handle);
   }
 
  private:
-  // Inverted so that a slot of zeros gives `no_index`.
   struct Slot {
     Handle<T> handle;
-    Index inverted_index;
+    T* object;
   };
 
   static std::uint8_t home(Handle<T> handle) {
     return static_cast<std::uint8_t>(bits_of<T>(handle) >> Abi::predefined_shift);
   }
 
-  [[gnu::noinline]] static Index search(Handle<T> handle) {
+  [[gnu::noinline]] static T* search(Handle<T> handle) {
     std::uint8_t place = home(handle);
-    for (; slots_[place].inverted_index != 0; ++place) {
-      if (slots_[place].handle == handle) return ~slots_[place].inverted_index;
+    for (; slots_[place].object != nullptr; ++place) {
+      if (slots_[place].handle == handle) return slots_[place].object;
     }
     const auto* constant = find_constant<T>(handle);
-    if (constant == nullptr || constant->index == no_index) return no_index;
-    slots_[place] = {handle, ~constant->index};
-    return constant->index;
+    T* object = constant == nullptr ? nullptr : T::find_or_make(constant->index);
+    if (object != nullptr) slots_[place] = {handle, object};
+    return object;
   }
 
   static inline std::array<Slot, 256> slots_{};
@@ -185,16 +185,12 @@ class IndexCache {
 template <class T>
 [[gnu::always_inline]] inline Index index_of(Handle<T> handle) {
   constexpr std::size_t predefined_count = std::size(Kind<T>::predefined);
-  if constexpr (predefined_count > 4) {
-    return IndexCache<T>::find(handle);
-  } else {
 #pragma GCC unroll 4
-    for (std::size_t row = 1; row < predefined_count; ++row) {
-      if (Kind<T>::predefined[row].value == handle) return Kind<T>::predefined[row].index;
-    }
-    const Bits<T> index = dynamic_index<T>(handle);
-    return index >> index_bits == 0 ? static_cast<Index>(index) : no_index;
+  for (std::size_t row = 1; row < predefined_count; ++row) {
+    if (Kind<T>::predefined[row].value == handle) return Kind<T>::predefined[row].index;
   }
+  const Bits<T> index = dynamic_index<T>(handle);
+  return index >> index_bits == 0 ? static_cast<Index>(index) : no_index;
 }
 
 // Null unless the handle names a live object.
@@ -229,7 +225,12 @@ template <class T>
 // an index but no object.
 template <class T>
 [[gnu::always_inline]] inline T& object_of(Handle<T> handle, const char* /*parameter*/ = nullptr) {
-  T* object = T::find(index_of<T>(handle));
+  T* object = nullptr;
+  if constexpr (std::size(Kind<T>::predefined) > 4) {
+    object = ObjectCache<T>::find(handle);
+  } else {
+    object = T::find(index_of<T>(handle));
+  }
   if (object != nullptr) [[likely]]
     return *object;
   return make_object_or_fail<T>(handle);
