@@ -280,12 +280,13 @@ bool TaggedOutbox::push(TaggedPeer& peer) {
     peer.starved.pop_front();
     peer.ready.push_back(next);
   }
-  if (!peer.starved.empty() && !std::exchange(peer.said_starved, true)) {
+  bool moved = transmit(peer.urgent);
+  moved |= transmit(peer.ready);
+  // A receiver that only waits for messages on their way must not be asked to allow more.
+  if (!peer.starved.empty() && peer.ready.empty() && !std::exchange(peer.said_starved, true)) {
     const Notice plea{.kind = Notice::Kind::starved, .count = peer.receipts_seen};
     peer.urgent.push_back(*new Dispatch(*this, peer, plea, false));
   }
-  bool moved = transmit(peer.urgent);
-  moved |= transmit(peer.ready);
   moved |= transmit(peer.urgent);
   while (peer.away && !peer.lenders.empty()) Dispatch::of(peer.lenders.front()).end_send();
 

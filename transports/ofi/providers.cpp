@@ -70,6 +70,9 @@ constexpr Variable variables[] = {
     {"FI_OFI_RXM_USE_SRX", "0", true},
     // TCP has flow control of its own, so a connection needs few buffers.
     {"FI_OFI_RXM_MSG_RX_SIZE", "16", true},
+    // sockets reads a header only when it is whole, so a buffer that fills in the middle of one
+    // never drains.
+    {"FI_SOCKETS_MAX_BUF_SZ", "4194304"},
     // Seconds after which a process that connects to one that is computing is aborted.
     {"FI_PSM2_CONN_TIMEOUT", "1000000"},
     {"FI_PSM3_CONN_TIMEOUT", "1000000"},
