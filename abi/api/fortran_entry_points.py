@@ -36,7 +36,7 @@ def trailing(procedure: Procedure) -> dict[str, str]:
 def definition(procedure: Procedure, name: str, declared: list[str], body: str) -> str:
     declared = declared + [f"{c_type} {word}" for word, c_type in trailing(procedure).items()]
     result = procedure.c.result.type if procedure.c.result else "void"
-    return f"[[gnu::noinline]] static {result} {name}({', '.join(declared)}) {{ {body} }}"
+    return f"[[gnu::noinline]] WEFT_BODY {result} {name}({', '.join(declared)}) {{ {body} }}"
 
 
 def conversion(procedure: Procedure, name: str) -> str:

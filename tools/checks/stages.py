@@ -71,7 +71,8 @@ class Stages:
 
     def tsan(self) -> None:
         """the MPI thread tests under ThreadSanitizer"""
-        build = self.sanitized("tsan", "thread")
+        # The Fortran layer is here so that Clang compiles it too.
+        build = self.sanitized("tsan", "thread", "abi/standard/libweft_fortran.so.1")
         if self.ready(build):
             self.mpi_tests(build, "threads")
 
