@@ -67,7 +67,7 @@ TEST_CASE("ranks get runs of whole cores, then hardware threads, then no binding
   CHECK(weftrun::share_cores({}, 2).empty());
 }
 
-TEST_CASE("a process is in one instance of a level only while it is confined to it") {
+TEST_CASE("a process is in one instance of a level only while it is confined to it", "[hwloc]") {
   const Cpus allowed = allowed_cpus();
   REQUIRE(allowed.size() > 1);
   CHECK(hardware_level("hwloc://Machine").value().instance == 0);

@@ -36,4 +36,4 @@ test('p2p', p2p_test, env: unit_env, timeout: 120)
 
 test('launch', executable('launch_test', 'launch_test.cpp', '../../tools/weftrun/binding.cpp',
                           dependencies: [core_dep, unit_dep], override_options: unit_options),
-     env: unit_env)
+     args: hwloc.found() ? [] : ['~[hwloc]'], env: unit_env)
