@@ -160,15 +160,19 @@ void Server::update(int origin, std::span<const Run> runs, const Data& payload) 
     }
   }
 
-  if (command.fetch) reply(team_, origin, command.reply_tag, target);
-  apply(command.update, payload, {}, target);
+  // The origin takes the reply as proof that the memory has changed, so the reply goes last.
+  alignas(64) std::array<std::byte, most_data> kept;
+  const bool keeps = command.fetch && payload.bytes > 0;
+  const Data old = raw_bytes(kept.data(), keeps ? target.bytes : 0);
+  apply(command.update, payload, old, target);
   Count done = 0;
   for (const Run run : scattered ? runs : runs.first(0)) {
     const Count n = std::min(run.length, payload.bytes - done);
     memory_of(run).write(0, target.base + done, n);
     done += n;
   }
-  if (!command.fetch) confirm(team_, origin, command.reply_tag);
+  if (!command.fetch) return confirm(team_, origin, command.reply_tag);
+  reply(team_, origin, command.reply_tag, keeps ? old : target);
 }
 
 // Claims are granted in order, except that readers enter together.

@@ -128,6 +128,34 @@ CASE(flush_makes_puts_visible, "12.5.4", RANKS(3)) {
   }
 }
 
+// The origin looks at the target's memory through a second window, with no message in between.
+CASE(flush_completes_a_fetching_accumulate, "12.5.4", RANKS(2)) {
+  enum { ROUNDS = 300, VALUES = 1000 };
+  static long double ones[VALUES], old[VALUES];
+  for (int i = 0; i < VALUES; ++i) ones[i] = 1;
+  MPI_Comm host;
+  MPI_Comm_split_type(WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
+  const int last = size_of(host) - 1;
+  long double *own, *seen;
+  MPI_Win shared, win;
+  MPI_Aint bytes;
+  int unit;
+  MPI_Win_allocate_shared(sizeof ones, 1, MPI_INFO_NULL, host, &own, &shared);
+  MPI_Win_shared_query(shared, last, &bytes, &unit, &seen);
+  memset(own, 0, sizeof ones);
+  MPI_Win_create(own, sizeof ones, 1, MPI_INFO_NULL, host, &win);
+  MPI_Win_lock_all(0, shared), MPI_Win_lock_all(0, win);
+  for (int round = 0; round < ROUNDS && rank_in(host) == 0; ++round) {
+    MPI_Get_accumulate(ones, VALUES, MPI_LONG_DOUBLE, old, VALUES, MPI_LONG_DOUBLE, last, 0, VALUES,
+                       MPI_LONG_DOUBLE, MPI_SUM, win);
+    MPI_Win_flush(last, win);
+    MPI_Win_sync(shared);
+    CHECK(seen[VALUES - 1] == round + 1 && old[VALUES - 1] == round);
+  }
+  MPI_Win_unlock_all(win), MPI_Win_unlock_all(shared);
+  MPI_Win_free(&win), MPI_Win_free(&shared), MPI_Comm_free(&host);
+}
+
 // Single values, whole arrays and the target's own process all meet on the first int.
 CASE(accumulates_are_atomic, "12.7.1", RANKS(4)) {
   enum { ROUNDS = 1500, LONG = 5000, LONG_EVERY = 50 };
