@@ -47,9 +47,13 @@ Isa best_isa();
 
 // Null where the operation is not defined for the type, and for the one-sided operations.
 Kernel find_kernel(Builtin op, Basic basic, Isa isa);
-inline Kernel find_kernel(Builtin op, Basic basic) {
+// Also null until `find_kernel` has been asked for it.
+inline Kernel& found_kernel(Builtin op, Basic basic) {
   static constinit std::array<std::array<Kernel, builtin_count>, basic_count> found{};
-  Kernel& kernel = found[static_cast<std::size_t>(basic)][static_cast<std::size_t>(op)];
+  return found[static_cast<std::size_t>(basic)][static_cast<std::size_t>(op)];
+}
+inline Kernel find_kernel(Builtin op, Basic basic) {
+  Kernel& kernel = found_kernel(op, basic);
   if (kernel == nullptr) [[unlikely]] {
     kernel = find_kernel(op, basic, best_isa());
   }

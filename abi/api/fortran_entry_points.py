@@ -39,10 +39,14 @@ def definition(procedure: Procedure, name: str, declared: list[str], body: str) 
     return f"[[gnu::noinline]] WEFT_BODY {result} {name}({', '.join(declared)}) {{ {body} }}"
 
 
+def c_call(procedure: Procedure) -> str:
+    given = [passing(argument, procedure)[1] for argument in procedure.c_arguments]
+    return f"{procedure.marks.get('call', 'P' + procedure.c.name)}({', '.join(given)})"
+
+
 def conversion(procedure: Procedure, name: str) -> str:
     """The function that takes addresses and calls C."""
-    given = [passing(argument, procedure)[1] for argument in procedure.c_arguments]
-    call = f"{procedure.marks.get('call', 'P' + procedure.c.name)}({', '.join(given)})"
+    call = c_call(procedure)
     body = (f"report(ierror, {call});" if procedure.has_ierror else
             f"return {call};" if procedure.c.result else f"{call};")
     declared = [passing(argument, procedure)[0] for argument in procedure.arguments]
@@ -78,7 +82,18 @@ def unwrapping(procedure: Procedure, name: str, inner: str) -> str:
         declared.append(f"const Descriptor* {argument.name}")
         given.append(f"{local}.address()")
     body += f"{inner}({', '.join([*given, *trailing(procedure)])});"
-    return definition(procedure, name, declared, body)
+    buffers = [argument.name for argument in arguments if argument.is_choice]
+    if len(buffers) > 1 or not procedure.has_ierror:
+        return definition(procedure, name, declared, body)
+
+    # A call with one plain buffer and no ierror can jump to C, without a frame.
+    [buffer] = buffers
+    words = ", ".join([*(argument.name for argument in arguments), *trailing(procedure)])
+    call = c_call(procedure).replace(f"({buffer})", f"({buffer}->first)")
+    choice = (f"if (!{buffer}->is_scalar_or_row()) [[unlikely]] return {name}_any({words}); "
+              f"if (ierror == nullptr) {call}; else report(ierror, {call});")
+    return "\n".join([definition(procedure, f"{name}_any", declared, body),
+                      definition(procedure, name, declared, choice)])
 
 
 def exports(target: str, symbols: list[str]) -> list[str]:

@@ -35,9 +35,8 @@ struct Descriptor {
   std::ptrdiff_t step(int dimension) const {
     return dimensions[dimension].stride * std::max(span, element_size);
   }
-  bool contiguous() const {
-    return rank == 0 || (rank == 1 && step(0) == element_size) || has_no_gaps();
-  }
+  bool is_scalar_or_row() const { return rank == 0 || (rank == 1 && step(0) == element_size); }
+  bool contiguous() const { return is_scalar_or_row() || has_no_gaps(); }
   bool has_no_gaps() const;
 };
 

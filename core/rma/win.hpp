@@ -2,6 +2,7 @@
 
 #include <array>
 #include <atomic>
+#include <concepts>
 #include <memory>
 #include <optional>
 #include <string>
@@ -102,7 +103,7 @@ class Win : public Object<Win, ErrorOwner> {
   void lock_all(bool checked);
   void unlock(int rank);
   void unlock_all();
-  void flush(std::optional<int> rank, bool local);
+  void flush(std::convertible_to<std::optional<int>> auto rank, bool local);
   void sync();
 
   // The values of the predefined attributes, to which the program keeps pointers.
@@ -204,9 +205,10 @@ inline std::byte* Win::reach(int rank, Count displacement, Count bytes) {
   const Count size = datatype.plain_size();
   if ((size != 8 && size != 4) || !op.builtin() || !type.is_named() || !type.basic() || client_)
     return false;
-  const Kernel kernel = find_kernel(*op.builtin(), *type.basic());
+  const Kernel kernel = found_kernel(*op.builtin(), *type.basic());
+  if (kernel == nullptr) return false;
   std::byte* target = reach(rank, displacement, size);
-  if (kernel == nullptr || target == nullptr) return false;
+  if (target == nullptr) return false;
   rma::Latch& latch = segment_.locks[rank].latch;
   const auto update = [&](auto old) __attribute__((always_inline)) {
     latch.lock();
@@ -219,10 +221,11 @@ inline std::byte* Win::reach(int rank, Count displacement, Count bytes) {
   return true;
 }
 
-inline void Win::flush(std::optional<int> rank, bool local) {
+void Win::flush(std::convertible_to<std::optional<int>> auto rank, bool local) {
   if (epoch_ < Epoch::lock) [[unlikely]]
     fail_epoch("MPI_Win_lock or MPI_Win_lock_all");
-  if (client_) return flush_commands(rank, local);
+  if (client_) [[unlikely]]
+    return flush_commands(rank, local);
   if (!local) std::atomic_thread_fence(std::memory_order_seq_cst);
   breathe();
 }
