@@ -85,8 +85,9 @@ class Type : public Counted {
   // The predefined type that all of the data has, if there is one. A pair counts as one type.
   std::optional<Basic> basic() const { return basic_; }
   // Which predefined type this is, if it is one.
-  std::optional<Basic> name() const { return is_named() ? basic_ : std::nullopt; }
-  bool is_named() const { return recipe_.combiner == Combiner::named; }
+  std::optional<Basic> name() const {
+    return recipe_.combiner == Combiner::named ? basic_ : std::nullopt;
+  }
   // The length of the signature, in which a pair counts twice.
   Count elements() const { return elements_; }
   // The signature in terms of other types; empty for a scalar and for a type without data.

@@ -201,11 +201,10 @@ inline std::byte* Win::reach(int rank, Count displacement, Count bytes) {
 [[gnu::always_inline]] inline bool Win::try_fetch_and_op(const Op& op, const Datatype& datatype,
                                                          const void* origin, void* result, int rank,
                                                          Count displacement) {
-  const Type& type = datatype.type();
   const Count size = datatype.plain_size();
-  if ((size != 8 && size != 4) || !op.builtin() || !type.is_named() || !type.basic() || client_)
+  if ((size != 8 && size != 4) || !op.builtin() || !datatype.is_predefined() || client_)
     return false;
-  const Kernel kernel = found_kernel(*op.builtin(), *type.basic());
+  const Kernel kernel = found_kernel(*op.builtin(), static_cast<Basic>(datatype.index()));
   if (kernel == nullptr) return false;
   std::byte* target = reach(rank, displacement, size);
   if (target == nullptr) return false;
