@@ -74,8 +74,7 @@ inline void ssend_init(auto&&... arguments) { send_init(arguments..., SendMode::
 [[gnu::always_inline]] inline void irecv(void* buf, Count count, MPI_Datatype datatype, int source,
                                          int tag, Comm& comm, MPI_Request& request) {
   const Transfer in = incoming(buf, count, datatype, source, tag, comm);
-  request =
-      handle_at<Request>(Receive::start_new(comm.team(), in.rank, tag, in.data)->publish(&comm));
+  request = publish_request(Receive::start_new(comm.team(), in.rank, tag, in.data), &comm);
 }
 
 inline void recv_init(void* buf, Count count, MPI_Datatype datatype, int source, int tag,

@@ -46,9 +46,7 @@ class Matcher {
   Receive* take_receive(int source, int tag) {
     if (!head_takes(source, tag)) [[unlikely]]
       return search_receives(source, tag);
-    Receive& oldest = head();
-    take_head();
-    return &oldest;
+    return &take_head();
   }
   // Whether that is the `head` of the queue, which needs no search.
   bool head_takes(int source, int tag) {
@@ -56,9 +54,11 @@ class Matcher {
            fits(head().status_.source, head().status_.tag, source, tag);
   }
   Receive& head() { return static_cast<Receive&>(posted_.front()); }
-  void take_head() {
-    head().matcher_ = nullptr;
+  Receive& take_head() {
+    Receive& oldest = head();
+    oldest.matcher_ = nullptr;
     posted_.pop_front();
+    return oldest;
   }
 
   void add(Message& message) { unexpected_.push_back(message); }

@@ -43,10 +43,11 @@ void Receive::start(const Team& team, int source, int tag, const Data& data) {
   begin(team, source, tag, data);
 }
 
-Receive* Receive::start_new(const Team& team, int source, int tag, const Data& data) {
+std::unique_ptr<Receive> Receive::start_new(const Team& team, int source, int tag,
+                                            const Data& data) {
   auto receive = std::make_unique_for_overwrite<Receive>();
   receive->begin(team, source, tag, data);
-  return receive.release();
+  return receive;
 }
 
 [[gnu::noinline]] void Receive::start_in_trouble(const Team& team, int source, int tag) {

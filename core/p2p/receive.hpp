@@ -18,7 +18,8 @@ class Receive : public Request, private Inflow {
   // May be called again once the request is done. The team's context must stay open until then.
   void start(const Team& team, int source, int tag, const Data& data);
   // Makes one and starts it, which is quicker than the two steps.
-  static Receive* start_new(const Team& team, int source, int tag, const Data& data);
+  static std::unique_ptr<Receive> start_new(const Team& team, int source, int tag,
+                                            const Data& data);
   // Receives, and destroys, a message that a matched probe took; null is one from `proc_null`.
   void start(Message* message, const Data& data);
   void cancel() override;
