@@ -46,7 +46,12 @@ void TaggedInbox::start(const Team& team, Receive& receive) {
   recall();
   matcher.post(receive);
   const auto lane = claiming_.insert_or_assign(team.address(), team.peers()).first;
-  if (source != any_source && !review(*lane)) claiming_.erase(lane);
+  if (source == any_source) {
+    // A message that the transport already holds must not lose to a later one from shared memory.
+    sweep(Look::quick);
+  } else if (!review(*lane)) {
+    claiming_.erase(lane);
+  }
 }
 
 bool TaggedInbox::post(ContextId address, const Ref<const PeerList>& peers, Receive& receive) {
