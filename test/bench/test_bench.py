@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tools.bench.weft_bench.measure import Sample
+from tools.bench.weft_bench.picture import draw
 from tools.bench.weft_bench.results import cliffs, compare, table
 from tools.bench.weft_bench.rows import ROWS, SWEEP, select
 
@@ -106,3 +107,12 @@ def test_a_peer_that_turns_out_to_be_weft_is_refused(run, prefix):
 def test_bad_arguments_are_named(run, arguments, complaint):
     done = run("weft-bench", "compare", *arguments, status=None)
     assert done.returncode != 0 and complaint in done.stderr and "Traceback" not in done.stderr
+
+
+def test_a_placement_that_only_one_of_the_sweeps_saw_is_drawn(tmp_path):
+    rows = select(["sweep-latency-2x8", "sweep-bandwidth-2x8"])
+    measured = [Sample("sweep-latency-2x8", "weft", 1e-7, 200, 200),
+                Sample("sweep-bandwidth-2x8", "weft", 1e-7, 40, 40)]
+    draw(compare(measured, rows, [], ["weft"]), rows, ["weft"], tmp_path / "out.svg")
+    picture = (tmp_path / "out.svg").read_text()
+    assert "Cores 40 ns apart" in picture and "Cores 200 ns apart" in picture

@@ -22,6 +22,8 @@ def draw(results: list[Result], rows: list[Row], libraries: list[str], file: Pat
                 points = [(sizes[result.row], result.medians[library]) for result in results
                           if result.row in sizes and fnmatchcase(result.row, pattern)
                           and (result.placement_ns or 0) == placement and library in result.medians]
+                if not points:
+                    continue
                 axes.plot([size for size, _ in points], [value for _, value in points],
                           "o-" if library.startswith("weft/") else ".--", label=library)
             axes.set_xscale("log", base=2)
@@ -29,5 +31,5 @@ def draw(results: list[Result], rows: list[Row], libraries: list[str], file: Pat
                      title=f"Cores {placement:.0f} ns apart")
             axes.grid(alpha=0.3)
         pair[0].set_yscale("log")
-        pair[0].legend()
+        max(pair, key=lambda axes: len(axes.lines)).legend()
     figure.savefig(file)
