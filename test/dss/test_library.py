@@ -1,6 +1,7 @@
 """libweft_dss as a whole: against Open MPI's library, at large sizes, and as it is linked."""
 
 import re
+import sys
 
 import pytest
 
@@ -52,6 +53,12 @@ def test_time_and_memory_are_linear(prefix, run, shape):
         seconds.append(time)
     # Quadratic time would give 100.
     assert seconds[1] / seconds[0] < 50
+
+
+def test_the_peak_leaves_out_the_memory_of_the_starter(prefix, run):
+    starter = "import os, sys; held = b'x' * 200_000_000; os.execv(sys.argv[1], sys.argv[1:])"
+    done = run(sys.executable, "-c", starter, prefix / "test/dss/workload-weft", "small", 1, 1, 1)
+    assert 0 < int(done.stdout.split()[3]) < 50e6
 
 
 def test_it_exports_its_header_and_needs_no_mpi(prefix, run):

@@ -1,10 +1,10 @@
 /* workload SHAPE DESCRIBED ITEMS BUFFERS packs that many buffers of that many items, and unpacks
  * and checks each. It prints the processor seconds of packing and of unpacking, the bytes of one
  * buffer, and the peak memory in bytes. Making and freeing buffers and values is counted in. */
-#include <sys/resource.h>
 #include <time.h>
 
 #include "test/dss/either.h"
+#include "test/mpi/harness/peak_memory.h"
 
 enum { NUMBERS = 1024, WORDS = 16, BATCH = 16 };
 
@@ -121,8 +121,6 @@ int main(int argc, char** argv) {
     packing += middle - start;
     unpacking += now() - middle;
   }
-  struct rusage usage;
-  getrusage(RUSAGE_SELF, &usage);
-  printf("%.9f %.9f %zu %ld\n", packing, unpacking, (size_t)size, usage.ru_maxrss * 1024);
+  printf("%.9f %.9f %zu %ld\n", packing, unpacking, (size_t)size, peak_bytes());
   return 0;
 }

@@ -1,7 +1,6 @@
 // Views, and the standard's data representations.
-#include <sys/resource.h>
-
 #include "harness/files.h"
+#include "harness/peak_memory.h"
 
 static MPI_Offset byte_offset(MPI_File file, MPI_Offset offset) {
   MPI_Offset bytes = -1;
@@ -101,12 +100,6 @@ CASE(file_access_beyond_2_gib, "14.4.2", RANKS(1), BIG) {
   CHECK_PATTERN(data, bytes, 1);
   RELEASE(data);
   MPI_File_close(&file);
-}
-
-static long peak_bytes(void) {
-  struct rusage usage;
-  getrusage(RUSAGE_SELF, &usage);
-  return usage.ru_maxrss * 1024;
 }
 
 static long writes_so_far(void) {

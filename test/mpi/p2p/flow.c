@@ -1,14 +1,10 @@
 // Weft's promises about buffering, flow control and waiting.
-#include <sys/resource.h>
 #include <time.h>
 
 #include "harness/case.h"
+#include "harness/peak_memory.h"
 
-static long peak_mib(void) {
-  struct rusage usage;
-  getrusage(RUSAGE_SELF, &usage);
-  return usage.ru_maxrss / 1024;
-}
+static long peak_mib(void) { return peak_bytes() >> 20; }
 
 static void send_numbered(int messages, int bytes) {
   char* data = blank(bytes);
