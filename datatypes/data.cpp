@@ -7,6 +7,7 @@
 #include "datatypes/cursor.hpp"
 #include "datatypes/error.hpp"
 #include "datatypes/scratch.hpp"
+#include "datatypes/strided_copy.hpp"
 
 namespace weft {
 namespace {
@@ -51,12 +52,6 @@ template <class Loop>
   loop(AnySize{size});
 }
 
-struct Strided {
-  std::byte* first;
-  Count stride;
-  std::byte* operator[](Count i) const { return displace(first, i * stride); }
-};
-
 struct Listed {
   std::byte* origin;
   const Count* places;
@@ -65,9 +60,16 @@ struct Listed {
 
 template <class To, class From>
 [[gnu::noinline]] void copy_blocks(To to, From from, Count count, Count size) {
+  Count done = 0;
+  if constexpr (std::is_same_v<To, From> && std::is_same_v<To, Strided>) {
+    if (may_copy_widely(to, from, count, size)) {
+      static const Isa isa = best_isa();
+      done = copy_strided_widely(to, from, count, size, isa);
+    }
+  }
   with_copier(size, [=](auto copy_block) {
 #pragma GCC unroll 4
-    for (Count i = 0; i < count; ++i) copy_block(to[i], from[i]);
+    for (Count i = done; i < count; ++i) copy_block(to[i], from[i]);
   });
 }
 

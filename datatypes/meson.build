@@ -10,6 +10,7 @@ datatypes_sources = files(
   'reduce.cpp',
   'runs.cpp',
   'signature.cpp',
+  'strided_copy.cpp',
 )
 
 # The only copy of fmt's code, which no other source may have included first.

@@ -11,7 +11,8 @@ test('comm', comm_test, env: unit_env)
 
 test('datatypes', executable('datatypes_test',
                              'datatypes/long_copy.cpp', 'datatypes/model.cpp',
-                             'datatypes/scalars.cpp', 'datatypes/type_maps.cpp',
+                             'datatypes/scalars.cpp', 'datatypes/strided_copy.cpp',
+                             'datatypes/type_maps.cpp',
                              cpp_args: '-DFMT_HEADER_ONLY', dependencies: [unit_dep, datatypes_dep],
                              override_options: unit_options),
      env: unit_env, timeout: 120)
