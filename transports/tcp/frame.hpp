@@ -16,8 +16,9 @@ struct Frame {
     // If no packet follows, the end of the connection is an orderly exit.
     may_leave,
   };
-  // Bounds the copy that is kept when the socket takes only part of a packet.
-  static constexpr std::size_t max_payload = 256 << 10;
+  // Bounds the copy that is kept when the socket takes only part of a packet. The kernel cuts a
+  // write into segments of a little under 64 KiB, so a power of two would leave a tiny last one.
+  static constexpr std::size_t max_payload = 508 << 10;
 
   Kind kind = Kind::packet;
   std::uint32_t size = 0;
