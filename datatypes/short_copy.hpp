@@ -17,10 +17,10 @@ void copy_both_ends(std::byte* to, const std::byte* from, std::size_t n) {
 // memcpy for at most `longest_short_copy` bytes, without the call, which would make a small
 // message's path save its registers.
 [[gnu::always_inline]] inline void short_copy(std::byte* to, const std::byte* from, std::size_t n) {
-  if (n >= 16) {
-    n > 32 ? copy_both_ends<32>(to, from, n) : copy_both_ends<16>(to, from, n);
-  } else if (n >= 8) {
+  if (n - 8 <= 8) [[likely]] {
     copy_both_ends<8>(to, from, n);
+  } else if (n > 16) {
+    n > 32 ? copy_both_ends<32>(to, from, n) : copy_both_ends<16>(to, from, n);
   } else if (n >= 4) {
     copy_both_ends<4>(to, from, n);
   } else if (n > 0) {

@@ -65,11 +65,22 @@ def body(function: Function) -> str:
         f"return guard({guarded}, [&]() __attribute__((always_inline)) {{ {call}; }});")
 
 
+def definition(function: Function, prefix: str) -> str:
+    if "shortcut" not in function.marks:
+        return f"{signature(function, prefix)} {{\n  {body(function)}\n}}"
+    names = ", ".join(parameter.name for parameter in function.parameters)
+    return (f"[[gnu::noinline]] static {signature(function, 'guarded_')} {{\n"
+            f"  {body(function)}\n}}\n{signature(function, prefix)} {{\n"
+            f"  if (!weft::engine_lock::enabled && shortcut::{function.binding}({names})) "
+            "[[likely]] return MPI_SUCCESS;\n"
+            f"  return shortcut::without_tail_call(guarded_{function.name}({names}));\n}}")
+
+
 def entry_point(function: Function) -> str:
     name = function.name
     if not function.has_twin:
-        return f"{signature(function)} {{\n  {body(function)}\n}}"
-    return (f"{signature(function, 'P')} {{\n  {body(function)}\n}}\n"
+        return definition(function, "")
+    return (f"{definition(function, 'P')}\n"
             f'[[gnu::weak, gnu::alias("P{name}")]] decltype(P{name}) {name};')
 
 

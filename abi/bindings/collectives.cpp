@@ -1,4 +1,5 @@
 #include "abi/bindings/collective_buffers.hpp"
+#include "abi/bindings/collective_shortcuts.hpp"
 #include "abi/bindings/frame/guard.hpp"
 #include "abi/bindings/reduction.hpp"
 #include "core/coll/forms.hpp"
@@ -8,7 +9,7 @@
 namespace weft::bindings {
 namespace {
 
-void issue(Comm& comm, coll::Operation operation) { coll::run(comm.collectives(), operation); }
+void issue(Comm& comm, const auto& operation) { coll::run(comm.collectives(), operation); }
 
 MPI_Request hand_over(std::unique_ptr<Request> request, Comm& comm) {
   request->publish(&comm);

@@ -4,6 +4,7 @@
 
 #include "abi/bindings/transfers.hpp"
 #include "core/p2p/generalized.hpp"
+#include "core/p2p/spare_receives.hpp"
 
 // The Wait, Test and Request_get_status families. They differ only in whether they block, and in
 // whether they retire a request that is done: a `const` handle is left as it is.
@@ -52,6 +53,14 @@ template <class Handle>
                                            FirstFailure& failure) {
   constexpr bool retiring = !std::is_const_v<Handle>;
   Request* request = tracked.request();
+  if constexpr (retiring) {
+    if (request != nullptr && request->recyclable()) [[likely]] {
+      write_status(status, request->status());
+      handle = MPI_REQUEST_NULL;
+      SpareReceives::take_back(*request);
+      return MPI_SUCCESS;
+    }
+  }
   if (request == nullptr || !tracked.active()) {
     tracked.active() ? write_status(status, {}) : write_empty_status(status);
     if constexpr (retiring) {
@@ -158,15 +167,32 @@ void conclude_all(std::span<Handle> requests, MPI_Status* first_status) {
   statuses.raise_errors();
 }
 
+// Retires the leading requests that have succeeded and need no more than that, for a caller who
+// wants no statuses. Returns the others.
+inline std::span<MPI_Request> retire_plain(std::span<MPI_Request> requests) {
+  auto next = requests.begin();
+  for (; next != requests.end(); ++next) {
+    if (*next != finished_request()) {
+      Request* request = Request::find(index_of<Request>(*next));
+      if (request == nullptr || !request->recyclable() || !request->done()) [[unlikely]]
+        break;
+      SpareReceives::take_back(*request);
+    }
+    *next = MPI_REQUEST_NULL;
+  }
+  return {next, requests.end()};
+}
+
 inline void waitall(Count count, MPI_Request* first, MPI_Status* statuses) {
   const std::span requests = requests_of(first, count);
   // The last is likely to finish last, and one wait then serves for all.
   const Request* last_pending = nullptr;
   for (MPI_Request handle : requests) {
+    if (handle == finished_request()) continue;
     if (const Tracked tracked(handle); tracked.pending()) last_pending = tracked.request();
   }
   if (last_pending != nullptr) block_until_done(running_engine(), *last_pending);
-  conclude_all(requests, statuses);
+  conclude_all(statuses == nullptr ? retire_plain(requests) : requests, statuses);
 }
 
 inline void testall(Count count, auto* first, int& flag, MPI_Status* statuses) {

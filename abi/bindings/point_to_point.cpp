@@ -1,5 +1,6 @@
 #include "abi/bindings/buffered.hpp"
 #include "abi/bindings/partitioned.hpp"
+#include "abi/bindings/point_to_point_shortcuts.hpp"
 #include "abi/bindings/transfers.hpp"
 #include "core/p2p/exchange.hpp"
 #include "core/p2p/persistent.hpp"
@@ -63,12 +64,16 @@ inline void ssend_init(auto&&... arguments) { send_init(arguments..., SendMode::
   report(receive, &comm, status);
 }
 
-[[gnu::always_inline]] inline void recv(void* buf, Count count, MPI_Datatype datatype, int source,
-                                        int tag, Comm& comm, MPI_Status* status) {
-  const Transfer in = incoming(buf, count, datatype, source, tag, comm);
-  if (Status got; try_receive(comm.team(), in.rank, tag, in.data, got)) [[likely]]
+[[gnu::always_inline]] inline void receive_blocking(const Transfer& in, Comm& comm,
+                                                    MPI_Status* status) {
+  if (Status got; try_receive(comm.team(), in.rank, in.tag, in.data, got)) [[likely]]
     return write_status(status, got);
   receive_and_wait(in, comm, status);
+}
+
+[[gnu::always_inline]] inline void recv(void* buf, Count count, MPI_Datatype datatype, int source,
+                                        int tag, Comm& comm, MPI_Status* status) {
+  receive_blocking(incoming(buf, count, datatype, source, tag, comm), comm, status);
 }
 
 [[gnu::always_inline]] inline void irecv(void* buf, Count count, MPI_Datatype datatype, int source,
@@ -90,6 +95,7 @@ inline void sendrecv(const void* sendbuf, Count sendcount, MPI_Datatype sendtype
                      int recvtag, Comm& comm, MPI_Status* status, Replace replace = Replace::no) {
   const Transfer out = outgoing(sendbuf, sendcount, sendtype, dest, sendtag, comm);
   const Transfer in = incoming(recvbuf, recvcount, recvtype, source, recvtag, comm);
+  if (try_send(comm.team(), out.rank, sendtag, out.data)) return receive_blocking(in, comm, status);
   const Ref<Comm> in_use(&comm);
   Receive receive;
   exchange(comm.team(), out, in, replace, receive);
@@ -173,12 +179,24 @@ inline Ref<ErrorOwner> receive_probed(Receive& receive, void* buf, Count count,
   return owner;
 }
 
-inline void mrecv(void* buf, Count count, MPI_Datatype datatype, MPI_Message& message,
-                  MPI_Status* status) {
+[[gnu::noinline]] inline void receive_probed_and_wait(void* buf, Count count, MPI_Datatype datatype,
+                                                      MPI_Message& message, MPI_Status* status) {
   running_engine();
   Receive receive;
   const Ref<ErrorOwner> owner = receive_probed(receive, buf, count, datatype, message);
   report(receive, owner.get(), status);
+}
+
+[[gnu::always_inline]] inline void mrecv(void* buf, Count count, MPI_Datatype datatype,
+                                         MPI_Message& handle, MPI_Status* status) {
+  Message* message = Message::find(index_of<Message>(handle));
+  const Count bytes = shortcut::plain_bytes(buf, count, datatype);
+  if (Status got; message != nullptr && bytes >= 0 &&
+                  message->try_receive(raw_bytes(buf, bytes), got)) [[likely]] {
+    handle = MPI_MESSAGE_NULL;
+    return write_status(status, got);
+  }
+  receive_probed_and_wait(buf, count, datatype, handle, status);
 }
 
 inline void imrecv(void* buf, Count count, MPI_Datatype datatype, MPI_Message& message,

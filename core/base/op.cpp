@@ -17,9 +17,10 @@ Op* Op::make_predefined(Index index) {
 
 void Op::check(const Datatype& datatype) const {
   if (!builtin_) return;
+  if (!is_one_sided(*builtin_) && can_reduce(*builtin_, datatype.type())) [[likely]]
+    return;
   const char* name = name_of(*builtin_);
   if (is_one_sided(*builtin_)) fail(ErrorClass::op, "{} is only for one-sided calls", name);
-  if (can_reduce(*builtin_, datatype.type())) return;
   if (const auto basic = datatype.type().basic()) {
     fail(ErrorClass::op, "{} is not defined for {}", name, info_of(*basic).name);
   }

@@ -19,24 +19,25 @@ class Slab {
  public:
   constexpr explicit Slab(Index reserved = 0) : reserved_(reserved) {}
 
-  T* find(Index index) const { return index < slots_.size() ? slots_[index] : nullptr; }
-  Index bound() const { return static_cast<Index>(slots_.size()); }
+  T* find(Index index) const { return index < bound_ ? slots_[index] : nullptr; }
+  Index bound() const { return bound_; }
 
   Index add(T* object) {
-    if (vacant_.empty()) [[unlikely]]
+    if (vacancies_ == 0) [[unlikely]]
       grow();
-    const Index index = vacant_.back();
-    vacant_.pop_back();
+    const Index index = vacant_[--vacancies_];
     slots_[index] = object;
     return index;
   }
 
   void remove(Index index) {
     slots_[index] = nullptr;
-    vacant_.push_back(index);
+    vacant_[vacancies_++] = index;
   }
 
-  // Sets what `find` answers for a reserved number, or for one that `add` gave out.
+  // Sets what `find` answers for a number that `add` gave out.
+  void replace(Index index, T* object) { slots_[index] = object; }
+  // The same, for a reserved number too.
   void place(Index index, T* object) {
     make_reserved_slots();
     slots_[index] = object;
@@ -44,7 +45,9 @@ class Slab {
 
  private:
   void make_reserved_slots() {
-    if (slots_.size() < reserved_) slots_.resize(reserved_);
+    if (bound_ >= reserved_) return;
+    slots_.resize(reserved_);
+    bound_ = reserved_;
   }
 
   [[gnu::noinline]] void grow() {
@@ -52,14 +55,15 @@ class Slab {
     if (bound() == Index{1} << index_bits) {
       fail(ErrorClass::no_mem, "more than {} objects of one kind are in use", bound());
     }
+    vacant_.push_back(0);
     slots_.push_back(nullptr);
-    // Room for every number, so that `remove` cannot fail.
-    vacant_.reserve(slots_.capacity());
-    vacant_.push_back(bound() - 1);
+    vacant_[vacancies_++] = bound_++;
   }
 
   std::vector<T*> slots_;
-  std::vector<Index> vacant_;
+  std::vector<Index> vacant_;  // has room for every number, so that `remove` cannot fail
+  Index vacancies_ = 0;
+  Index bound_ = 0;  // the size of `slots_`, which is quicker to read here
   Index reserved_;
 };
 

@@ -1,5 +1,6 @@
 #include "core/coll/collectives.hpp"
 
+#include "core/coll/board.hpp"
 #include "core/coll/forms.hpp"
 
 namespace weft {
@@ -30,6 +31,15 @@ Collectives::Collectives(const Team& team) : Collectives(team, Lane::collective)
 
 Collectives::Collectives(const Team& remote, const Team& local) : Collectives(remote) {
   local_.reset(new Collectives(local, Lane::local_collective));
+}
+
+Collectives::~Collectives() = default;
+
+// The count stops past the threshold, so the collectives that make a board do not make another.
+coll::Board* Collectives::earn_board() {
+  constexpr int enough = coll::Board::uses_before_making;
+  if (board_uses_ <= enough && board_uses_++ == enough) board_ = coll::Board::make(*this);
+  return board_.get();
 }
 
 void Collectives::barrier() { coll::run(*this, coll::Barrier{}); }

@@ -13,8 +13,9 @@
 namespace weft {
 
 namespace coll {
+class Board;
 enum class Form : std::uint8_t { blocking, non_blocking, persistent };
-}
+}  // namespace coll
 
 // What one communicator needs to run collectives. Making one sends nothing, and an operation that
 // is under way holds its own references, so it may outlive this object.
@@ -30,6 +31,7 @@ class Collectives {
   Collectives(const Team& remote, const Team& local);
   Collectives(const Collectives&) = delete;
   Collectives& operator=(const Collectives&) = delete;
+  ~Collectives();
 
   bool inter() const { return local_ != nullptr; }
   // Reaches the remote group on an intercommunicator.
@@ -63,6 +65,16 @@ class Collectives {
     return static_cast<int>(range * tags_in_range + started_[range]++ % tags_in_range);
   }
 
+  // Stands for a blocking operation that moves no data, unless that might fail.
+  bool try_skip() {
+    if (inter() || team_.context().has_closure()) return false;
+    next_tag(coll::Form::blocking);
+    return true;
+  }
+
+  // Collective, for each operation that a board could serve. Null until there have been enough.
+  coll::Board* board() { return board_ ? board_.get() : earn_board(); }
+
   // Null unless the team spans hosts and some host has several members.
   const coll::Hosts* hosts() {
     if (!hosts_) [[unlikely]]
@@ -75,8 +87,12 @@ class Collectives {
 
   Collectives(const Team& team, Lane lane);
 
+  coll::Board* earn_board();
+
   Team team_;
   std::array<std::uint32_t, 3> started_{};  // by form
+  int board_uses_ = 0;
+  std::unique_ptr<coll::Board> board_;
   std::unique_ptr<Collectives> local_;
   std::optional<std::unique_ptr<const coll::Hosts>> hosts_;
 };

@@ -1,5 +1,6 @@
 #include "core/coll/forms.hpp"
 
+#include "core/coll/board.hpp"
 #include "core/coll/plan.hpp"
 #include "core/coll/runner.hpp"
 
@@ -82,6 +83,18 @@ void run(Collectives& collectives, Operation operation) {
   Runner runner(draw_routes(collectives, Form::blocking));
   operation(whole_party(runner, collectives));
   throw_if_failed(runner);
+}
+
+void run(Collectives& collectives, const Barrier& call) {
+  Board* board = collectives.board();
+  if (board == nullptr) return run(collectives, Operation(call));
+  board->barrier(collectives.next_tag(Form::blocking));
+}
+
+void run(Collectives& collectives, const Allreduce& call) {
+  Board* board = Board::serves(call, collectives.team().size()) ? collectives.board() : nullptr;
+  if (board == nullptr) return run(collectives, Operation(call));
+  board->allreduce(collectives.next_tag(Form::blocking), call);
 }
 
 void run_among(const Team& team, std::span<const int> members, int tag, Operation operation) {

@@ -27,6 +27,9 @@ class Operation {
 
 // Blocks. If a step failed, it throws once this rank has taken all of its steps.
 void run(Collectives& collectives, Operation operation);
+// These may use the board of the communicator.
+void run(Collectives& collectives, const Barrier& call);
+void run(Collectives& collectives, const Allreduce& call);
 // The request may be done on return.
 std::unique_ptr<Request> start(Collectives& collectives, Operation operation);
 // Gives a persistent request, at rest. It sends nothing.

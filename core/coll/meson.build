@@ -1,4 +1,5 @@
 core_sources += files(
+  'board.cpp',
   'collectives.cpp',
   'exchanges.cpp',
   'forms.cpp',
@@ -8,6 +9,7 @@ core_sources += files(
   'rooted.cpp',
   'runner.cpp',
   'selection.cpp',
+  'sharing.cpp',
   'two_groups.cpp',
   'two_levels.cpp',
 )

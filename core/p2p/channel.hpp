@@ -11,6 +11,7 @@
 #include "core/p2p/pool.hpp"
 #include "core/p2p/task.hpp"
 #include "core/runtime/copier.hpp"
+#include "core/runtime/ring_ends.hpp"
 
 namespace weft {
 
@@ -50,8 +51,17 @@ struct Starveling {
 struct Channel {
   explicit Channel(PeerId to) : peer(to) {}
 
-  // Sending. There is no credit without a working link, so one test covers both.
+  // Whether an eager message may go to the link now. There is no credit without a working link, so
+  // one test covers both.
+  bool may_send(Count length) const { return credit >= charge_for(length) && queue.empty(); }
+  void note_sent(Count length) {
+    credit -= charge_for(length);
+    sent.add(length);
+  }
+
+  // Sending.
   Link* link = nullptr;
+  Chute* chute = nullptr;
   Count credit = 0;
   Tally sent;
   Parcels queue;    // envelopes and control packets, in order

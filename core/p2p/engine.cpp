@@ -100,7 +100,9 @@ void Engine::choose_link(Channel& channel) {
                                    "rank {}",
                                    channel.peer));
   }
-  if (!channel.loss) channel.credit = first_allowance;
+  if (channel.loss) return;
+  channel.chute = channel.link->chute();
+  channel.credit = first_allowance;
 }
 
 bool Engine::work() try {

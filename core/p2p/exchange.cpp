@@ -20,10 +20,6 @@ void Exchange::run() {
 void exchange(const Team& team, const Transfer& out, const Transfer& in, Replace replace,
               Receive& result) {
   Engine& engine = team.engine();
-  if (try_send(team, out.rank, out.tag, out.data)) {
-    result.start(team, in.rank, in.tag, in.data);
-    return wait(engine, result);
-  }
   const PackedCopy copy = replace == Replace::yes ? PackedCopy(out.data) : PackedCopy();
   Send send;
   result.start(team, in.rank, in.tag, in.data);

@@ -4,7 +4,6 @@
 
 #include "core/p2p/engine.hpp"
 #include "core/p2p/matcher.hpp"
-#include "datatypes/short_copy.hpp"
 
 namespace weft {
 namespace {
@@ -44,38 +43,76 @@ bool feed(Channel& channel, Inflow& inflow, std::span<const std::byte> payload) 
 
 }  // namespace
 
-// A short message for the oldest receive is dealt with here. Every case that would need a call is
-// left to `deliver_rest`, so that this function saves no registers.
-bool Inbox::deliver(PeerId from, Header header, std::span<const std::byte> payload) {
-  const Count length = header.length;
-  Channel* channel = engine_.known_channel(from);
-  Matcher* matcher = engine_.contexts().find(header.context);
-  if (static_cast<Packet>(header.kind) != Packet::message || length != std::ssize(payload) ||
-      payload.size() > longest_short_copy || channel == nullptr || matcher == nullptr ||
-      !matcher->head_takes(header.source, header.tag)) [[unlikely]] {
-    return deliver_rest(from, header, payload);
-  }
-  Receive& receive = matcher->head();
-  const Count owed = channel->owed + charge_for(length);
-  if (receive.into.layout != nullptr || length > receive.into.bytes || receive.has_sequel() ||
-      owed >= credit_batch) [[unlikely]] {
-    return deliver_rest(from, header, payload);
-  }
+// Takes a run of whole messages for one lane, each of which fits its oldest receive.
+bool Inbox::drain(PeerId from, Tap& tap) {
+  const ContextId address = tap.record().header.context;
+  Matcher* matcher = engine_.contexts().find(address);
+  Channel& channel = engine_.channel(from);
+  if (matcher == nullptr || channel.loss || channel.arriving != nullptr) return true;
+  if (matcher->only_keeps()) return keep_short_messages(channel, *matcher, tap);
 
-  channel->owed = owed;
-  received_->add(length);
-  matcher->take_head();
-  receive.status_.source = header.source;
-  receive.status_.tag = header.tag;
-  receive.status_.bytes = length;
-  receive.mark_complete();
-  const bool go_on = &receive != awaited_;
-  short_copy(receive.into.base, payload.data(), payload.size());
+  const Request* const awaited = awaited_;
+  Count messages = 0;
+  Count bytes = 0;
+  bool go_on = true;
+  for (std::uint64_t size = tap.size_shown(); tap.shows(message_kind, address, size);
+       size = tap.size_shown()) {
+    const int source = tap.record().header.source;
+    const int tag = tap.record().header.tag;
+    const auto length = static_cast<Count>(size);
+    if (!matcher->head_takes(source, tag)) [[unlikely]]
+      break;
+    Receive& receive = matcher->head();
+    if (receive.into.layout != nullptr || length > receive.into.bytes || receive.has_sequel())
+        [[unlikely]] {
+      break;
+    }
+    matcher->take_head();
+    receive.status_.source = source;
+    receive.status_.tag = tag;
+    receive.status_.bytes = length;
+    receive.mark_complete();
+    ++messages;
+    bytes += length;
+    tap.take(receive.into.base, size);
+    if (&receive == awaited) [[unlikely]] {
+      go_on = false;
+      break;
+    }
+  }
+  received_->add(bytes, messages);
+  consumed(channel, bytes, messages);
   return go_on;
 }
 
-[[gnu::noinline]] bool Inbox::deliver_rest(PeerId from, Header header,
-                                           std::span<const std::byte> payload) {
+// Credit bounds the run.
+[[gnu::noinline]] bool Inbox::keep_short_messages(Channel& channel, Matcher& matcher, Tap& tap) {
+  for (std::uint64_t size = tap.size_shown();
+       size <= Record::first_bytes && tap.shows(message_kind, matcher.address, size);
+       size = tap.size_shown()) {
+    const Header& envelope = tap.record().header;
+    const auto length = static_cast<Count>(size);
+    auto* message = new Message(*this, channel, envelope.source, envelope.tag, length);
+    message->make_room();
+    message->state_ = Message::State::whole;
+    tap.take(message->into.base, size);
+    matcher.add(*message);
+    received_->add(length);
+    raise_event(EventKind::unexpected_message, {length, channel.peer, message->tag_});
+    if (finds_sought(matcher, message->source_, message->tag_)) return false;
+  }
+  return true;
+}
+
+inline bool Inbox::finds_sought(const Matcher& lane, int source, int tag) {
+  if (&lane != sought_.lane || !Matcher::fits(sought_.source, sought_.tag, source, tag)) {
+    return false;
+  }
+  sought_.lane = nullptr;
+  return true;
+}
+
+bool Inbox::deliver(PeerId from, Header header, std::span<const std::byte> payload) {
   Channel& channel = engine_.channel(from);
   const auto control = [&] {
     Control value;
@@ -267,6 +304,7 @@ void Inbox::end_traffic(PeerId peer, std::string_view cause, bool orderly) {
   if (channel.loss) return;
   channel.loss = std::make_unique<Error>(ErrorClass::proc_aborted, std::string(cause));
   channel.left = orderly;
+  channel.chute = nullptr;
   channel.tap = nullptr;
   channel.starved.clear();
   if (Inflow* inflow = std::exchange(channel.arriving, nullptr)) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/p2p/channel.hpp"
+#include "core/p2p/envelope.hpp"
 
 namespace weft {
 
@@ -14,6 +15,7 @@ class Inbox final : public Sink {
   Inbox(Engine& engine, Tally& tally) : engine_(engine), received_(&tally) {}
 
   bool deliver(PeerId from, Header header, std::span<const std::byte> payload) override;
+  bool drain(PeerId from, Tap& tap) override;
   std::byte* landing(PeerId from, Header header, Count size) override;
   void lose(PeerId peer, std::string_view cause) override;
   // Like `lose`, for a guest that has disconnected or finalized. Only what needs that very process
@@ -24,6 +26,12 @@ class Inbox final : public Sink {
   // place until their own receives are posted. Null for none.
   void await(const Request* request) { awaited_ = request; }
 
+  // Likewise, once, after a short unexpected message of this lane that fits the pattern. Null for
+  // none.
+  void seek(const Matcher* lane, int source = any_source, int tag = any_tag) {
+    sought_ = {lane, source, tag};
+  }
+
   // Names the tally of the messages that arrive from now on.
   void count_into(Tally& tally) { received_ = &tally; }
 
@@ -31,9 +39,9 @@ class Inbox final : public Sink {
   void accept(Channel& channel, Index offer, Inflow& inflow);
   // Ends a send that waits, and asks for no bytes.
   void release_sender(Channel& channel, Index offer);
-  // An eager message of this length no longer takes memory here.
-  void consumed(Channel& channel, Count length) {
-    channel.owed += charge_for(length);
+  // Eager messages of this total length no longer take memory here.
+  void consumed(Channel& channel, Count length, Count messages = 1) {
+    channel.owed += length + messages * charge_for(0);
     if (channel.owed >= credit_batch) [[unlikely]]
       return_credit(channel);
   }
@@ -45,7 +53,8 @@ class Inbox final : public Sink {
 
  private:
   void end_traffic(PeerId peer, std::string_view cause, bool orderly);
-  bool deliver_rest(PeerId from, Header header, std::span<const std::byte> payload);
+  bool keep_short_messages(Channel& channel, Matcher& matcher, Tap& tap);
+  bool finds_sought(const Matcher& lane, int source, int tag);
   void begin_message(Channel& channel, Header envelope, std::span<const std::byte> payload);
   void keep_message(Channel& channel, Matcher* matcher, Header envelope,
                     std::span<const std::byte> payload);
@@ -57,6 +66,11 @@ class Inbox final : public Sink {
   Engine& engine_;
   Tally* received_;
   const Request* awaited_ = nullptr;
+  struct {
+    const Matcher* lane;
+    int source;
+    int tag;
+  } sought_{};
   List<Channel, SelfUnlinkingHook, &Channel::starving_hook> starving_;
 };
 

@@ -18,6 +18,11 @@ class Matcher {
   Matcher();
   ~Matcher();
 
+  static bool fits(int wanted_source, int wanted_tag, int source, int tag) {
+    return (wanted_tag == tag || wanted_tag == any_tag) &&
+           (wanted_source == source || wanted_source == any_source);
+  }
+
   // The receive's status holds its pattern.
   void post(Receive& receive) {
     receive.matcher_ = this;
@@ -70,14 +75,19 @@ class Matcher {
 
   // The oldest message that fits the pattern, which stays where it is.
   Message* find_message(int source, int tag) {
-    return unexpected_.empty() ? nullptr : search_messages(source, tag);
+    if (unexpected_.empty()) return nullptr;
+    Message& oldest = unexpected_.front();
+    return fits(source, tag, oldest.source_, oldest.tag_) ? &oldest : search_messages(source, tag);
   }
   Message* find_offer(const Channel& from, Index offer);
 
   // Whether the next message to arrive would be the one for any new receive that it fits.
-  bool idle() const {
-    return posted_.empty() && unexpected_.empty() && indexed_receives_ == 0 && !troubled_;
-  }
+  bool idle() const { return only_keeps() && unexpected_.empty(); }
+
+  // Whether a new message can do nothing but wait.
+  bool only_keeps() const { return posted_.empty() && indexed_receives_ == 0 && !troubled_; }
+  // Whether a new receive can do nothing but wait.
+  bool only_posts() const { return unexpected_.empty() && !troubled_; }
 
   // These two walk the queues.
   std::size_t posted_count() const { return posted_.size() + indexed_receives_; }
@@ -95,11 +105,6 @@ class Matcher {
   struct Tables;
   using Receives = List<Inflow, ListHook, &Inflow::inflow_hook>;
   using Messages = List<Message, ListHook, &Message::arrival_hook_>;
-
-  static bool fits(int wanted_source, int wanted_tag, int source, int tag) {
-    return (wanted_tag == tag || wanted_tag == any_tag) &&
-           (wanted_source == source || wanted_source == any_source);
-  }
 
   Tables& tables();
   Receive* search_receives(int source, int tag);

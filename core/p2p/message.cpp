@@ -4,6 +4,7 @@
 #include "core/p2p/intakes.hpp"
 #include "core/p2p/matcher.hpp"
 #include "core/p2p/offload.hpp"
+#include "datatypes/short_copy.hpp"
 
 namespace weft {
 namespace {
@@ -82,6 +83,19 @@ void Message::hand_to(Receive& receive) {
   receive.complete();
 }
 
+bool Message::try_receive(const Data& data, Status& received) {
+  if (state_ != State::whole || sender_waits_ || data.layout != nullptr || expected > data.bytes ||
+      expected > Count{longest_short_copy}) {
+    return false;
+  }
+  const std::unique_ptr<Message> self(this);
+  slab_->remove(index_);
+  short_copy(data.base, into.base, static_cast<std::size_t>(expected));
+  received = status();
+  inbox_->consumed(*from_, expected);
+  return true;
+}
+
 void Message::drop() {
   release_sender();
   if (state_ == State::arriving) {
@@ -117,6 +131,7 @@ Message& probe(const Team& team, int source, int tag) {
     if (blocked.failure) [[unlikely]]
       throw Error(*blocked.failure);
   };
+  team.engine().inbox().seek(&team.matcher(), source, tag);
   Message* found = nullptr;
   wait_for([&] {
     found = team.matcher().find_message(source, tag);
@@ -141,7 +156,8 @@ Message* try_probe(const Team& team, int source, int tag) {
   };
   if (Message* found = find()) return found;
   const Probing probing(team.engine());
-  poll(team.engine());
+  team.engine().inbox().seek(&team.matcher(), source, tag);
+  poll_for_sought(team.engine());
   return find();
 }
 

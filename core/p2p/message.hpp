@@ -38,6 +38,9 @@ class Message final : public Pooled<message_block_size>, private Inflow, private
   // Takes the message out of matching for good, and numbers it for a handle until it is received.
   Index publish(const Team& team, Ref<ErrorOwner> owner);
 
+  // Receives, and destroys, a published message if it is short, has all come and fits.
+  bool try_receive(const Data& data, Status& received);
+
   // Tells a claimed message whom the rank of its source stands for.
   void identify(const Team& team);
 

@@ -10,8 +10,8 @@ namespace weft {
 
 // A message counts once, with its whole length, when its envelope leaves or arrives.
 struct Tally {
-  void add(Count length) {
-    ++messages;
+  void add(Count length, Count number = 1) {
+    messages += static_cast<std::uint64_t>(number);
     bytes += static_cast<std::uint64_t>(length);
   }
   Tally& operator+=(const Tally& more) {

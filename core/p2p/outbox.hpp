@@ -13,8 +13,7 @@ class Outbox {
 
   // Sends an eager message, whose length is in the envelope, if the link takes its start now.
   bool try_send(Channel& channel, Header envelope, const Data& data, Pace pace) {
-    const Count charge = charge_for(data.bytes);
-    if (channel.credit < charge || !channel.queue.empty()) [[unlikely]]
+    if (!channel.may_send(data.bytes)) [[unlikely]]
       return false;
     note_pace(channel, pace);
     const Count sent = channel.link->send(envelope, data, 0, pace);
@@ -22,8 +21,7 @@ class Outbox {
       if (sent == Link::refused) return false;
       send_rest(channel, data, sent);
     }
-    channel.credit -= charge;
-    channel.sent.add(data.bytes);
+    channel.note_sent(data.bytes);
     return true;
   }
 

@@ -37,6 +37,8 @@ inline Header header_of(Packet packet, Header envelope = {}) {
   return envelope;
 }
 
+inline constexpr auto message_kind = static_cast<std::uint8_t>(Packet::message);
+
 inline constexpr Count eager_limit = 64 << 10;
 inline constexpr Count first_allowance = 4 << 20;
 inline constexpr Count credit_batch = first_allowance / 4;

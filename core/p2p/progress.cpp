@@ -34,6 +34,11 @@ void block_until_done(Engine& engine, const Request& request) {
 }
 
 void poll(Engine& engine) {
+  engine.inbox().seek(nullptr);
+  poll_for_sought(engine);
+}
+
+void poll_for_sought(Engine& engine) {
   engine.inbox().await(nullptr);
   engine.waiting().after_poll(engine.progress(Look::thorough));
 }

@@ -50,6 +50,8 @@ inline constexpr auto may_end_unaided = [] { return Needs{.may_end_unaided = tru
 
 // One look at everything that has arrived, for the calls that test and do not wait.
 void poll(Engine& engine);
+// The same, but it may stop at the message that the inbox seeks.
+void poll_for_sought(Engine& engine);
 
 // Sends what a burst of non-blocking sends has left in a transport. Calls that complete requests
 // run it even if they have nothing to wait for.

@@ -4,7 +4,6 @@
 #include "core/p2p/intakes.hpp"
 #include "core/p2p/matcher.hpp"
 #include "core/p2p/offload.hpp"
-#include "datatypes/short_copy.hpp"
 
 namespace weft {
 
@@ -46,6 +45,7 @@ void Receive::start(const Team& team, int source, int tag, const Data& data) {
 std::unique_ptr<Receive> Receive::start_new(const Team& team, int source, int tag,
                                             const Data& data) {
   auto receive = std::make_unique_for_overwrite<Receive>();
+  if (data.layout == nullptr && team.engine().offload() == nullptr) receive->make_recyclable();
   receive->begin(team, source, tag, data);
   return receive;
 }
@@ -105,7 +105,7 @@ void Receive::end_inflow(const Error* cause) {
 [[gnu::flatten]] bool try_receive(const Team& team, int source, int tag, const Data& data,
                                   Status& status) {
   // A longer buffer is likely to get a message that no tap shows.
-  constexpr Count longest_tapped = 2048;
+  constexpr Count longest_tapped = 8192;
   Engine& engine = team.engine();
   if (source < 0 || data.bytes > longest_tapped || data.layout != nullptr ||
       !team.matcher().idle() || !engine.may_tap()) {
@@ -116,22 +116,22 @@ void Receive::end_inflow(const Error* cause) {
     engine.find_tap(channel);
     return false;
   }
-  const auto [header, payload] = channel.tap->peek(engine.first_turns());
-  if (header == nullptr) return false;
-  const Header envelope = *header;
-  const Count length = envelope.length;
-  if (static_cast<Packet>(envelope.kind) != Packet::message || envelope.source != source ||
-      envelope.context != team.matcher().address || (envelope.tag != tag && tag != any_tag) ||
-      length > data.bytes) {
+  Tap& tap = *channel.tap;
+  const Stamp stamp = tap.await(engine.first_turns());
+  if (!tap.is_new(stamp) || !tap.shows(message_kind, team.matcher().address, stamp.size)) {
     return false;
   }
-  if (length <= Count{longest_short_copy}) [[likely]] {
-    short_copy(data.base, payload, static_cast<std::size_t>(length));
-  } else {
-    data.write(0, payload, length);
+  const Header& envelope = tap.record().header;
+  const Count length = stamp.size;
+  if (envelope.source != source || (envelope.tag != tag && tag != any_tag) || length > data.bytes) {
+    return false;
   }
   status = {.source = source, .tag = envelope.tag, .bytes = length};
-  channel.tap->pass();
+  if (stamp.chunk == Stamp::no_chunk) [[likely]] {
+    tap.take(data.base, stamp.size);
+  } else {
+    tap.take_chunk(data.base, stamp);
+  }
   channel.tapped->add(length);
   engine.inbox().consumed(channel, length);
   return true;

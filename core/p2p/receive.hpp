@@ -34,6 +34,7 @@ class Receive : public Request, private Inflow {
   friend class Matcher;
   friend class Message;
   friend class Posting;
+  friend class SpareReceives;
   friend class Stream;
   friend class TaggedInbox;
 

@@ -18,7 +18,10 @@ void Request::activate() {
 
 void Request::cancel() { fail(ErrorClass::request, "this kind of request cannot be cancelled"); }
 
-void Request::set_error(Error error) { error_ = std::make_unique<Error>(std::move(error)); }
+void Request::set_error(Error error) {
+  error_ = std::make_unique<Error>(std::move(error));
+  recyclable_ = false;
+}
 
 void Request::discard() { delete this; }
 

@@ -58,6 +58,8 @@ class Request : public Pooled<request_block_size> {
   ErrorOwner* owner() const { return owner_.get(); }
   bool done() const { return done_; }
   bool generalized() const { return generalized_; }
+  // Whether it is a receive into one run of bytes that has not failed, and so fit to be a spare.
+  bool recyclable() const { return recyclable_; }
   bool persistent() const { return persistent_; }
   // False for a persistent request that is not started, which counts as done.
   bool active() const { return active_; }
@@ -86,6 +88,7 @@ class Request : public Pooled<request_block_size> {
   }
   virtual void restart() {}
   void make_generalized() { generalized_ = true; }
+  void make_recyclable() { recyclable_ = true; }
 
   // Makes a request that is done ready for another operation.
   void reset() {
@@ -114,7 +117,21 @@ class Request : public Pooled<request_block_size> {
   Status status_;
 
  private:
+  friend class SpareReceives;
+
   [[gnu::noinline]] void discard();
+
+  // Between these two the request keeps its number, but no handle finds it.
+  void unpublish() {
+    slab_->replace(index_, nullptr);
+    owner_.reset();
+  }
+  void republish(ErrorOwner* owner) {
+    slab_->replace(index_, this);
+    intrusive_ptr_add_ref(owner);
+    std::construct_at(&owner_, owner, false);
+    done_ = false;
+  }
 
   static inline constinit Immortal<Slab<Request>> slab_{finished_index + 1};
   static inline std::uint64_t completions_ = 0;
@@ -125,6 +142,7 @@ class Request : public Pooled<request_block_size> {
   bool persistent_ = false;
   bool abandoned_ = false;
   bool generalized_ = false;
+  bool recyclable_ = false;
   Task* follower_ = nullptr;
   Ref<ErrorOwner> owner_;
   std::unique_ptr<Error> error_;

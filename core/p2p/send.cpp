@@ -4,6 +4,7 @@
 
 #include "core/p2p/engine.hpp"
 #include "core/p2p/offload.hpp"
+#include "core/p2p/short_send.hpp"
 
 namespace weft {
 namespace {
@@ -11,14 +12,6 @@ namespace {
 // Links take this much in one packet unless they are nearly full, so the copy that `try_send` must
 // make of an unsent rest is rare.
 constexpr Count longest_immediate = 4096;
-
-Header envelope_of(const Team& team, int destination, int tag, Count length) {
-  return {.kind = static_cast<std::uint8_t>(Packet::message),
-          .length = static_cast<std::uint32_t>(length),
-          .context = team.context_of(destination),
-          .source = team.rank(),
-          .tag = tag};
-}
 
 // What keeps a send on a troubled lane from starting. The channel of a bare context never has
 // credit, so all of its sends come this way.
@@ -49,6 +42,10 @@ Header envelope_of(const Team& team, int destination, int tag, Count length) {
 bool try_send(const Team& team, int destination, int tag, const Data& data, Pace pace) {
   if (destination == proc_null) [[unlikely]]
     return true;
+  if (data.bytes <= Chute::longest && data.layout == nullptr &&
+      try_send_short(team, destination, tag, data.base, data.bytes)) {
+    return true;
+  }
   if (data.bytes > longest_immediate) return false;
   Engine& engine = team.engine();
   return engine.outbox().try_send(engine.channel(team.peer(destination)),

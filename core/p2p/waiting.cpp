@@ -114,10 +114,13 @@ void Waiting::wait_out(const Condition& over, Clock::time_point blocked_since) {
   }
 }
 
-void Waiting::relieve_senders(Clock::time_point blocked_since) {
+[[gnu::always_inline]] inline void Waiting::relieve_senders(Clock::time_point blocked_since) {
+  if (engine_.offload() != nullptr || engine_.inbox().has_starving_senders()) [[unlikely]]
+    relieve_starving_senders(blocked_since);
+}
+
+[[gnu::noinline]] void Waiting::relieve_starving_senders(Clock::time_point blocked_since) {
   Offload* offload = engine_.offload();
-  if (offload == nullptr && !engine_.inbox().has_starving_senders()) [[likely]]
-    return;
   try {
     if (offload != nullptr) offload->relieve_starving_senders(blocked_since);
     if (!engine_.inbox().has_starving_senders()) return;

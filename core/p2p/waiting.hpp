@@ -70,6 +70,7 @@ class Waiting {
   void wake_others();
   void report_lull(const Condition& over);
   void relieve_senders(Clock::time_point blocked_since);
+  void relieve_starving_senders(Clock::time_point blocked_since);
 
   Engine& engine_;
   const Condition* idler_ = nullptr;  // of the caller that will poll next

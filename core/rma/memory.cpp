@@ -3,11 +3,9 @@
 #include <sys/sysinfo.h>
 
 #include <algorithm>
-#include <array>
 
+#include "core/coll/sharing.hpp"
 #include "core/comm/exchange.hpp"
-#include "core/runtime/local_socket.hpp"
-#include "core/runtime/secret.hpp"
 
 namespace weft::rma {
 namespace {
@@ -43,70 +41,6 @@ std::vector<Count> lay_out(std::span<const Wish> wishes, bool contiguous) {
   return starts;
 }
 
-// Runs a step on every rank, and throws on all of them if it fails on any.
-template <class Step>
-void together(Comm& comm, const Step& step) {
-  struct Outcome {
-    int failed_rank;
-    std::array<char, 200> cause;
-  } outcome{comm.size(), {}};
-  try {
-    step();
-  } catch (const Error& error) {
-    outcome.failed_rank = comm.rank();
-    std::string_view(error.what()).copy(outcome.cause.data(), outcome.cause.size() - 1);
-  }
-  Collectives& all = comm.collectives();
-  all.allreduce(&outcome.failed_rank, &outcome.failed_rank, 1, Basic::int_, Builtin::min);
-  if (outcome.failed_rank == comm.size()) return;
-  all.bcast(outcome.cause.data(), std::ssize(outcome.cause), outcome.failed_rank);
-  fail(ErrorClass::no_mem, "on rank {}: {}", outcome.failed_rank, outcome.cause.data());
-}
-
-// Rank 0 makes the memory and hands it out. A collective follows each step, so no rank ever blocks
-// on a socket, where it would make no progress.
-Descriptor pass_around(Comm& comm, Count size) {
-  struct Invitation {
-    LocalAddress address;
-    Secret secret;
-  } invitation{};
-  const auto bytes_of = [](Secret& secret) {
-    return std::as_writable_bytes(std::span(&secret, 1));
-  };
-  const bool host = comm.rank() == 0;
-  Descriptor memory;
-  std::optional<LocalListener> listener;
-  LocalSocket socket;
-
-  together(comm, [&] {
-    if (!host) return;
-    memory = make_shared_memory("weft-window", static_cast<std::size_t>(size));
-    invitation = {listener.emplace().address(), random_value<Secret>()};
-  });
-  comm.collectives().bcast(&invitation, sizeof invitation, 0);
-  together(comm, [&] {
-    if (host) return;
-    socket = LocalSocket::connect(invitation.address);
-    if (!socket || !socket.send(bytes_of(invitation.secret))) {
-      fail(ErrorClass::other, "cannot reach rank 0 through a local socket");
-    }
-  });
-  together(comm, [&] {
-    if (!host) return;
-    while (const LocalSocket guest = listener->accept()) {
-      Secret shown;
-      if (guest.receive(bytes_of(shown), LocalSocket::Wait::no) && shown == invitation.secret) {
-        guest.send(bytes_of(shown).first(1), memory.get());
-      }
-    }
-  });
-  std::array<std::byte, 1> note{};
-  if (auto answer = host ? std::nullopt : socket.receive(note, LocalSocket::Wait::no)) {
-    memory = std::move(answer->attached);
-  }
-  return memory;
-}
-
 }  // namespace
 
 PrivateMemory allocate_private(Count size, Count alignment) {
@@ -118,12 +52,9 @@ PrivateMemory allocate_private(Count size, Count alignment) {
 
 Segment share_segment(Comm& comm, std::span<const Wish> wishes, bool contiguous) {
   const std::vector<Count> starts = lay_out(wishes, contiguous);
-  const Descriptor memory = pass_around(comm, starts.back());
   Segment segment;
-  together(comm, [&] {
-    if (!memory) fail(ErrorClass::other, "rank 0's shared memory did not arrive");
-    segment.mapping = Mapping(memory, 0, static_cast<std::size_t>(starts.back()));
-  });
+  segment.mapping = coll::share_memory(comm.collectives(), "weft-window",
+                                       static_cast<std::size_t>(starts.back()));
   std::byte* const first = segment.mapping.data();
   segment.locks = {reinterpret_cast<Locks*>(first), wishes.size()};
 

@@ -29,6 +29,9 @@ enum class Pace : std::uint8_t {
   burst,
 };
 
+class Chute;
+class Tap;
+
 // The way to one peer. Packets arrive whole and in the order sent.
 class Link {
  public:
@@ -41,26 +44,11 @@ class Link {
   // there is no room now. Never blocks, and keeps no reference to `data`.
   virtual Count send(Header header, const Data& data, Count offset, Pace pace) = 0;
 
+  // Null unless the link is a ring. It lives as long as the link.
+  virtual Chute* chute() { return nullptr; }
+
  protected:
   ~Link() = default;
-};
-
-// Shows the next packet from one peer, so that a caller who waits for just that one can take it.
-class Tap {
- public:
-  struct Packet {
-    const Header* header;  // null if none has come
-    const std::byte* payload;
-  };
-
-  // Spins for at most so many turns. It shows only a packet whose payload has the header's length
-  // and is short, and leaves any other to `Transport::poll`.
-  virtual Packet peek(int turns) = 0;
-  // Takes the packet that `peek` has just shown.
-  virtual void pass() = 0;
-
- protected:
-  ~Tap() = default;
 };
 
 // Where transports hand in what arrives. Its functions may call `Link::send` and
@@ -70,6 +58,10 @@ class Sink {
   // The payload is valid during the call. A false result says that a waiting caller has what it
   // came for, so that `poll` should return soon; the packet has been taken either way.
   virtual bool deliver(PeerId from, Header header, std::span<const std::byte> payload) = 0;
+
+  // May take packets from the head of this peer's ring, which is quicker than `deliver`. The result
+  // means the same.
+  virtual bool drain(PeerId /*from*/, Tap& /*tap*/) { return true; }
 
   // The final place of the `size` payload bytes of the packet that comes next from this peer, or
   // null if it has none. A transport may read them straight there, over several polls, and then

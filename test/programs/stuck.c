@@ -59,6 +59,18 @@ static void different_order(void) {
   MPI_Barrier(me == 0 ? WORLD : copy);
 }
 
+// By then the ranks meet in shared memory.
+static void many_barriers(void) {
+  for (int i = 0; i < 600; ++i) MPI_Barrier(WORLD);
+}
+
+static void different_order_later(void) {
+  MPI_Comm copy;
+  MPI_Comm_dup(WORLD, &copy);
+  many_barriers();
+  MPI_Barrier(me == 0 ? WORLD : copy);
+}
+
 static void unreceived(void) {
   if (me == 0) MPI_Ssend(&value, 1, MPI_INT, 1, 4, WORLD);
 }
@@ -213,6 +225,11 @@ static void hopeless(void) {
   if (receive(1, 5) != MPI_SUCCESS) exit(3);
 }
 
+static void hopeless_later(void) {
+  many_barriers();
+  hopeless();
+}
+
 // For --stats: rank 0 sends 3 MiB to rank 2 and 4 bytes to rank 1, which waits a second for them.
 static void traffic(void) {
   for (int i = 0; i < 3; ++i) {
@@ -230,12 +247,26 @@ static void traffic(void) {
 static const struct {
   const char* name;
   void (*play)(void);
-} scenes[] = {SCENE(wrong_tags),      SCENE(both_send),       SCENE(other_communicator),
-              SCENE(different_calls), SCENE(different_roots), SCENE(different_order),
-              SCENE(unreceived),      SCENE(threads_blocked), SCENE(with_window_and_timer),
-              SCENE(sleeper),         SCENE(poller),          SCENE(threads_late),
-              SCENE(acceptor),        SCENE(relay),           SCENE(unawaited),
-              SCENE(from_callback),   SCENE(hopeless),        SCENE(traffic)};
+} scenes[] = {SCENE(wrong_tags),
+              SCENE(both_send),
+              SCENE(other_communicator),
+              SCENE(different_calls),
+              SCENE(different_roots),
+              SCENE(different_order),
+              SCENE(unreceived),
+              SCENE(threads_blocked),
+              SCENE(with_window_and_timer),
+              SCENE(sleeper),
+              SCENE(poller),
+              SCENE(threads_late),
+              SCENE(acceptor),
+              SCENE(relay),
+              SCENE(unawaited),
+              SCENE(from_callback),
+              SCENE(hopeless),
+              SCENE(traffic),
+              SCENE(different_order_later),
+              SCENE(hopeless_later)};
 
 int main(int argc, char** argv) {
   int level = strncmp(argv[1], "threads", 7) == 0 ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE;

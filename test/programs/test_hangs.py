@@ -47,6 +47,8 @@ REPORTS = {
     "different_order": (2, [
         "mismatched collectives: rank 0 in MPI_Barrier on MPI_COMM_WORLD; "
         "rank 1 in MPI_Barrier on an unnamed communicator of 2 ranks"]),
+    "different_order_later": (3, [
+        "mismatched collectives: .*rank 0 in MPI_Barrier on MPI_COMM_WORLD"]),
     "unreceived": (2, [r"rank 0 .* in MPI_Ssend", r"rank 1 .* in MPI_Finalize",
                        "has not received 4 bytes from rank 0 with tag 4"]),
     "with_window_and_timer": (2, ["waits for a message from rank 1 with tag 7"]),
@@ -119,6 +121,10 @@ def check_hopeless_calls(output):
 
 def test_a_call_whose_senders_have_finished_fails(run, stuck, transport):
     check_hopeless_calls(run("weftrun", "-n", 3, stuck, "hopeless", env=transport).stdout)
+
+
+def test_it_fails_after_many_collectives(run, stuck):
+    check_hopeless_calls(run("weftrun", "-n", 3, stuck, "hopeless_later").stdout)
 
 
 def test_it_fails_among_many_ranks_and_under_another_launcher(run, stuck):

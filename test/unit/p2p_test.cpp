@@ -4,8 +4,8 @@
 #include "core/p2p/message.hpp"
 #include "core/p2p/receive.hpp"
 #include "core/p2p/send.hpp"
+#include "core/runtime/ring.hpp"
 #include "test/unit/fake_network.hpp"
-#include "transports/shm/ring.hpp"
 
 using namespace weft;
 using namespace std::chrono_literals;
@@ -274,26 +274,26 @@ TEST_CASE("a lost peer fails what was under way and what comes later") {
 }
 
 TEST_CASE("a ring never takes old payload for a stamp, and fills without overrunning") {
-  std::vector<shm::Record> lines(64);
+  std::vector<Record> lines(64);
   auto* memory = reinterpret_cast<std::byte*>(lines.data());
-  shm::RingWriter writer(memory, 4096);
-  shm::RingReader reader(memory, 4096);
+  RingWriter writer(memory, 4096);
+  RingReader reader(memory, 4096);
   std::mt19937 random(7);
-  std::deque<std::vector<shm::Stamp>> in_ring;
+  std::deque<std::vector<Stamp>> in_ring;
   int refusals = 0;
   for (int step = 0; step < 20000; ++step) {
     if (random() % 100 < (step / 200 % 2 == 0 ? 80U : 20U)) {
       const auto next_lap = static_cast<std::uint32_t>(writer.written() / reader.lines() + 2);
-      const std::vector<shm::Stamp> payload(1 + random() % (writer.longest_payload() / 8),
-                                            {static_cast<std::uint16_t>(step), 0, next_lap});
-      const std::size_t size = payload.size() * sizeof(shm::Stamp);
-      shm::Record* record = writer.reserve(shm::lines_for(size));
+      const std::vector<Stamp> payload(1 + random() % (writer.longest_payload() / 8),
+                                       {static_cast<std::uint16_t>(step), 0, next_lap});
+      const std::size_t size = payload.size() * sizeof(Stamp);
+      Record* record = writer.reserve(lines_for(size));
       refusals += static_cast<int>(record == nullptr);
       if (record == nullptr) continue;
       std::memcpy(static_cast<void*>(record->payload), payload.data(), size);
-      writer.publish(*record, shm::lines_for(size), {}, static_cast<Count>(size));
+      writer.publish(*record, lines_for(size), {}, static_cast<Count>(size));
       in_ring.push_back(payload);
-    } else if (const shm::Stamp stamp = reader.stamp(); in_ring.empty()) {
+    } else if (const Stamp stamp = reader.stamp(); in_ring.empty()) {
       REQUIRE_FALSE(reader.is_new(stamp));
     } else {
       REQUIRE((reader.is_new(stamp) && stamp.size == in_ring.front().size() * sizeof stamp &&

@@ -25,7 +25,7 @@ class RingConnection final : public Connection {
   RingConnection(Hub& hub, PeerId peer, Wire wire, Descriptor memory, shm::Member self)
       : Connection(hub, peer, std::move(wire)),
         station_(shm::Segment(std::move(memory), 2), self, &hub.doorbell),
-        link_(station_, 1 - self),
+        link_(*this, 1 - self),
         inlet_(station_, 1 - self, peer) {
     // Among many guests, those that never send are not worth a look in every turn.
     constexpr std::size_t polled_from_the_start = 16;
@@ -39,6 +39,7 @@ class RingConnection final : public Connection {
     return seems_alive() ? link_.send(header, data, offset, pace) : refused;
   }
 
+  Chute* chute() override { return &link_; }
   Tap* tap() override { return &inlet_; }
 
   bool poll(Look look) override try {
@@ -69,6 +70,7 @@ class RingConnection final : public Connection {
   void greet() override { wire_.say(Signal::greeting); }
 
   std::unique_ptr<Farewell> part() override {
+    inlet_.release_all();
     wire_.say(Signal::goodbye);
     return nullptr;
   }
@@ -77,8 +79,26 @@ class RingConnection final : public Connection {
   void check_health() override {}
 
  private:
+  // Looks for the guest's death after each packet of the chute, when that delays nothing. A guest
+  // that leaves in good order says how far it has read.
+  class GuestLink final : public shm::RingLink {
+   public:
+    GuestLink(RingConnection& owner, shm::Member to)
+        : RingLink(owner.station_, to, never_awake), owner_(owner) {}
+
+   private:
+    static inline const std::atomic<Sleep> never_awake = Sleep::asleep;
+
+    bool rouse_reader() override {
+      RingLink::rouse_reader();
+      return owner_.seems_alive() || has_released(written());
+    }
+
+    RingConnection& owner_;
+  };
+
   shm::Station station_;
-  shm::RingLink link_;
+  GuestLink link_;
   shm::Inlet inlet_;
 };
 

@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "transports/shm/ring.hpp"
+#include "core/runtime/ring.hpp"
 #include "transports/shm/segment.hpp"
 
 namespace weft::shm {
@@ -22,7 +22,7 @@ class ChunkPool {
       const std::uint16_t chunk = next_;
       next_ = static_cast<std::uint16_t>((next_ + 1U) & (loans_.size() - 1));
       Loan& loan = loans_[chunk];
-      if (loan.ring == nullptr || loan.ring->has_released(loan.until)) {
+      if (is_free(loan)) {
         loan = {&ring, ring.written() + 1};
         return chunk;
       }
@@ -30,15 +30,29 @@ class ChunkPool {
     return std::nullopt;
   }
 
+  // Brings the start of the chunk whose turn is next into this core's cache, if it is free.
+  void claim_next(Count bytes) {
+    claimed_chunk_ = next_;
+    claimed_bytes_ = bytes > 0 && is_free(loans_[next_]) ? bytes : 0;
+    for (Count at = 0; at < claimed_bytes_; at += Count{line_size}) claim_line(data(next_) + at);
+  }
+  Count claimed(std::uint16_t chunk) const { return chunk == claimed_chunk_ ? claimed_bytes_ : 0; }
+
  private:
   struct Loan {
     RingWriter* ring = nullptr;
     std::uint64_t until = 0;
   };
 
+  static bool is_free(const Loan& loan) {
+    return loan.ring == nullptr || loan.ring->has_released(loan.until);
+  }
+
   Mapping memory_;
   std::vector<Loan> loans_;  // a power of two of them
   std::uint16_t next_ = 0;
+  std::uint16_t claimed_chunk_ = 0;
+  Count claimed_bytes_ = 0;
 };
 
 }  // namespace weft::shm

@@ -8,25 +8,29 @@
 namespace weft::shm {
 
 // Writes one member's packets to another: small ones in the ring, large ones in chunks.
-class RingLink final : public Link {
+class RingLink : public Link, public Chute {
  public:
-  RingLink(Station& station, Member to);
+  RingLink(Station& station, Member to)
+      : RingLink(station, to, station.segment().mailbox(to).state) {}
+  virtual ~RingLink() = default;
 
   Count send(Header header, const Data& data, Count offset, Pace pace) override;
+  Chute* chute() override { return this; }
+
+ protected:
+  // `rouse_reader` follows each packet unless `sleep` says that the reader is awake.
+  RingLink(Station& station, Member to, const std::atomic<Sleep>& sleep)
+      : RingLink(station, to, sleep, station.segment().map_ring(station.self(), to)) {}
+
+  bool rouse_reader() override;
 
  private:
-  Count send_long(Header header, const Data& data, Count offset);
+  RingLink(Station& station, Member to, const std::atomic<Sleep>& sleep, Mapping memory);
+
   Count send_in_ring(Header header, const Data& data, Count offset, Count size);
   Count refuse();
-  Count announce(Count size) {
-    if (reader_.state.load(std::memory_order_relaxed) != Mailbox::State::awake) [[unlikely]]
-      return wake_reader(size);
-    return size;
-  }
-  Count wake_reader(Count size);
 
   Mapping memory_;
-  RingWriter ring_;
   Mailbox& reader_;
   Station& station_;
   Copier copier_{1.6F};

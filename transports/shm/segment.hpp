@@ -5,6 +5,7 @@
 #include <span>
 
 #include "core/runtime/local_socket.hpp"
+#include "core/runtime/ring_ends.hpp"
 #include "core/runtime/shared_memory.hpp"
 
 namespace weft::shm {
@@ -16,9 +17,7 @@ inline constexpr std::size_t chunk_size = 32 << 10;
 
 // What others need to get a member's attention. It is seldom written, so it stays in their caches.
 struct alignas(128) Mailbox {
-  enum class State : std::uint32_t { awake, asleep, asleep_wanting_room };
-
-  std::atomic<State> state;
+  std::atomic<Sleep> state;
   std::atomic<std::uint32_t> knocked;  // some bit of `newcomers` has been set
   std::atomic<LocalAddress> doorbell;  // set before the first sleep
 };

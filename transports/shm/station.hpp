@@ -31,17 +31,14 @@ class Station {
   void fall_asleep() {
     Mailbox& own = segment_.mailbox(self_);
     own.doorbell.store(doorbell().address(), std::memory_order_relaxed);
-    own.state.store(std::exchange(refused, false) ? Mailbox::State::asleep_wanting_room
-                                                  : Mailbox::State::asleep);
+    own.state.store(std::exchange(refused, false) ? Sleep::asleep_wanting_room : Sleep::asleep);
   }
-  void wake_up() {
-    segment_.mailbox(self_).state.store(Mailbox::State::awake, std::memory_order_relaxed);
-  }
+  void wake_up() { segment_.mailbox(self_).state.store(Sleep::awake, std::memory_order_relaxed); }
 
   // Rings a member that is asleep, once for each of its sleeps.
   [[gnu::noinline]] void wake(Mailbox& sleeper) {
-    auto state = sleeper.state.exchange(Mailbox::State::awake, std::memory_order_acquire);
-    if (state == Mailbox::State::awake) return;
+    auto state = sleeper.state.exchange(Sleep::awake, std::memory_order_acquire);
+    if (state == Sleep::awake) return;
     // A sleeper that could not be rung looks again when its time is up.
     doorbell().ring(sleeper.doorbell.load(std::memory_order_relaxed));
   }

@@ -149,11 +149,16 @@ template <class T>
 class ObjectCache {
  public:
   [[gnu::always_inline]] static T* find(Handle<T> handle) {
+    T* object = find_quickly(handle);
+    return object != nullptr ? object : search(handle);
+  }
+  // Makes no call, and may miss a predefined object.
+  [[gnu::always_inline]] static T* find_quickly(Handle<T> handle) {
     const Slot& slot = slots_[home(handle)];
     if (slot.handle == handle) [[likely]]
       return slot.object;
     const Bits<T> index = dynamic_index<T>(handle);
-    return index >> index_bits == 0 ? T::find(static_cast<Index>(index)) : search(handle);
+    return index >> index_bits == 0 ? T::find(static_cast<Index>(index)) : nullptr;
   }
 
  private:

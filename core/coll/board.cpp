@@ -1,0 +1,143 @@
+#include "core/coll/board.hpp"
+
+#include <bit>
+
+#include "core/coll/sharing.hpp"
+#include "core/p2p/linger.hpp"
+#include "core/p2p/offload.hpp"
+#include "core/p2p/send.hpp"
+
+namespace weft::coll {
+namespace {
+
+// Guests are left out, since their death must end a collective.
+bool reaches_all_by_rings(const Team& team) {
+  if (team.peers()->has_guests()) return false;
+  Engine& engine = team.engine();
+  for (int rank = 0; rank < team.size(); ++rank) {
+    if (rank == team.rank()) continue;
+    if (engine.offload() != nullptr && engine.offload()->carries(team.peer(rank))) return false;
+    Channel& channel = engine.channel(team.peer(rank));
+    engine.connect(channel);
+    if (channel.chute == nullptr) return false;
+  }
+  return true;
+}
+
+// A rank that is always the last to come makes no other progress. And programs count on a barrier
+// not to overtake small messages.
+[[gnu::noinline]] void catch_up(const Team& team) {
+  Engine& engine = team.engine();
+  engine.progress(Look::quick);
+  for (int rank = 0; rank < team.size() && engine.outbox().has_backlog(); ++rank) {
+    const Channel& channel = engine.channel(team.peer(rank));
+    wait_until(engine, [&] { return channel.queue.empty(); });
+  }
+}
+
+[[noreturn, gnu::cold]] void fail_sizes(int rank, Count theirs, Count mine) {
+  fail(theirs > mine ? ErrorClass::truncate : ErrorClass::not_same,
+       "rank {} gave {} bytes where this rank expects {}: the ranks' counts or calls differ", rank,
+       theirs, mine);
+}
+
+}  // namespace
+
+std::unique_ptr<Board> Board::make(Collectives& all) {
+  const Team& team = all.team();
+  if (all.inter() || team.size() < 2 || team.size() > most_ranks) return nullptr;
+  // Each takes one of the kernel's 65,530 mappings.
+  constexpr int most_boards = 1024;
+  int able = alive_ < most_boards && reaches_all_by_rings(team) ? 1 : 0;
+  all.allreduce(&able, &able, 1, Basic::int_, Builtin::min);
+  if (able == 0) return nullptr;
+  try {
+    return std::unique_ptr<Board>(new Board(team, share_memory(all, "weft-board", sizeof(Layout))));
+  } catch (const Error& error) {
+    if (error.error_class() != ErrorClass::no_mem) throw;
+    return nullptr;
+  }
+}
+
+bool Board::serves(const Allreduce& call, int ranks) {
+  const Type& type = call.how.type();
+  const Count bytes = call.count * type.size();
+  // Between two ranks, one message is quicker than an arrival and an operand apart from it.
+  return bytes > 0 && bytes <= (ranks > 2 ? most_bytes : nearby_bytes) && call.how.op->builtin() &&
+         (type.name() ? type : predefined(*type.basic())).contiguous();
+}
+
+inline std::byte* Board::operand(int rank, std::size_t turn, Count bytes) const {
+  return bytes <= nearby_bytes ? layout().slots[rank].short_operands[turn].data()
+                               : layout().long_operands[rank][turn].data();
+}
+
+void Board::allreduce(int tag, const Allreduce& call) {
+  const Data in = call.input();
+  const Count bytes = in.bytes;
+  const std::size_t this_turn = turn();
+  std::byte* mine = operand(team_.rank(), this_turn, bytes);
+  if (in.layout == nullptr && bytes <= Count{longest_short_copy}) [[likely]] {
+    short_copy(mine, in.base, static_cast<std::size_t>(bytes));
+  } else {
+    in.read(0, mine, bytes);
+  }
+  meet(tag, bytes);
+
+  const Type& type = call.how.type();
+  const Kernel kernel = find_kernel(*call.how.op->builtin(), *type.basic());
+  const Count count = type.name() ? call.count : bytes / predefined(*type.basic()).size();
+  alignas(64) std::array<std::byte, most_bytes> packed;
+  const Data out = call.output();
+  std::byte* sum = out.layout == nullptr ? out.base : packed.data();
+  const std::byte* left = operand(0, this_turn, bytes);
+  for (int rank = 1; rank < team_.size(); ++rank) {
+    kernel(std::exchange(left, sum), operand(rank, this_turn, bytes), sum, count);
+  }
+  if (out.layout != nullptr) out.write(0, sum, bytes);
+}
+
+void Board::meet(int tag, Count bytes) {
+  Engine& engine = team_.engine();
+  if (!engine.may_tap()) [[unlikely]]
+    catch_up(team_);
+  auto& slots = layout().slots;
+  const std::size_t this_turn = turn();
+  Slot& own = slots[team_.rank()];
+  own.sizes[this_turn] = static_cast<std::uint16_t>(bytes);
+  const std::uint32_t before =
+      own.arrivals.exchange(left_behind_ + one_arrival, std::memory_order_acq_rel);
+  if (before != left_behind_) [[unlikely]]
+    tell(before % one_arrival, tag);
+
+  int odd_rank = -1;
+  for (int rank = 0; rank < team_.size(); ++rank) {
+    const auto has_come = [&] {
+      return !is_late(slots[rank].arrivals.load(std::memory_order_acquire));
+    };
+    if (!has_come() && !linger(engine, has_come)) [[unlikely]]
+      wait_for_message(rank, tag);
+    if (slots[rank].sizes[this_turn] != bytes) odd_rank = rank;
+  }
+  left_behind_ += one_arrival;
+  if (odd_rank >= 0) [[unlikely]]
+    fail_sizes(odd_rank, slots[odd_rank].sizes[this_turn], bytes);
+}
+
+[[gnu::noinline]] void Board::tell(std::uint32_t ranks, int tag) const {
+  for (; ranks != 0; ranks &= ranks - 1) send(team_, std::countr_zero(ranks), tag, {});
+}
+
+[[gnu::noinline]] void Board::wait_for_message(int rank, int tag) const {
+  std::atomic<std::uint32_t>& arrivals = layout().slots[rank].arrivals;
+  std::uint32_t seen = arrivals.load(std::memory_order_acquire);
+  do {
+    if (!is_late(seen)) return;
+  } while (!arrivals.compare_exchange_weak(seen, seen | 1U << team_.rank()));
+  receive(team_, rank, tag, {});
+  if (is_late(arrivals.load(std::memory_order_acquire))) {
+    fail(ErrorClass::not_same, "rank {} has called another collective", rank);
+  }
+}
+
+}  // namespace weft::coll
