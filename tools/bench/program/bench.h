@@ -44,11 +44,11 @@ static inline void check(double found, double expected) {
   if (found != expected) wrong_value(found, expected);
 }
 
-// Ranks 0 and 1 call both. The probe gives the one-way time of a cache line between their cores, in
-// nanoseconds, through a file that both map. The limit kernels use the rest of it.
+// Every rank calls both. The probe gives rank 0 the one-way time of a cache line to another core,
+// in nanoseconds, through a file that all map. The limit kernels use the rest of it.
 enum { commons_size = 3 << 20 };
 extern char* commons;
 void open_probe(const char* file);
-double probe(int rank);
+double probe(const struct run* run);
 
 double now(void);

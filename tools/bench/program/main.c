@@ -2,7 +2,7 @@
 //
 // Rank 0 prints "library VERSION", "ranks N", and for each sample "sample CASE VALUE BEFORE AFTER".
 // The value of a kernel is the seconds for one operation. BEFORE and AFTER are the probes around
-// it, or 0 in a job of more than two ranks.
+// it, or 0 if all ranks were on one core.
 
 #include <mpi.h>
 #include <stdio.h>
@@ -63,14 +63,14 @@ static struct sample take_sample(const struct kernel* kernel, struct run* run, l
     run->in[i] = untouched;
   }
   struct sample sample = {0};
-  if (run->ranks == 2) sample.before = probe(run->rank);
+  sample.before = probe(run);
   MPI_Barrier(MPI_COMM_WORLD);
   clock_total = 0;
   start_clock();
   sample.operations = kernel->work(run, steps) * steps;
   stop_clock();
   sample.seconds = largest(clock_total);
-  if (run->ranks == 2) sample.after = probe(run->rank);
+  sample.after = probe(run);
   if (kernel->verify != NULL) kernel->verify(run);
   for (size_t i = 0; i < doubles && kernel->expected != NULL; ++i)
     check(run->in[i], kernel->expected(run, steps, i));
@@ -162,7 +162,7 @@ int main(int argc, char** argv) {
     printf("library %.*s\nranks %d\n", (int)strcspn(version, ",\n"), version, run.ranks);
   }
   run.scratch = argv[1];
-  if (argc > 4 && run.ranks == 2) open_probe(argv[1]);
+  if (argc > 4) open_probe(argv[1]);
   for (int i = 4; i < argc; ++i) {
     current_case = argv[i];
     run_case(run, atoi(argv[2]), atof(argv[3]));

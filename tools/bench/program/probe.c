@@ -1,4 +1,6 @@
+#define _GNU_SOURCE
 #include <fcntl.h>
+#include <mpi.h>
 #include <sched.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -11,7 +13,6 @@
 enum { batches = 8, trips = 250, spins_before_yield = 100000 };
 
 static atomic_long* line;
-static long turn;
 char* commons;
 
 void open_probe(const char* file) {
@@ -27,17 +28,34 @@ void open_probe(const char* file) {
 }
 
 // The best batch counts, since an interrupt can only make one slower.
-double probe(int rank) {
+static double bounce_line(int side) {
+  long turn = atomic_load(line) & ~1L;
   double best = 1e9;
   for (int batch = 0; batch < batches; ++batch) {
     const double start = now();
     for (int trip = 0; trip < trips; ++trip, turn += 2) {
-      for (long spins = 0; atomic_load_explicit(line, memory_order_acquire) != turn + rank; ++spins)
+      for (long spins = 0; atomic_load_explicit(line, memory_order_acquire) != turn + side; ++spins)
         if (spins > spins_before_yield) sched_yield();
-      atomic_store_explicit(line, turn + rank + 1, memory_order_release);
+      atomic_store_explicit(line, turn + side + 1, memory_order_release);
     }
     const double nanoseconds = (now() - start) * 1e9 / (2 * trips);
     if (nanoseconds < best) best = nanoseconds;
   }
   return best;
+}
+
+// Where ranks share cores, rank 0 and one on another core take part, and stay where they are.
+double probe(const struct run* run) {
+  int cpu = sched_getcpu(), cpus[run->ranks], partner = 1;
+  MPI_Allgather(&cpu, 1, MPI_INT, cpus, 1, MPI_INT, MPI_COMM_WORLD);
+  while (partner < run->ranks && cpus[partner] == cpus[0]) ++partner;
+  if (partner == run->ranks || (run->rank != 0 && run->rank != partner)) return 0;
+  cpu_set_t allowed, here;
+  sched_getaffinity(0, sizeof allowed, &allowed);
+  CPU_ZERO(&here);
+  CPU_SET(cpu, &here);
+  sched_setaffinity(0, sizeof here, &here);
+  const double nanoseconds = bounce_line(run->rank != 0);
+  sched_setaffinity(0, sizeof allowed, &allowed);
+  return nanoseconds;
 }
