@@ -35,7 +35,6 @@ void join_job() {
   require_single_abi();
   joined_process = getpid();
   Job& job = *(process_job = new Job(connect_to_launcher(), process_modex()));
-  const Placement& placement = job.placement();
   if (settings().verbose) {
     log("Weft {}, {} ABI, launcher {}, CPUs {}", WEFT_VERSION, abi_name, job.launcher().name(),
         describe(allowed_cpus()));
@@ -43,12 +42,11 @@ void join_job() {
 
   TransportSelection transports(job);
   job.exchange();
-  auto engine = std::make_unique<Engine>(
-      Surroundings{.self = job.self(),
-                   .crowded = std::ssize(job.local_peers()) > placement.cores,
-                   .times_waits = settings().stats,
-                   .lifeline = job.launcher().lifeline(),
-                   .abort = end_job_for});
+  auto engine = std::make_unique<Engine>(Surroundings{.self = job.self(),
+                                                      .crowded = job.is_crowded(),
+                                                      .times_waits = settings().stats,
+                                                      .lifeline = job.launcher().lifeline(),
+                                                      .abort = end_job_for});
   transports.add_to(*engine);
   open_job_contexts(*engine);
   engine->waiting().watcher = Watch(*engine);

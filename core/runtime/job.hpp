@@ -56,6 +56,8 @@ class Job {
   bool on_one_host() const { return placement().one_host; }
   // The ranks of the job on this host, in order.
   const std::vector<PeerId>& local_peers() const;
+  // Whether the ranks on this host outnumber its cores.
+  bool is_crowded() const { return std::ssize(local_peers()) > placement().cores; }
 
   // What a connection to a process must prove.
   const Secret& secret() const { return secret_; }

@@ -133,7 +133,9 @@ class RingWriter : public RingView {
     if (holds_payload_.unmark(place())) next_->stamp.store(0, std::memory_order_relaxed);
     seal(record, header, std::bit_cast<std::uint64_t>(stamp));
     if (!has_room(lines_claimed_ahead + 1)) return;
-    claim_ahead();
+    for (std::uint32_t line = 0; line < lines && lines <= lines_claimed_ahead; ++line) {
+      claim_line(next_ + lines_claimed_ahead - line);
+    }
     if (next_ >= stop_) find_stop();
   }
 

@@ -8,16 +8,26 @@
 
 namespace weft::shm {
 
+// Which free chunk is used next.
+enum class Reuse : bool {
+  // The one that has had the longest to leave its reader's cache.
+  in_turn,
+  // The first, so that ranks that share cores and caches touch little memory.
+  sparing,
+};
+
 // The memory in which one process puts large payloads for all of its readers. A chunk is named by
 // a record, and is free again once that record's reader has released it.
 class ChunkPool {
  public:
-  ChunkPool(Mapping memory, std::size_t chunks) : memory_(std::move(memory)), loans_(chunks) {}
+  ChunkPool(Mapping memory, std::size_t chunks, Reuse reuse)
+      : memory_(std::move(memory)), loans_(chunks), reuse_(reuse) {}
 
   std::byte* data(std::uint16_t chunk) const { return memory_.data() + chunk * chunk_size; }
 
-  // Lends a chunk to the next record of `ring`. Chunks are used in turn.
+  // Lends a chunk to the next record of `ring`.
   std::optional<std::uint16_t> lend(RingWriter& ring) {
+    if (reuse_ == Reuse::sparing) next_ = 0;
     for (std::size_t tried = 0; tried < loans_.size(); ++tried) {
       const std::uint16_t chunk = next_;
       next_ = static_cast<std::uint16_t>((next_ + 1U) & (loans_.size() - 1));
@@ -33,7 +43,7 @@ class ChunkPool {
   // Brings the start of the chunk whose turn is next into this core's cache, if it is free.
   void claim_next(Count bytes) {
     claimed_chunk_ = next_;
-    claimed_bytes_ = bytes > 0 && is_free(loans_[next_]) ? bytes : 0;
+    claimed_bytes_ = bytes > 0 && reuse_ == Reuse::in_turn && is_free(loans_[next_]) ? bytes : 0;
     for (Count at = 0; at < claimed_bytes_; at += Count{line_size}) claim_line(data(next_) + at);
   }
   Count claimed(std::uint16_t chunk) const { return chunk == claimed_chunk_ ? claimed_bytes_ : 0; }
@@ -50,6 +60,7 @@ class ChunkPool {
 
   Mapping memory_;
   std::vector<Loan> loans_;  // a power of two of them
+  Reuse reuse_;
   std::uint16_t next_ = 0;
   std::uint16_t claimed_chunk_ = 0;
   Count claimed_bytes_ = 0;

@@ -7,9 +7,7 @@ namespace {
 constexpr Count longest_claimed = 4096;
 
 // The reader copies one piece while the writer fills the next, so even a short message is cut up.
-Count piece_of(Count message) {
-  return std::clamp<Count>(message / 8 / 4096 * 4096, 8192, chunk_size);
-}
+Count piece_of(Count message) { return message < 2 * Count{chunk_size} ? 8192 : Count{chunk_size}; }
 
 }  // namespace
 

@@ -25,6 +25,7 @@ class ShmTransport final : public Transport {
     station_ =
         std::make_unique<Station>(Segment(host_segment_.share(Segment::size_for(members)), members),
                                   member_of(job_.self()).value());
+    if (job_.is_crowded()) station_->reuse = Reuse::sparing;
     inlets_.reserve(members);  // They are taps, and must not move.
     mailbox_ = &station_->segment().mailbox(station_->self());
   }

@@ -18,7 +18,7 @@ class Station {
   Member self() const { return self_; }
 
   ChunkPool& pool() {
-    if (!pool_) pool_.emplace(segment_.map_pool(self_), segment_.chunks_in_pool());
+    if (!pool_) pool_.emplace(segment_.map_pool(self_), segment_.chunks_in_pool(), reuse);
     return *pool_;
   }
 
@@ -43,6 +43,7 @@ class Station {
     doorbell().ring(sleeper.doorbell.load(std::memory_order_relaxed));
   }
 
+  Reuse reuse = Reuse::in_turn;
   bool refused = false;  // some link has had no room since the last sleep began
 
  private:
