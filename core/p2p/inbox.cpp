@@ -43,7 +43,7 @@ bool feed(Channel& channel, Inflow& inflow, std::span<const std::byte> payload) 
 
 }  // namespace
 
-// Takes a run of whole messages for one lane, each of which fits its oldest receive.
+// Takes a run of whole messages for one lane, each of which fits a posted receive.
 bool Inbox::drain(PeerId from, Tap& tap) {
   const ContextId address = tap.record().header.context;
   Matcher* matcher = engine_.contexts().find(address);
@@ -60,14 +60,15 @@ bool Inbox::drain(PeerId from, Tap& tap) {
     const int source = tap.record().header.source;
     const int tag = tap.record().header.tag;
     const auto length = static_cast<Count>(size);
-    if (!matcher->head_takes(source, tag)) [[unlikely]]
+    Receive* found = matcher->find_receive(source, tag);
+    if (found == nullptr) [[unlikely]]
       break;
-    Receive& receive = matcher->head();
+    Receive& receive = *found;
     if (receive.into.layout != nullptr || length > receive.into.bytes || receive.has_sequel())
         [[unlikely]] {
       break;
     }
-    matcher->take_head();
+    matcher->withdraw(receive);
     receive.status_.source = source;
     receive.status_.tag = tag;
     receive.status_.bytes = length;

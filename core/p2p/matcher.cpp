@@ -92,12 +92,7 @@ Matcher::Tables& Matcher::tables() {
   return *tables_;
 }
 
-void Matcher::withdraw(Receive& receive) {
-  receive.matcher_ = nullptr;
-  if (receive.index_order_ == 0) {
-    posted_.erase(Receives::s_iterator_to(receive));
-    return;
-  }
+[[gnu::noinline]] void Matcher::unindex(Receive& receive) {
   const Status& pattern = receive.status_;
   tables_->receives.remove(key_of(0, pattern.source, pattern.tag), receive.inflow_hook);
   --tables_->receives_of_shape[shape_of(pattern.source, pattern.tag)];
@@ -116,7 +111,7 @@ std::vector<Receive*> Matcher::posted() {
   return all;
 }
 
-Receive* Matcher::search_receives(int source, int tag) {
+[[gnu::noinline]] Receive* Matcher::search_receives(int source, int tag) {
   Receive* found = indexed_receives_ > 0 ? oldest_indexed_receive(source, tag) : nullptr;
   int scanned = 0;
   for (auto next = posted_.begin(); found == nullptr && next != posted_.end(); ++next) {
@@ -129,7 +124,6 @@ Receive* Matcher::search_receives(int source, int tag) {
       break;
     }
   }
-  if (found != nullptr) withdraw(*found);
   return found;
 }
 

@@ -29,7 +29,12 @@ class Matcher {
     receive.index_order_ = 0;
     posted_.push_back(receive);
   }
-  void withdraw(Receive& receive);
+  void withdraw(Receive& receive) {
+    receive.matcher_ = nullptr;
+    if (receive.index_order_ != 0) [[unlikely]]
+      return unindex(receive);
+    posted_.erase(Receives::s_iterator_to(receive));
+  }
   // In the order of posting, unless they have been indexed.
   std::vector<Receive*> posted();
 
@@ -47,23 +52,19 @@ class Matcher {
     if (tag != any_tag && !unexpected_.empty()) unexpected_.front().tag_ = tag;
   }
 
-  // Removes and returns the oldest receive that takes this envelope, if there is one.
+  // The oldest receive that takes this envelope, if there is one. It stays posted.
+  Receive* find_receive(int source, int tag) {
+    if (indexed_receives_ == 0 && !posted_.empty()) [[likely]] {
+      auto& oldest = static_cast<Receive&>(posted_.front());
+      if (fits(oldest.status_.source, oldest.status_.tag, source, tag)) [[likely]]
+        return &oldest;
+    }
+    return search_receives(source, tag);
+  }
   Receive* take_receive(int source, int tag) {
-    if (!head_takes(source, tag)) [[unlikely]]
-      return search_receives(source, tag);
-    return &take_head();
-  }
-  // Whether that is the `head` of the queue, which needs no search.
-  bool head_takes(int source, int tag) {
-    return indexed_receives_ == 0 && !posted_.empty() &&
-           fits(head().status_.source, head().status_.tag, source, tag);
-  }
-  Receive& head() { return static_cast<Receive&>(posted_.front()); }
-  Receive& take_head() {
-    Receive& oldest = head();
-    oldest.matcher_ = nullptr;
-    posted_.pop_front();
-    return oldest;
+    Receive* found = find_receive(source, tag);
+    if (found != nullptr) withdraw(*found);
+    return found;
   }
 
   void add(Message& message) { unexpected_.push_back(message); }
@@ -110,6 +111,7 @@ class Matcher {
   Receive* search_receives(int source, int tag);
   Receive* oldest_indexed_receive(int source, int tag);
   void index_receives();
+  void unindex(Receive& receive);
   Message* search_messages(int source, int tag);
   void index_messages(unsigned shape);
   void unindex(Message& message);
