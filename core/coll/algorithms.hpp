@@ -27,6 +27,7 @@ void collect_pieces(const Party& party, const Elements& whole, const Pieces& pie
 // exchanges.cpp
 void allgather_by_doubling(const Party& party, const Allgather& call);
 void allgather_packed(const Party& party, const Allgather& call);
+void allgather_directly(const Party& party, const Allgather& call);
 void allgather_by_ring(const Party& party, const Allgather& call);
 void alltoall_by_bits(const Party& party, const Alltoall& call);
 void alltoall_by_pairs(const Party& party, const Alltoall& call);

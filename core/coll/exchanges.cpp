@@ -51,6 +51,16 @@ void allgather_packed(const Party& party, const Allgather& call) {
   packed.unpack(party, call.all);
 }
 
+// One round of p - 1 messages, (p - 1)b bytes.
+void allgather_directly(const Party& party, const Allgather& call) {
+  for (int step = 1; step < party.size(); ++step) party.send(party.after(step), call.mine);
+  for (int step = 1; step < party.size(); ++step) {
+    party.receive(party.before(step), call.all[party.before(step)]);
+  }
+  party.copy(call.mine, call.all[party.rank()]);
+  party.end_round();
+}
+
 // p - 1 rounds, (p - 1)b bytes, all to the next rank, so that little of it leaves a host.
 void allgather_by_ring(const Party& party, const Allgather& call) {
   const int next = party.after(1);

@@ -72,10 +72,6 @@ class Executor {
   virtual void reduce(const Reduction& how, const void* left, const void* right, void* out,
                       Count count) = 0;
   virtual void end_round() = 0;
-  virtual void receive_and_end_round(Side side, int from, const Data& data) {
-    receive(side, from, data);
-    end_round();
-  }
 
   Arena& arena() { return arena_; }
 

@@ -61,7 +61,8 @@ class Party {
     end_round();
   }
   void receive_round(int from, const Data& data) const {
-    executor_->receive_and_end_round(side_, in_team(from), data);
+    receive(from, data);
+    end_round();
   }
   void exchange_round(int to, const Data& out, int from, const Data& in) const {
     send(to, out);

@@ -18,7 +18,28 @@ void Runner::send(Side side, int to, const Data& data) try {
   note(error);
 }
 
-void Runner::receive(Side side, int from, const Data& data) try {
+void Runner::receive(Side side, int from, const Data& data) {
+  if (follower_ == nullptr && data.layout == nullptr && data.bytes <= longest_tapped &&
+      deferred_count_ < std::ssize(deferred_) && receives_.oldest() == nullptr) [[likely]] {
+    deferred_[deferred_count_++] = {side, from, data.base, data.bytes};
+    return;
+  }
+  post_after_deferred(side, from, data);
+}
+
+[[gnu::noinline]] void Runner::post_after_deferred(Side side, int from, const Data& data) {
+  post_deferred(0);
+  post(side, from, data);
+}
+
+void Runner::post_deferred(int first) {
+  for (const int end = std::exchange(deferred_count_, 0); first < end; ++first) {
+    const auto& [side, from, base, bytes] = deferred_[first];
+    post(side, from, raw_bytes(base, bytes));
+  }
+}
+
+void Runner::post(Side side, int from, const Data& data) try {
   const auto& [team, tag] = routes_[static_cast<std::size_t>(side)];
   receives_.start(follower_, *team, from, tag, data);
 } catch (const Error& error) {
@@ -40,10 +61,6 @@ void Runner::reduce(const Reduction& how, const void* left, const void* right, v
   how.op->apply(left, right, out, count, *how.datatype);
 }
 
-void Runner::end_round() {
-  while (const Request* transfer = unfinished()) block_until_done(engine(), *transfer);
-}
-
 [[gnu::always_inline]] inline void Runner::check_length(const Status& status, Count room) {
   if (status.bytes < room && exact() && !error_) [[unlikely]] {
     note({ErrorClass::not_same,
@@ -53,13 +70,21 @@ void Runner::end_round() {
   }
 }
 
-void Runner::receive_and_end_round(Side side, int from, const Data& data) {
-  const auto& [team, tag] = routes_[static_cast<std::size_t>(side)];
-  if (Status got; sends_.oldest() == nullptr && receives_.oldest() == nullptr &&
-                  try_receive(*team, from, tag, data, got)) [[likely]] {
-    return check_length(got, data.bytes);
+void Runner::end_round() {
+  int taken = 0;
+  for (Status got; taken < deferred_count_ && sends_.oldest() == nullptr; ++taken) {
+    const auto& [side, from, base, bytes] = deferred_[taken];
+    const auto& [team, tag] = routes_[static_cast<std::size_t>(side)];
+    if (!try_receive(*team, from, tag, raw_bytes(base, bytes), got)) break;
+    check_length(got, bytes);
   }
-  Executor::receive_and_end_round(side, from, data);
+  if (taken < deferred_count_) post_deferred(taken);
+  deferred_count_ = 0;
+  if (sends_.oldest() != nullptr || receives_.oldest() != nullptr) wait_for_transfers();
+}
+
+[[gnu::noinline]] void Runner::wait_for_transfers() {
+  while (const Request* transfer = unfinished()) block_until_done(engine(), *transfer);
 }
 
 template <class Transfer>

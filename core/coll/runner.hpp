@@ -98,7 +98,6 @@ class Runner final : public Executor {
               Count count) override;
   // Waits.
   void end_round() override;
-  void receive_and_end_round(Side side, int from, const Data& data) override;
 
   // A transfer of this round that is not done, or null.
   Request* unfinished();
@@ -110,6 +109,17 @@ class Runner final : public Executor {
   }
 
  private:
+  struct Deferred {
+    Side side;
+    int from;
+    std::byte* base;
+    Count bytes;
+  };
+
+  void post(Side side, int from, const Data& data);
+  void post_deferred(int first);
+  void post_after_deferred(Side side, int from, const Data& data);
+  void wait_for_transfers();
   template <class Transfer>
   Request* unfinished_of(Transfers<Transfer>& transfers);
   void check_length(const Send& /*send*/) {}
@@ -125,6 +135,9 @@ class Runner final : public Executor {
   Routes routes_;
   Task* follower_;
   std::unique_ptr<Error> error_;
+  // A blocking round's small receives wait for its end, when most can be taken with no request.
+  int deferred_count_ = 0;
+  std::array<Deferred, 8> deferred_;
   Transfers<Send> sends_;
   Transfers<SizedReceive> receives_;
 };

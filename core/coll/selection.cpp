@@ -23,8 +23,9 @@ bool tiny_blocks_on_many_ranks(const Shape& shape) {
   return shape.ranks > few_ranks && shape.bytes <= 256;
 }
 
-// With two ranks the ring is a single exchange, which starts before the copy of a rank's own block.
-bool ring_pays(const Shape& shape) { return shape.ranks <= 2 || shape.bytes >= 32 * kib; }
+bool ranks_are_few(const Shape& shape) { return shape.ranks <= few_ranks; }
+
+bool ring_pays(const Shape& shape) { return shape.bytes >= 32 * kib; }
 
 bool bcast_pieces_pay(const Shape& shape) {
   return shape.ranks > few_ranks && shape.bytes >= 64 * kib;
@@ -88,6 +89,7 @@ struct Table<Allgather> {
   static constexpr auto rows = std::to_array<Row<Allgather>>({
       {"ring", allgather_by_ring, 0, ring_pays},
       {"hosts", by_hosts, two_levels},
+      {"direct", allgather_directly, 0, ranks_are_few},
       {"doubling", allgather_by_doubling, regular},
       {"packed", allgather_packed},
   });

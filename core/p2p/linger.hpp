@@ -6,7 +6,7 @@
 
 namespace weft {
 
-// Waits briefly for what another process does without a message. It never sleeps.
+// Waits briefly, and at little cost, for what another process does. It never sleeps.
 // Returns whether the wait is over.
 template <class Test>
 [[gnu::always_inline]] inline bool linger(Engine& engine, const Test& over) {

@@ -2,10 +2,22 @@
 
 #include "core/p2p/engine.hpp"
 #include "core/p2p/intakes.hpp"
+#include "core/p2p/linger.hpp"
 #include "core/p2p/matcher.hpp"
 #include "core/p2p/offload.hpp"
 
 namespace weft {
+namespace {
+
+// Where ranks share cores, the sender needs a turn first. Returns whether the tap may still be
+// used.
+[[gnu::noinline]] bool await_turn(const Team& team, const Channel& channel) {
+  const auto is_usable = [&] { return channel.tap != nullptr && team.matcher().idle(); };
+  const auto over = [&] { return !is_usable() || channel.tap->is_new(channel.tap->stamp()); };
+  return (over() || linger(team.engine(), over)) && is_usable();
+}
+
+}  // namespace
 
 inline void Receive::prepare(const Data& data) {
   reset();
@@ -104,8 +116,6 @@ void Receive::end_inflow(const Error* cause) {
 
 [[gnu::flatten]] bool try_receive(const Team& team, int source, int tag, const Data& data,
                                   Status& status) {
-  // A longer buffer is likely to get a message that no tap shows.
-  constexpr Count longest_tapped = 8192;
   Engine& engine = team.engine();
   if (source < 0 || data.bytes > longest_tapped || data.layout != nullptr ||
       !team.matcher().idle() || !engine.may_tap()) {
@@ -114,6 +124,10 @@ void Receive::end_inflow(const Error* cause) {
   Channel& channel = engine.channel(team.peer(source));
   if (channel.tap == nullptr) [[unlikely]] {
     engine.find_tap(channel);
+    return false;
+  }
+  if (engine.surroundings().crowded && !engine_lock::enabled && !await_turn(team, channel))
+      [[unlikely]] {
     return false;
   }
   Tap& tap = *channel.tap;

@@ -62,6 +62,9 @@ class Receive : public Request, private Inflow {
 };
 static_assert(sizeof(Receive) <= request_block_size);
 
+// A longer buffer is likely to get a message that comes in pieces.
+inline constexpr Count longest_tapped = 8192;
+
 // Receives a small message that is the next to come from `source`, if it comes at once, and so
 // needs no request. If it returns false, nothing has been received.
 bool try_receive(const Team& team, int source, int tag, const Data& data, Status& status);
