@@ -7,7 +7,7 @@ import pytest
 
 MESSAGES = 3000
 # Instructions for each call, by rank. Debian 12's GCC on x86-64 gives about a tenth fewer.
-CEILINGS = {0: ("send", 310), 1: ("receive", 370)}
+CEILINGS = {0: ("send", 160), 1: ("receive", 310)}
 
 
 def read_profile(path):
