@@ -1,4 +1,4 @@
-// exhaust memory|descriptors: uses up the resource, and prints what MPI then says.
+// exhaust memory|descriptors|wake: uses up the resource, and prints what MPI then says.
 
 #include <fcntl.h>
 #include <mpi.h>
@@ -43,11 +43,29 @@ static void run_out_of_descriptors(int me) {
   show(MPI_File_open(MPI_COMM_WORLD, "/dev/null", MPI_MODE_RDONLY, MPI_INFO_NULL, &file));
 }
 
+// Rank 0 has had no need of a socket yet when it finds rank 1 asleep.
+static void wake_without_descriptors(int me) {
+  for (int tag = 0; tag < 3; ++tag) {
+    if (me == 1 && tag == 0) usleep(100000);
+    if (me == 1) MPI_Recv(&me, 0, MPI_INT, 0, tag, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    if (me == 0 && tag < 2) MPI_Send(&me, 0, MPI_INT, 1, tag, MPI_COMM_WORLD);
+  }
+  if (me == 1) return;
+  struct rlimit limit;
+  getrlimit(RLIMIT_NOFILE, &limit);
+  setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, limit.rlim_max});
+  usleep(400000);
+  printf("%d\n", MPI_Send(&me, 0, MPI_INT, 1, 2, MPI_COMM_WORLD));
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
 int main(int argc, char** argv) {
   int me;
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &me);
   MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
-  strcmp(argv[1], "memory") == 0 ? run_out_of_memory(me) : run_out_of_descriptors(me);
+  if (strcmp(argv[1], "memory") == 0) run_out_of_memory(me);
+  if (strcmp(argv[1], "descriptors") == 0) run_out_of_descriptors(me);
+  if (strcmp(argv[1], "wake") == 0) wake_without_descriptors(me);
   return MPI_Finalize();
 }

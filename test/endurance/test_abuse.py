@@ -92,6 +92,10 @@ def test_running_out_of_memory_is_named(run, exhaust):
     assert "out of memory" in done.stderr
 
 
+def test_a_send_to_a_sleeper_needs_no_descriptor(run, exhaust):
+    assert run("weftrun", "-n", 2, exhaust, "wake").stdout == "0\n"
+
+
 @pytest.mark.parametrize("name", ["shm", "tcp"])
 def test_running_out_of_descriptors_is_named(run, exhaust, mix, name):
     env = {"WEFT_TRANSPORTS": name}

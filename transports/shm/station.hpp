@@ -36,11 +36,15 @@ class Station {
   void wake_up() { segment_.mailbox(self_).state.store(Sleep::awake, std::memory_order_relaxed); }
 
   // Rings a member that is asleep, once for each of its sleeps.
-  [[gnu::noinline]] void wake(Mailbox& sleeper) {
+  [[gnu::noinline]] void wake(Mailbox& sleeper) noexcept {
     auto state = sleeper.state.exchange(Sleep::awake, std::memory_order_acquire);
     if (state == Sleep::awake) return;
-    // A sleeper that could not be rung looks again when its time is up.
-    doorbell().ring(sleeper.doorbell.load(std::memory_order_relaxed));
+    try {
+      doorbell().ring(sleeper.doorbell.load(std::memory_order_relaxed));
+    } catch (const std::exception&) {
+      // The packet has left, and a sleeper that could not be rung looks again when its time is up.
+      return;
+    }
   }
 
   Reuse reuse = Reuse::in_turn;
