@@ -120,6 +120,9 @@ void Board::meet(int tag, Count bytes) {
     if (slots[rank].sizes[this_turn] != bytes) odd_rank = rank;
   }
   left_behind_ += one_arrival;
+  // Programs count on a barrier to fill the receives whose messages were sent before it.
+  if (!user_lane_.only_keeps()) [[unlikely]]
+    engine.progress(Look::quick);
   if (odd_rank >= 0) [[unlikely]]
     fail_sizes(odd_rank, slots[odd_rank].sizes[this_turn], bytes);
 }

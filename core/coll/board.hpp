@@ -56,7 +56,10 @@ class Board {
   };
   static constexpr std::uint32_t one_arrival = 1U << most_ranks;
 
-  Board(const Team& team, Mapping memory) : team_(team), memory_(std::move(memory)) { ++alive_; }
+  Board(const Team& team, Mapping memory)
+      : team_(team), user_lane_(team.context().matcher(Lane::user)), memory_(std::move(memory)) {
+    ++alive_;
+  }
 
   Layout& layout() const { return *reinterpret_cast<Layout*>(memory_.data()); }
   std::size_t turn() const { return left_behind_ / one_arrival % 2; }
@@ -70,6 +73,7 @@ class Board {
   static inline int alive_ = 0;
 
   const Team& team_;
+  const Matcher& user_lane_;
   Mapping memory_;
   std::uint32_t left_behind_ = 0;  // `arrivals` of a rank that has yet to come to this round
 };

@@ -128,6 +128,22 @@ CASE(barrier_follows_small_messages_in_a_long_run, "6.3", RANKS(2), PROMISE) {
   for (int tag = 0; tag < MESSAGES; ++tag) receive_int(0, tag, WORLD);
 }
 
+CASE(barrier_fills_earlier_receives_in_a_long_run, "6.3", RANKS(2), PROMISE) {
+  static int values[5];
+  well_used(WORLD);
+  for (int i = 0; i < LENGTH(values); ++i) {
+    MPI_Request request;
+    if (me == 0) send_int(1 + i, 1, 0, WORLD);
+    if (me == 1) {
+      MPI_Irecv(&values[i], 1, MPI_INT, 0, 0, WORLD, &request);
+      MPI_Request_free(&request);
+      sleep_ms(2);
+    }
+    MPI_Barrier(WORLD);
+    if (me == 1) CHECK_EQ(values[i], 1 + i);
+  }
+}
+
 static int boards_mapped(void) {
   FILE* maps = fopen("/proc/self/maps", "r");
   char line[512];
