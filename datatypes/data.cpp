@@ -73,11 +73,14 @@ template <class To, class From>
   });
 }
 
-// Columns of a matrix share their cache lines, so neighbours are best moved together.
-bool repeats_columns(const Step& step) {
+// Whether each repetition is one strided row of blocks, as in a face of an array.
+bool repeats_rows(const Step& step) {
   const auto& steps = step.body->steps();
-  return std::abs(step.stride) <= 16 && steps.size() == 1 && steps[0].body == nullptr;
+  return steps.size() == 1 && steps[0].body == nullptr;
 }
+
+// Columns of a matrix share their cache lines, so neighbours are best moved together.
+bool repeats_columns(const Step& step) { return std::abs(step.stride) <= 16 && repeats_rows(step); }
 
 enum class Move : std::uint8_t { pack, unpack, between_like_buffers };
 
@@ -108,6 +111,8 @@ class Mover : public Cursor<Mover<Kind>> {
       advance(count * step.size);
     } else if (count >= 4 && (step.body->is_short() || repeats_columns(step))) {
       move_by_member(step, at, count);
+    } else if (repeats_rows(step)) {
+      move_by_row(step, at, count);
     } else {
       Cursor<Mover>::repetitions(step, at, count);
     }
@@ -132,6 +137,15 @@ class Mover : public Cursor<Mover<Kind>> {
 
   void move_strided(Count at, Count stride, Strided packed, Count count, Count size) {
     move([=](std::byte* base) { return Strided{displace(base, at), stride}; }, packed, count, size);
+  }
+
+  void move_by_row(const Step& step, Count at, Count count) {
+    const Step& row = step.body->steps()[0];
+    for (Count i = 0; i < count; ++i) {
+      move_strided(at + i * step.stride + row.displacement, row.stride, {other_, row.size},
+                   row.count, row.size);
+      advance(step.size);
+    }
   }
 
   // Takes structs or columns one member at a time, in tiles that stay in the first-level cache.
