@@ -42,11 +42,13 @@ void join_job() {
 
   TransportSelection transports(job);
   job.exchange();
-  auto engine = std::make_unique<Engine>(Surroundings{.self = job.self(),
-                                                      .crowded = job.is_crowded(),
-                                                      .times_waits = settings().stats,
-                                                      .lifeline = job.launcher().lifeline(),
-                                                      .abort = end_job_for});
+  auto engine =
+      std::make_unique<Engine>(Surroundings{.self = job.self(),
+                                            .crowded = job.is_crowded(),
+                                            .always_direct = settings().direct_copy == "always",
+                                            .times_waits = settings().stats,
+                                            .lifeline = job.launcher().lifeline(),
+                                            .abort = end_job_for});
   transports.add_to(*engine);
   open_job_contexts(*engine);
   engine->waiting().watcher = Watch(*engine);

@@ -1,5 +1,6 @@
 transports_sources = files(
   'selection.cpp',
+  'shm/process_memory.cpp',
   'shm/ring_link.cpp',
   'shm/segment.cpp',
   'shm/shm.cpp',

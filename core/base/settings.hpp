@@ -13,6 +13,7 @@ namespace weft {
 // table in settings.cpp, which holds its default.
 struct Settings {
   std::vector<std::string> transports;
+  std::string direct_copy;
   std::string interface;
   std::int64_t tcp_timeout{};
   std::int64_t connect_timeout{};

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <memory>
 
+#include "core/p2p/direct_choice.hpp"
 #include "core/p2p/inflow.hpp"
 #include "core/p2p/observation.hpp"
 #include "core/p2p/packed_copy.hpp"
@@ -28,7 +29,7 @@ using List = boost::intrusive::list<T, boost::intrusive::member_hook<T, Hook, ho
                                     boost::intrusive::constant_time_size<false>>;
 
 // Packets that wait for room in a link.
-struct Parcel : Pooled<112> {
+struct Parcel : Pooled<128> {
   Parcel(Header first, const Data& bytes, Count sent, Send* lender)
       : header(first), data(bytes), offset(sent), send(lender) {}
 
@@ -40,6 +41,7 @@ struct Parcel : Pooled<112> {
   PackedCopy copy;
   ListHook hook;
 };
+static_assert(sizeof(Parcel) <= 128);
 using Parcels = List<Parcel, ListHook, &Parcel::hook>;
 
 // The part of an unexpected message that waits for credit.
@@ -58,6 +60,8 @@ struct Channel {
     credit -= charge_for(length);
     sent.add(length);
   }
+
+  Copier& copier_for(Count message) { return message < 8 << 20 ? copier : huge_copier; }
 
   // Sending.
   Link* link = nullptr;
@@ -85,6 +89,7 @@ struct Channel {
   SelfUnlinkingHook starving_hook;
   Copier copier;
   Copier huge_copier{1};  // for messages that no cache would keep
+  std::unique_ptr<DirectChoice> direct_choice;
 
   PeerId peer;
   Traffic* route = nullptr;  // of the link's transport; `sent` joins it when the channel is renewed

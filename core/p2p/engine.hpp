@@ -21,9 +21,10 @@ class Waiting;
 // What an engine needs to know about the process that it runs in.
 struct Surroundings {
   PeerId self = 0;
-  bool crowded = false;      // ranks outnumber the cores, so spinning only delays the others
-  bool times_waits = false;  // even the shortest
-  int lifeline = -1;         // see Launcher
+  bool crowded = false;        // ranks outnumber the cores, so spinning only delays the others
+  bool always_direct = false;  // direct copies are not timed against streams
+  bool times_waits = false;    // even the shortest
+  int lifeline = -1;           // see Launcher
   // Ends the job. Requests may be on their callers' stacks, so an exception from progress cannot be
   // allowed to unwind. Null lets it, for tests.
   void (*abort)(const std::exception& cause) = nullptr;

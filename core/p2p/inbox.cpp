@@ -28,14 +28,12 @@ Inflow* inflow_for(Channel& channel, Header header, Count size) {
 
 // Returns whether that was the last of the bytes.
 bool feed(Channel& channel, Inflow& inflow, std::span<const std::byte> payload) {
-  constexpr Count huge = 8 << 20;
   const Count kept = std::min(std::ssize(payload), inflow.into.bytes - inflow.arrived);
   std::byte* place = displace(inflow.into.base, inflow.arrived);
   if (kept > 0 && inflow.into.layout != nullptr) {
     inflow.into.write(inflow.arrived, payload.data(), kept);
   } else if (kept > 0 && payload.data() != place) {
-    (inflow.expected < huge ? channel.copier : channel.huge_copier)
-        .copy(place, raw_bytes(payload.data(), kept), 0, kept);
+    channel.copier_for(inflow.expected).copy(place, raw_bytes(payload.data(), kept), 0, kept);
   }
   inflow.arrived += std::ssize(payload);
   return inflow.arrived == inflow.expected;
@@ -148,6 +146,18 @@ bool Inbox::deliver(PeerId from, Header header, std::span<const std::byte> paylo
     case Packet::offer:
       take_offer(channel, header, control());
       break;
+    case Packet::place:
+      engine_.outbox().place(channel, control());
+      break;
+    case Packet::placed: {
+      if (channel.accepted.empty() || channel.direct_choice == nullptr) {
+        fail_protocol(channel, header);
+      }
+      Inflow& inflow = channel.accepted.front();
+      channel.accepted.pop_front();
+      inflow.end_inflow(nullptr);
+      break;
+    }
     case Packet::accept:
       engine_.outbox().accepted(channel, control());
       break;
@@ -216,11 +226,12 @@ void Inbox::take_offer(Channel& channel, Header envelope, const Control& offer) 
   if (matcher == nullptr) return release_sender(channel, offer.offer);
   if (Receive* receive = matcher->take_receive(envelope.source, envelope.tag)) {
     receive->note_envelope(envelope.source, envelope.tag, offer.bytes);
-    return accept(channel, offer.offer, *receive);
+    return accept(channel, offer.offer, *receive, offer.address);
   }
   if (matcher->closed()) return release_sender(channel, offer.offer);
   auto* message = new Message(*this, channel, envelope.source, envelope.tag, offer.bytes);
   message->offer_ = offer.offer;
+  message->offered_at_ = offer.address;
   matcher->add(*message);
   raise_event(EventKind::unexpected_message, {offer.bytes, channel.peer, envelope.tag});
   if (offer.starved == 0 || offer.bytes > eager_limit) return;
@@ -242,9 +253,42 @@ void Inbox::take_back_offer(Channel& channel, Header envelope, const Control& re
   engine_.outbox().send_control(channel, header_of(Packet::cancelled), request);
 }
 
-void Inbox::accept(Channel& channel, Index offer, Inflow& inflow) {
-  if (channel.loss) return inflow.end_inflow(channel.loss.get());
+Count Inbox::fetch_directly(Channel& channel, Index offer, const Inflow& inflow,
+                            PeerAddress source) {
+  const Count bytes = inflow.expected;
+  engine_.connect(channel);
+  PeerMemory* memory = channel.loss ? nullptr : channel.link->peer_memory();
+  if (memory == nullptr) return bytes;
+  if (!channel.direct_choice) channel.direct_choice = std::make_unique<DirectChoice>();
+  DirectChoice& choice = *channel.direct_choice;
+  const bool direct = engine_.surroundings().always_direct ||
+                      choice.prefers_direct(bytes, channel.copier_for(bytes));
+  if (!direct || !memory->is_open()) return bytes;
+
+  // The sender takes half, unless it has no core or is likely to be fetching a message itself.
+  const bool alone = engine_.surroundings().crowded || engine_.outbox().has_offers();
+  const Count left = alone ? 0 : bytes / 2;
+  if (!alone) {
+    engine_.outbox().send_control(
+        channel, header_of(Packet::place),
+        {.bytes = left, .offer = offer, .address = address_for_peer(inflow.into.base)});
+  }
+  const auto start = Clock::now();
+  if (!memory->read(inflow.into.base + left, source + static_cast<PeerAddress>(left),
+                    bytes - left)) {
+    choice.note_failure(bytes);
+    return bytes;
+  }
+  choice.note_read(bytes, (Clock::now() - start) / static_cast<float>(bytes - left));
+  return left;
+}
+
+void Inbox::accept(Channel& channel, Index offer, Inflow& inflow, PeerAddress source) {
   inflow.expected = std::min(inflow.expected, inflow.into.bytes);
+  if (source != 0 && inflow.into.layout == nullptr && suits_direct_copy(inflow.expected)) {
+    inflow.expected = fetch_directly(channel, offer, inflow, source);
+  }
+  if (channel.loss) return inflow.end_inflow(channel.loss.get());
   engine_.outbox().send_control(channel, header_of(Packet::accept),
                                 {.bytes = inflow.expected, .offer = offer});
   if (inflow.expected == 0) return inflow.end_inflow(nullptr);

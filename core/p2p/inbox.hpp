@@ -35,8 +35,9 @@ class Inbox final : public Sink {
   // Names the tally of the messages that arrive from now on.
   void count_into(Tally& tally) { received_ = &tally; }
 
-  // Asks for as much of an offer as fits `inflow`, which may end at once.
-  void accept(Channel& channel, Index offer, Inflow& inflow);
+  // Asks for as much of an offer as fits `inflow`, which may end at once. `source` is the offer's
+  // address, if it has one.
+  void accept(Channel& channel, Index offer, Inflow& inflow, PeerAddress source = 0);
   // Ends a send that waits, and asks for no bytes.
   void release_sender(Channel& channel, Index offer);
   // Eager messages of this total length no longer take memory here.
@@ -61,6 +62,8 @@ class Inbox final : public Sink {
   static void begin_inflow(Channel& channel, Inflow& inflow, std::span<const std::byte> payload);
   void take_offer(Channel& channel, Header envelope, const Control& offer);
   void take_back_offer(Channel& channel, Header envelope, const Control& request);
+  // Returns how many bytes at the start of the inflow are left to the sender.
+  Count fetch_directly(Channel& channel, Index offer, const Inflow& inflow, PeerAddress source);
   void return_credit(Channel& channel);
 
   Engine& engine_;

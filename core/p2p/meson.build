@@ -1,5 +1,6 @@
 core_sources += files(
   'context.cpp',
+  'direct_choice.cpp',
   'engine.cpp',
   'exchange.cpp',
   'finishers.cpp',

@@ -74,7 +74,7 @@ void Message::hand_to(Receive& receive) {
   const std::unique_ptr<Message> self(this);
   receive.note_envelope(source_, tag_, expected);
   if (state_ != State::whole) {
-    if (state_ == State::offered) return inbox_->accept(*from_, offer_, receive);
+    if (state_ == State::offered) return inbox_->accept(*from_, offer_, receive, offered_at_);
     if (state_ == State::claimed) return claim_->hand_to(receive);
     return receive.end_inflow(from_->loss.get());
   }

@@ -83,7 +83,10 @@ class Message final : public Pooled<message_block_size>, private Inflow, private
   ListHook arrival_hook_;
   std::array<ListHook, 3> key_hooks_;
   std::unique_ptr<std::byte[]> large_bytes_;
-  std::array<std::byte, 48> small_bytes_;
+  union {
+    std::array<std::byte, 48> small_bytes_;
+    PeerAddress offered_at_;  // in the state `offered`
+  };
 };
 static_assert(sizeof(Message) <= message_block_size);
 

@@ -78,8 +78,11 @@ void Outbox::start(Channel& channel, Send& send, bool synchronous, Pace pace) {
     if (starved) {
       raise_event(EventKind::send_without_credit, {data.bytes, channel.peer, send.envelope_.tag});
     }
-    const Control offer{
-        .bytes = data.bytes, .offer = open_offer(channel, send), .starved = starved ? 1U : 0U};
+    const bool in_reach = data.layout == nullptr && channel.link->peer_memory() != nullptr;
+    const Control offer{.bytes = data.bytes,
+                        .offer = open_offer(channel, send),
+                        .starved = starved ? 1U : 0U,
+                        .address = in_reach ? address_for_peer(data.base) : 0};
     return send_control(channel, header_of(Packet::offer, send.envelope_), offer, pace);
   }
 
@@ -127,19 +130,39 @@ void Outbox::enqueue(Channel& channel, Parcels& parcels, Parcel& parcel) {
 Index Outbox::open_offer(Channel& channel, Send& send) {
   send.offer_ = offers_.add(&send);
   send.channel_ = &channel;
+  send.placed_ = 0;
   ++open_offers_;
   return send.offer_;
 }
 
-Send& Outbox::close_offer(const Channel& channel, Index offer) {
+Send& Outbox::offered(const Channel& channel, Index offer) {
   Send* send = offers_.find(offer);
   if (send == nullptr || send->channel_ != &channel) {
     fail(ErrorClass::intern, "process {} answered an offer that was not made", channel.peer);
   }
+  return *send;
+}
+
+Send& Outbox::close_offer(const Channel& channel, Index offer) {
+  Send& send = offered(channel, offer);
   offers_.remove(offer);
   --open_offers_;
-  send->channel_ = nullptr;
-  return *send;
+  send.channel_ = nullptr;
+  return send;
+}
+
+void Outbox::place(Channel& channel, const Control& answer) {
+  Send& send = offered(channel, answer.offer);
+  const Data& data = send.data_;
+  PeerMemory* memory = channel.link->peer_memory();
+  if (memory == nullptr || data.layout != nullptr ||
+      answer.bytes > std::min(data.bytes, longest_direct)) {
+    fail(ErrorClass::intern, "process {} asked for a direct copy that was not offered",
+         channel.peer);
+  }
+  if (memory->is_open() && memory->write(answer.address, data.base, answer.bytes)) {
+    send.placed_ = static_cast<std::int32_t>(answer.bytes);
+  }
 }
 
 void Outbox::accepted(Channel& channel, const Control& answer) {
@@ -147,7 +170,10 @@ void Outbox::accepted(Channel& channel, const Control& answer) {
   Data wanted = send.data_;
   wanted.bytes = std::min(wanted.bytes, answer.bytes);
   if (wanted.bytes <= 0) return send.end(nullptr);
-  enqueue(channel, channel.streams, *new Parcel(header_of(Packet::data), wanted, 0, &send));
+  // The receiver finishes its offers in the order accepted, so `placed` waits among the streams.
+  enqueue(channel, channel.streams,
+          wanted.bytes == send.placed_ ? *new Parcel(header_of(Packet::placed), {}, 0, &send)
+                                       : *new Parcel(header_of(Packet::data), wanted, 0, &send));
 }
 
 void Outbox::cancelled(Channel& channel, const Control& answer) {

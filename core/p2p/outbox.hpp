@@ -31,6 +31,7 @@ class Outbox {
   void send_control(Channel& channel, Header header, Control control, Pace pace = Pace::now);
 
   // The peer's answers to an offer.
+  void place(Channel& channel, const Control& answer);
   void accepted(Channel& channel, const Control& answer);
   void cancelled(Channel& channel, const Control& answer);
   void lose(Channel& channel);
@@ -62,6 +63,7 @@ class Outbox {
   bool push(Channel& channel);
   static bool return_buffers(Channel& channel);
   Index open_offer(Channel& channel, Send& send);
+  Send& offered(const Channel& channel, Index offer);
   Send& close_offer(const Channel& channel, Index offer);
 
   Engine& engine_;

@@ -9,6 +9,9 @@ namespace weft {
 
 // A message is either sent eagerly, against credit, or offered and then streamed once accepted. A
 // small synchronous one is sent eagerly too, and its match is reported by accepting none of it.
+//
+// Before it accepts, a receiver on the same host may copy the end of the message directly, and ask
+// the sender to do so with the start. Whatever either fails to copy is streamed after all.
 enum class Packet : std::uint8_t {
   message,    // an envelope with the whole length, and the first bytes
   more,       // further bytes of the last `message`
@@ -22,6 +25,8 @@ enum class Packet : std::uint8_t {
   numbered,   // a `message` whose sender waits to hear that a receive has matched it
   inquiry,    // asks to be sent `finished` when it is true
   finished,   // the sender is in MPI_Finalize, and no message follows
+  place,      // the sender may copy so many bytes of an offer directly to this address
+  placed,     // stands for all the `data` of an offer, which the sender has copied directly
 };
 
 // The payload of every packet that carries no message bytes.
@@ -29,6 +34,7 @@ struct Control {
   Count bytes = 0;
   Index offer = 0;
   std::uint32_t starved = 0;  // an offer that would have gone eagerly, given credit
+  PeerAddress address = 0;    // of bytes that lie in one piece, if the peer may copy them directly
 };
 static_assert(sizeof(Control) <= Link::indivisible);
 

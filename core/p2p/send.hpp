@@ -52,6 +52,7 @@ class Send : public Request {
   Channel* channel_ = nullptr;
   Header envelope_{};
   Index offer_ = 0;
+  std::int32_t placed_ = 0;  // bytes copied directly into the receiver's buffer
 };
 static_assert(sizeof(Send) <= request_block_size);
 

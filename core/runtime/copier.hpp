@@ -25,6 +25,10 @@ class Copier {
     size < shortest_timed ? data.read(offset, to, size) : copy_long(to, data, offset, size);
   }
 
+  // Recent nanoseconds for each byte, or 0 before the first timed copy.
+  float cost() const { return cost_[static_cast<std::size_t>(chosen_)]; }
+  void time_again() { copies_ = 0; }
+
  private:
   // Below this size, the fence after streaming stores costs more than they can save.
   static constexpr Count shortest_timed = 4096;

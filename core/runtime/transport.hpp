@@ -29,6 +29,26 @@ enum class Pace : std::uint8_t {
   burst,
 };
 
+// A place in the memory of another process.
+using PeerAddress = std::uintptr_t;
+
+inline PeerAddress address_for_peer(const void* place) {
+  return reinterpret_cast<PeerAddress>(place);
+}
+
+// The memory of a peer on this host, which the kernel copies from and to directly.
+class PeerMemory {
+ public:
+  // Comes before each copy, and only once a packet has come from the peer.
+  virtual bool is_open() = 0;
+  // After a false result, any part of the bytes may have been copied.
+  virtual bool read(std::byte* to, PeerAddress from, Count size) = 0;
+  virtual bool write(PeerAddress to, const std::byte* from, Count size) = 0;
+
+ protected:
+  ~PeerMemory() = default;
+};
+
 class Chute;
 class Tap;
 
@@ -46,6 +66,8 @@ class Link {
 
   // Null unless the link is a ring. It lives as long as the link.
   virtual Chute* chute() { return nullptr; }
+  // Null if there is no hope of direct copies. It lives as long as the link.
+  virtual PeerMemory* peer_memory() { return nullptr; }
 
  protected:
   ~Link() = default;

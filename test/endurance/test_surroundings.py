@@ -40,9 +40,3 @@ def test_a_cramped_container(run, prefix, source, mix, name, shared_memory, cpus
                f"WEFT_TRANSPORTS={name}", "taskset", "-c", cpus, "weftrun", "-n", 4, "./mix", 7, 1,
                env={"PREFIX": str(prefix), "PROGRAM": str(mix)})
     assert "rounds" in done.stdout and done.stderr == ""
-
-
-def test_no_call_needs_the_right_to_copy_between_processes(run, prefix):
-    imported = run("nm", "-D", "--undefined-only", prefix / "lib/libmpi_abi.so.1").stdout
-    assert "memfd_create" in imported
-    assert not any(call in imported for call in ("process_vm", "ptrace", "pidfd_getfd"))

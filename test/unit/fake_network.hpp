@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <deque>
 #include <map>
 #include <random>
@@ -11,12 +12,13 @@
 namespace weft::testing {
 
 // Several engines in one process, joined by a transport that cuts, delays and refuses at random.
+// Its direct copies fail at random too.
 class FakeNetwork {
  public:
   FakeNetwork(int size, unsigned seed) : random_(seed) {
     for (int rank = 0; rank < size; ++rank) {
-      auto& engine = *engines_.emplace_back(
-          std::make_unique<Engine>(Surroundings{.self = static_cast<PeerId>(rank)}));
+      auto& engine = *engines_.emplace_back(std::make_unique<Engine>(
+          Surroundings{.self = static_cast<PeerId>(rank), .always_direct = true}));
       engine.add(std::make_unique<Port>(*this, rank));
     }
     teams = open_teams();
@@ -46,9 +48,12 @@ class FakeNetwork {
   }
 
   bool jammed = false;  // every link refuses
+  bool forbids_direct_copies = false;
+  int direct_reads = 0;
+  int direct_writes = 0;
 
  private:
-  struct Wire final : Link {
+  struct Wire final : Link, PeerMemory {
     Count send(Header header, const Data& data, Count offset, Pace /*pace*/) override {
       if (network->jammed || packets.size() >= 16 || network->draw(4) == 0) return refused;
       const Count size = std::min(data.bytes - offset, indivisible + network->draw(30000));
@@ -56,6 +61,25 @@ class FakeNetwork {
       data.read(offset, payload.data(), size);
       packets.emplace_back(header, std::move(payload));
       return size;
+    }
+
+    PeerMemory* peer_memory() override { return this; }
+    bool is_open() override { return !network->forbids_direct_copies && network->draw(4) != 0; }
+
+    bool read(std::byte* to, PeerAddress from, Count size) override {
+      ++network->direct_reads;
+      return copy(address_for_peer(to), from, size);
+    }
+
+    bool write(PeerAddress to, const std::byte* from, Count size) override {
+      ++network->direct_writes;
+      return copy(to, address_for_peer(from), size);
+    }
+
+    bool copy(PeerAddress to, PeerAddress from, Count size) const {
+      const Count copied = network->draw(4) == 0 ? size / 3 : size;
+      std::copy_n(std::bit_cast<const std::byte*>(from), copied, std::bit_cast<std::byte*>(to));
+      return copied == size;
     }
 
     FakeNetwork* network = nullptr;

@@ -158,11 +158,12 @@ TEST_CASE("messages of every protocol keep their order while all are under way a
   for (std::size_t index = 0; index < sends.size(); ++index) {
     require_got(receives[index], sends[index]);
   }
+  CHECK((network.direct_reads > 0 && network.direct_writes > 0) == (sender != 0));
 }
 
 TEST_CASE("a truncated message fills its buffer, goes no further, and harms no other") {
   const Count size = GENERATE(40, 50000, 300000);
-  const Count room = GENERATE(0, 17);
+  const Count room = GENERATE_COPY(Count{0}, Count{17}, size - 1);
   const bool expected = GENERATE(false, true);
   FakeNetwork network(2, 1);
   const Outgoing first(network.teams[1], 0, 0, content(1, size));
@@ -256,6 +257,7 @@ TEST_CASE("messages for a closed context do not reach the next one in its slot")
 
 TEST_CASE("a lost peer fails what was under way and what comes later") {
   FakeNetwork network(2, 6);
+  network.forbids_direct_copies = true;
   const Outgoing arrived(network.teams[1], 0, 1, "arrived");
   const Outgoing never_sent(network.teams[1], 0, 2, content(1, 100000));
   const Outgoing offered(network.teams[0], 1, 0, content(2, 100000));
@@ -271,6 +273,23 @@ TEST_CASE("a lost peer fails what was under way and what comes later") {
     CHECK(request->error()->error_class() == ErrorClass::proc_aborted);
   }
   require_got(Incoming(network.teams[0], 1, 1, 10), arrived);
+}
+
+TEST_CASE("a receive fails if its sender is lost before copying its half") {
+  FakeNetwork network(2, 6);
+  std::deque<Outgoing> sends;
+  std::deque<Incoming> receives;
+  for (int tag = 0; tag < 8; ++tag)
+    sends.emplace_back(network.teams[1], 0, tag, content(1, 100000));
+  network.settle();
+  for (int tag = 0; tag < 8; ++tag) receives.emplace_back(network.teams[0], 1, tag, 100000);
+  REQUIRE(network.direct_reads > 0);
+  network.engine(0).inbox().lose(1, "rank 1 is gone");
+  network.engine(1).inbox().lose(0, "rank 0 is gone");
+  for (const Incoming& receive : receives) {
+    REQUIRE(receive.request.done());
+    REQUIRE(receive.request.error() != nullptr);
+  }
 }
 
 TEST_CASE("a ring never takes old payload for a stamp, and fills without overrunning") {

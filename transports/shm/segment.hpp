@@ -7,6 +7,7 @@
 #include "core/runtime/local_socket.hpp"
 #include "core/runtime/ring_ends.hpp"
 #include "core/runtime/shared_memory.hpp"
+#include "transports/shm/process_memory.hpp"
 
 namespace weft::shm {
 
@@ -20,6 +21,7 @@ struct alignas(128) Mailbox {
   std::atomic<Sleep> state;
   std::atomic<std::uint32_t> knocked;  // some bit of `newcomers` has been set
   std::atomic<LocalAddress> doorbell;  // set before the first sleep
+  ProcessCard process;                 // set before the first packet
 };
 
 // The layout of the memory that the members share: all the mailboxes, then for each member its pool

@@ -11,6 +11,21 @@ namespace weft {
 namespace shm {
 namespace {
 
+// Only ranks of one job copy directly.
+class RankLink final : public RingLink {
+ public:
+  RankLink(Station& station, Member to, PeerId peer)
+      : RingLink(station, to),
+        own_(station.segment().mailbox(station.self()).process),
+        process_(own_, station.segment().mailbox(to).process, peer) {}
+
+  PeerMemory* peer_memory() override { return own_.pid != 0 ? &process_ : nullptr; }
+
+ private:
+  const ProcessCard& own_;
+  ProcessMemory process_;
+};
+
 class ShmTransport final : public Transport {
  public:
   explicit ShmTransport(Job& job) : job_(job), host_segment_(job) {}
@@ -28,12 +43,13 @@ class ShmTransport final : public Transport {
     if (job_.is_crowded()) station_->reuse = Reuse::sparing;
     inlets_.reserve(members);  // They are taps, and must not move.
     mailbox_ = &station_->segment().mailbox(station_->self());
+    mailbox_->process = ProcessCard::of_this_process();
   }
 
   Link* connect(PeerId peer) override {
     const std::optional<Member> member = member_of(peer);
     if (!member) return nullptr;
-    return links_.emplace_back(std::make_unique<RingLink>(*station_, *member)).get();
+    return links_.emplace_back(std::make_unique<RankLink>(*station_, *member, peer)).get();
   }
 
   Tap* tap(PeerId peer) override {
@@ -84,7 +100,7 @@ class ShmTransport final : public Transport {
   std::vector<Inlet> inlets_;
   Sink* sink_ = nullptr;
   std::unique_ptr<Station> station_;
-  std::vector<std::unique_ptr<RingLink>> links_;
+  std::vector<std::unique_ptr<RankLink>> links_;
   Job& job_;
   HostSegment host_segment_;
 };

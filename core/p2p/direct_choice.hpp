@@ -1,0 +1,46 @@
+#pragma once
+
+#include <array>
+#include <bit>
+#include <chrono>
+#include <cstdint>
+
+#include "core/p2p/packets.hpp"
+#include "core/runtime/copier.hpp"
+
+namespace weft {
+
+// One direct copy cannot give way to other traffic, so its length is bounded.
+inline constexpr Count longest_direct = 64 << 20;
+
+inline constexpr bool suits_direct_copy(Count bytes) {
+  return bytes > eager_limit && bytes <= longest_direct;
+}
+
+// Chooses how one peer's long messages come: streamed through shared memory, or copied directly by
+// the kernel. Either can be three times faster, by the processor, the length and which cache holds
+// the buffers, so both are timed as messages come.
+class DirectChoice {
+ public:
+  // `copier` is the one that would take this message out of shared memory.
+  bool prefers_direct(Count bytes, Copier& copier);
+  // The receiver's part of a message of `bytes` took this long for each byte that it read.
+  void note_read(Count bytes, std::chrono::duration<float, std::nano> for_each_byte);
+  void note_failure(Count bytes);
+
+ private:
+  struct Band {
+    float cost = 0;  // of a direct copy, in the unit of Copier::cost
+    std::uint32_t messages = 0;
+  };
+
+  static constexpr std::size_t octave(Count bytes) {
+    return static_cast<std::size_t>(std::bit_width(static_cast<std::uint64_t>(bytes)));
+  }
+  Band& band_of(Count bytes) { return bands_.at(octave(bytes) - octave(eager_limit)); }
+
+  std::array<Band, 11> bands_{};  // by octave of length
+  Count streamed_at_first_ = 0;
+};
+
+}  // namespace weft

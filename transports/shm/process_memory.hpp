@@ -1,0 +1,50 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <chrono>
+#include <cstdint>
+#include <string_view>
+
+#include "core/runtime/transport.hpp"
+
+namespace weft::shm {
+
+// What another process needs to reach this one's memory, and to know that it has.
+struct ProcessCard {
+  // The process number is 0 if this process takes no part in direct copies.
+  static ProcessCard of_this_process();
+
+  pid_t pid = 0;
+  dev_t namespace_device = 0;
+  ino_t namespace_inode = 0;
+  std::uint64_t token = 0;
+  PeerAddress token_address = 0;
+};
+
+// Copies with process_vm_readv and process_vm_writev.
+class ProcessMemory final : public PeerMemory {
+ public:
+  // The peer's card is first read when a packet has come from it.
+  ProcessMemory(const ProcessCard& own, const ProcessCard& theirs, PeerId peer)
+      : own_(own), theirs_(theirs), peer_(peer) {}
+  virtual ~ProcessMemory() = default;
+
+  bool is_open() override;
+  bool read(std::byte* to, PeerAddress from, Count size) override;
+  bool write(PeerAddress to, const std::byte* from, Count size) override;
+
+ private:
+  enum class State : std::uint8_t { untried, open, closed };
+
+  // Empty if there is none.
+  std::string_view obstacle();
+
+  const ProcessCard& own_;
+  const ProcessCard& theirs_;
+  PeerId peer_;
+  State state_ = State::untried;
+  std::chrono::steady_clock::time_point proved_at_;
+};
+
+}  // namespace weft::shm
