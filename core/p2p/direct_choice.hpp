@@ -22,8 +22,13 @@ inline constexpr bool suits_direct_copy(Count bytes) {
 // the buffers, so both are timed as messages come.
 class DirectChoice {
  public:
-  // `copier` is the one that would take this message out of shared memory.
-  bool prefers_direct(Count bytes, Copier& copier);
+  // `in` would take this message out of shared memory. In an exchange, `out` would put one in for
+  // the peer; otherwise it is null.
+  bool prefers_direct(Count bytes, Copier& in, Copier* out);
+  // In an exchange, a process that copies directly while its peer streams has the work of both. So
+  // each tells the other what it favours, and one vote for direct copies is enough.
+  bool favours_direct_exchange(Count bytes, const Copier& in, const Copier& out);
+  void note_vote(Count bytes, bool direct) { band_of(bytes).peer_favours_direct = direct; }
   // The receiver's part of a message of `bytes` took this long for each byte that it read.
   void note_read(Count bytes, std::chrono::duration<float, std::nano> for_each_byte);
   void note_failure(Count bytes);
@@ -32,6 +37,7 @@ class DirectChoice {
   struct Band {
     float cost = 0;  // of a direct copy, in the unit of Copier::cost
     std::uint32_t messages = 0;
+    bool peer_favours_direct = false;
   };
 
   static constexpr std::size_t octave(Count bytes) {

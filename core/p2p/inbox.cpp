@@ -221,6 +221,9 @@ void Inbox::begin_inflow(Channel& channel, Inflow& inflow, std::span<const std::
 }
 
 void Inbox::take_offer(Channel& channel, Header envelope, const Control& offer) {
+  if (channel.direct_choice && suits_direct_copy(offer.bytes)) {
+    channel.direct_choice->note_vote(offer.bytes, offer.fetching != 0);
+  }
   received_->add(offer.bytes);
   Matcher* matcher = engine_.contexts().find(envelope.context);
   if (matcher == nullptr) return release_sender(channel, offer.offer);
@@ -261,12 +264,14 @@ Count Inbox::fetch_directly(Channel& channel, Index offer, const Inflow& inflow,
   if (memory == nullptr) return bytes;
   if (!channel.direct_choice) channel.direct_choice = std::make_unique<DirectChoice>();
   DirectChoice& choice = *channel.direct_choice;
+  const bool exchange = engine_.outbox().has_offers();
   const bool direct = engine_.surroundings().always_direct ||
-                      choice.prefers_direct(bytes, channel.copier_for(bytes));
+                      choice.prefers_direct(bytes, channel.copier_for(bytes),
+                                            exchange ? channel.link->copier() : nullptr);
   if (!direct || !memory->is_open()) return bytes;
 
   // The sender takes half, unless it has no core or is likely to be fetching a message itself.
-  const bool alone = engine_.surroundings().crowded || engine_.outbox().has_offers();
+  const bool alone = engine_.surroundings().crowded || exchange;
   const Count left = alone ? 0 : bytes / 2;
   if (!alone) {
     engine_.outbox().send_control(

@@ -8,6 +8,13 @@
 namespace weft {
 namespace {
 
+bool would_fetch(Channel& channel, Count bytes) {
+  if (!channel.direct_choice || !suits_direct_copy(bytes)) return false;
+  const Copier* out = channel.link->copier();
+  return out != nullptr &&
+         channel.direct_choice->favours_direct_exchange(bytes, channel.copier_for(bytes), *out);
+}
+
 // A receiver that is draining its link makes room within this many attempts. Waiting for that is
 // cheaper than a copy, and paces a sender that is the faster of the two.
 constexpr int stalls_before_copying = 200;
@@ -81,7 +88,8 @@ void Outbox::start(Channel& channel, Send& send, bool synchronous, Pace pace) {
     const bool in_reach = data.layout == nullptr && channel.link->peer_memory() != nullptr;
     const Control offer{.bytes = data.bytes,
                         .offer = open_offer(channel, send),
-                        .starved = starved ? 1U : 0U,
+                        .starved = static_cast<std::uint16_t>(starved),
+                        .fetching = static_cast<std::uint16_t>(would_fetch(channel, data.bytes)),
                         .address = in_reach ? address_for_peer(data.base) : 0};
     return send_control(channel, header_of(Packet::offer, send.envelope_), offer, pace);
   }

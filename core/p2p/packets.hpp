@@ -33,8 +33,9 @@ enum class Packet : std::uint8_t {
 struct Control {
   Count bytes = 0;
   Index offer = 0;
-  std::uint32_t starved = 0;  // an offer that would have gone eagerly, given credit
-  PeerAddress address = 0;    // of bytes that lie in one piece, if the peer may copy them directly
+  std::uint16_t starved = 0;   // an offer that would have gone eagerly, given credit
+  std::uint16_t fetching = 0;  // its sender would copy a like message from the receiver directly
+  PeerAddress address = 0;     // of bytes that lie in one piece, if the peer may copy them directly
 };
 static_assert(sizeof(Control) <= Link::indivisible);
 

@@ -50,6 +50,7 @@ class PeerMemory {
 };
 
 class Chute;
+class Copier;
 class Tap;
 
 // The way to one peer. Packets arrive whole and in the order sent.
@@ -68,6 +69,8 @@ class Link {
   virtual Chute* chute() { return nullptr; }
   // Null if there is no hope of direct copies. It lives as long as the link.
   virtual PeerMemory* peer_memory() { return nullptr; }
+  // Null unless long messages are copied into shared memory.
+  virtual Copier* copier() { return nullptr; }
 
  protected:
   ~Link() = default;

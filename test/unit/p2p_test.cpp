@@ -292,6 +292,33 @@ TEST_CASE("a receive fails if its sender is lost before copying its half") {
   }
 }
 
+TEST_CASE("one vote makes an exchange direct, unless direct copies fail") {
+  constexpr Count bytes = 1 << 20;
+  DirectChoice choice;
+  Copier in;  // never timed, so streaming looks free
+  Copier out;
+  const auto most_go_directly = [&](Count length, Copier* outgoing) {
+    int direct = 0;
+    for (int message = 0; message < 1000; ++message) {
+      direct += choice.prefers_direct(length, in, outgoing) ? 1 : 0;
+    }
+    return direct > 500;
+  };
+  choice.note_read(bytes, 1ns);
+  choice.note_read(4 * bytes, 1ns);
+  CHECK_FALSE(most_go_directly(bytes, &out));
+
+  choice.note_vote(bytes, true);
+  CHECK(most_go_directly(bytes, &out));
+  CHECK_FALSE(most_go_directly(bytes, nullptr));
+  CHECK_FALSE(most_go_directly(4 * bytes, &out));
+  // Otherwise two peers would keep each other's votes alive for ever.
+  CHECK_FALSE(choice.favours_direct_exchange(bytes, in, out));
+
+  choice.note_failure(bytes);
+  CHECK_FALSE(most_go_directly(bytes, &out));
+}
+
 TEST_CASE("a ring never takes old payload for a stamp, and fills without overrunning") {
   std::vector<Record> lines(64);
   auto* memory = reinterpret_cast<std::byte*>(lines.data());

@@ -16,6 +16,7 @@ class RingLink : public Link, public Chute {
 
   Count send(Header header, const Data& data, Count offset, Pace pace) override;
   Chute* chute() override { return this; }
+  Copier* copier() override { return &copier_; }
 
  protected:
   // `rouse_reader` follows each packet unless `sleep` says that the reader is awake.
