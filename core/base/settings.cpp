@@ -18,8 +18,7 @@ constexpr Setting table[] = {
      "Transports that may be used, in order of preference.", Setting::Change::before_start},
     {"WEFT_DIRECT_COPY", &Settings::direct_copy, "auto", "auto,always,never",
      "Whether the kernel copies long messages between ranks of a host; auto does if that is "
-     "faster.",
-     Setting::Change::before_start},
+     "faster."},
     {"WEFT_INTERFACE", &Settings::interface, "", "",
      "Network interfaces or subnets for TCP, joined by commas, in order of preference.",
      Setting::Change::before_start},

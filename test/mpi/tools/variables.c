@@ -129,6 +129,30 @@ CASE(settings_are_control_variables, "15.3.6", RANKS(0), PROMISE | STARTS_MPI) {
   MPI_Finalize();
 }
 
+// Tools that try out settings write any number to a writable MPI_INT, and expect it back.
+CASE(writable_integers_take_any_number, "15.3.6", RANKS(1), PROMISE) {
+  int count, written = 0;
+  start_tools();
+  OK(MPI_T_cvar_get_num(&count));
+  for (int i = 0; i < count; ++i) {
+    MPI_Datatype type;
+    MPI_T_cvar_handle handle;
+    int scope, length, old, value = 0;
+    OK(MPI_T_cvar_get_info(i, NULL, NULL, NULL, &type, NULL, NULL, NULL, NULL, &scope));
+    if (type != MPI_INT || scope == MPI_T_SCOPE_READONLY) continue;
+    OK(MPI_T_cvar_handle_alloc(i, NULL, &handle, &length));
+    OK(MPI_T_cvar_read(handle, &old));
+    OK(MPI_T_cvar_write(handle, (int[]){77}));
+    OK(MPI_T_cvar_read(handle, &value));
+    CHECK_EQ(value, 77);
+    OK(MPI_T_cvar_write(handle, &old));
+    OK(MPI_T_cvar_handle_free(&handle));
+    ++written;
+  }
+  CHECK(written > 0);
+  OK(MPI_T_finalize());
+}
+
 CASE(performance_variables_describe_themselves, "15.3.7", RANKS(1)) {
   int count, found;
   MPI_T_pvar_session session;
