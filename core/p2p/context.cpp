@@ -71,7 +71,7 @@ void Context::fail_doomed_receives() {
     queues.trouble(closure(lane) != nullptr);
     if (queues.closed()) drop_messages(queues);
     if (Offload* offload = engine_.offload(); offload != nullptr && closure(lane) != nullptr) {
-      offload->inbox().close(id_ | index, lane == Lane::local_collective ? local_ : remote_);
+      offload->close(id_ | index, lane == Lane::local_collective ? local_ : remote_);
     }
     for (Receive* receive : queues.posted()) {
       if (const Error* cause = obstacle(lane, receive->status().source)) receive->give_up(*cause);

@@ -6,11 +6,14 @@
 namespace weft {
 namespace {
 
-// An announcement must fit whichever receive takes it.
-constexpr Count least_room = sizeof(Count);
-
 std::span<std::byte> first_bytes(const Data& data, Count bytes) {
   return {data.base, static_cast<std::size_t>(bytes)};
+}
+
+Count announced_length(std::span<const std::byte> room) {
+  Announcement announcement;
+  std::memcpy(&announcement, room.data(), sizeof announcement);
+  return announcement.length;
 }
 
 }  // namespace
@@ -23,9 +26,8 @@ Posting::Posting(TaggedInbox& inbox, ContextId address, Ref<const PeerList> peer
       peer_(inbox.offload_.peer((*peers_)[receive.status_.source])),
       bulk_(inbox.bulk_, receive.into.bytes) {
   const Count size = std::min(receive.into.bytes, inbox.offload_.limits().largest);
-  room_ = receive.into.layout == nullptr && size >= least_room
-              ? first_bytes(receive.into, size)
-              : staging_.resize(std::max(size, least_room));
+  room_ = receive.into.layout == nullptr && size > 0 ? first_bytes(receive.into, size)
+                                                     : staging_.resize(std::max<Count>(size, 1));
 }
 
 bool Posting::begin() {
@@ -75,12 +77,9 @@ void Posting::deliver(const Outcome& outcome) {
   const TaggedEnvelope envelope = inbox_.offload_.layout().envelope_of(outcome.label);
   Status& status = receive_.status_;
   ++inbox_.offload_.counters().matched;
-  Count length = outcome.bytes;
-  if (envelope.manner == Manner::announced) std::memcpy(&length, room_.data(), sizeof length);
-
+  // Providers disagree on what the lengths of a truncated message mean.
+  Count length = 0;
   if (outcome.kind == Outcome::Kind::truncated) {
-    // Providers disagree on what the lengths of a truncated message mean.
-    length = 0;
     status.tag = envelope.tag;
     status.bytes = receive_.into.bytes;
     receive_.set_error({ErrorClass::truncate,
@@ -88,6 +87,7 @@ void Posting::deliver(const Outcome& outcome) {
                              "of {} bytes",
                              status.source, status.tag, status.bytes)});
   } else {
+    length = envelope.manner == Manner::announced ? announced_length(room_) : outcome.bytes;
     receive_.note_envelope(status.source, envelope.tag, length);
   }
   inbox_.take(peer_, envelope, length, receive_);
@@ -102,12 +102,15 @@ void Claim::note(const Outcome& found) {
   envelope_ = offload.layout().envelope_of(label_);
   length_ = found.bytes;
   if (envelope_.manner != Manner::announced) return;
-  const Outcome fetched =
-      offload.transport().fetch_now(label_, std::as_writable_bytes(std::span(&length_, 1)), *this);
+  Announcement announcement;
+  const Outcome fetched = offload.transport().fetch_now(
+      label_, std::as_writable_bytes(std::span(&announcement, 1)), *this);
   if (fetched.kind != Outcome::Kind::done) {
     fail(ErrorClass::other, "{} cannot give the length of a message from rank {}: {}",
          offload.transport().provider(), envelope_.source, fetched.cause);
   }
+  length_ = announcement.length;
+  peer_ = &offload.peer(static_cast<PeerId>(announcement.sender));
   state_ = State::fetched;
 }
 
@@ -140,6 +143,11 @@ void Claim::hand_to(Receive& receive) {
 // Some providers never let the sender of a discarded message finish, so it is fetched instead.
 void Claim::drop() {
   wanted_ = false;
+  if (envelope_.manner == Manner::announced) {
+    Offload& offload = inbox_.offload_;
+    offload.consumed(*peer_, length_);
+    offload.outbox().notify(*peer_, {.kind = Notice::Kind::taken, .envelope = envelope_}, true);
+  }
   if (state_ == State::fetched) {
     delete this;
   } else if (state_ == State::held) {

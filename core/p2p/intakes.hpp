@@ -52,7 +52,7 @@ class Posting final : public Intake {
 };
 
 // A message that has been taken out of the transport's matching. Its label has the sender's rank,
-// so the peer is known only once a receive or probe brings a team.
+// so unless it is announced, the peer is known only once a receive or probe brings a team.
 class Claim final : public Intake {
  public:
   explicit Claim(TaggedInbox& inbox) : inbox_(inbox) {}

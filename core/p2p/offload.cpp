@@ -101,6 +101,13 @@ void Offload::lose(TaggedPeer& peer, std::string_view cause) {
   inbox_.lose(peer);
 }
 
+void Offload::close(ContextId address, const Ref<const PeerList>& peers) {
+  inbox_.close(address, peers);
+  if (!outbox_.has_messages()) return;
+  // A peer that has freed the communicator already no longer looks for its messages.
+  for (auto& [id, peer] : peers_) outbox_.disown(peer);
+}
+
 void Offload::heed(TaggedPeer& from, const Notice& notice) {
   switch (notice.kind) {
     case Notice::Kind::taken:

@@ -42,6 +42,8 @@ class Offload final : public Transport {
   TaggedPeer& peer(PeerId id);
   const std::unordered_map<PeerId, TaggedPeer>& peers() const { return peers_; }
   void lose(TaggedPeer& peer, std::string_view cause);
+  // Ends the receives and sends of a lane whose matcher has been closed.
+  void close(ContextId address, const Ref<const PeerList>& peers);
 
   // A receive has taken a message of this length.
   void consumed(TaggedPeer& peer, Count length);

@@ -11,7 +11,7 @@ namespace weft {
 enum class Manner : std::uint8_t {
   plain,
   synchronous,  // the receiver says when a receive has taken it
-  announced,    // holds only the length; the bytes follow once a receive has taken it
+  announced,    // holds an Announcement; the bytes follow once a receive has taken it
 };
 
 struct TaggedEnvelope {

@@ -51,12 +51,12 @@ class TaggedOutbox::Dispatch final : public Ticket,
       : outbox_(outbox),
         peer_(peer),
         send_(&send),
-        length_(send.data_.bytes),
+        announcement_{send.data_.bytes, outbox.offload_.self()},
         envelope_{.context = send.envelope_.context & outbox.offload_.layout().context_mask(),
                   .source = send.envelope_.source,
                   .tag = send.envelope_.tag,
                   .manner = synchronous ? Manner::synchronous : Manner::plain},
-        buffered_(!synchronous && length_ <= eager_limit) {
+        buffered_(!synchronous && send.data_.bytes <= eager_limit) {
     if (!buffered_) take_bytes();
     alive_.set(outbox.messages_);
     awaited_.set(outbox.undelivered_);
@@ -74,7 +74,7 @@ class TaggedOutbox::Dispatch final : public Ticket,
 
   static Dispatch& of(Queued& queued) { return static_cast<Dispatch&>(queued); }
 
-  Count length() const { return length_; }
+  Count length() const { return announcement_.length; }
   const TaggedEnvelope& envelope() const { return envelope_; }
 
   // The message has been given its credit.
@@ -99,10 +99,10 @@ class TaggedOutbox::Dispatch final : public Ticket,
       // Some providers take any number, and a process that only sends would never reap them.
       if (outbox_.unfinished_ >= limits.sends) return false;
       // Messages that wait for their receives must leave room for those that they wait for.
-      if (length_ > (outbox_.bulk_ < limits.sends / 2 ? limits.largest : limits.prompt)) {
+      if (length() > (outbox_.bulk_ < limits.sends / 2 ? limits.largest : limits.prompt)) {
         envelope_.manner = Manner::announced;
       }
-      if (envelope_.manner == Manner::announced) part = std::as_bytes(std::span(&length_, 1));
+      if (envelope_.manner == Manner::announced) part = std::as_bytes(std::span(&announcement_, 1));
       envelope_.serial = peer_.serial;
       label = offload.layout().label_of(envelope_);
     }
@@ -126,7 +126,7 @@ class TaggedOutbox::Dispatch final : public Ticket,
     if (envelope_.manner == Manner::announced) {
       phase_ = Phase::stream;
       stream_tag_ = outbox_.offload_.layout().stream_tag(notice.stream);
-      bytes_ = bytes_.first(static_cast<std::size_t>(std::clamp(notice.bytes, Count{0}, length_)));
+      bytes_ = bytes_.first(static_cast<std::size_t>(std::clamp(notice.bytes, Count{0}, length())));
     }
     go_on();
   }
@@ -139,7 +139,7 @@ class TaggedOutbox::Dispatch final : public Ticket,
     }
     in_transport_ = false;
     unfinished_.reset();
-    if (length_ > outbox_.offload_.limits().prompt || peer_.ready.empty()) peer_.away = false;
+    if (length() > outbox_.offload_.limits().prompt || peer_.ready.empty()) peer_.away = false;
     failed_ |= outcome.kind != Outcome::Kind::done;
     go_on();
   }
@@ -166,11 +166,11 @@ class TaggedOutbox::Dispatch final : public Ticket,
 
   void take_bytes() {
     const Data& data = send_->data_;
-    if (length_ <= eager_limit || data.layout != nullptr) {
-      bytes_ = staging_.resize(length_);
-      data.read(0, staging_.bytes().data(), length_);
+    if (length() <= eager_limit || data.layout != nullptr) {
+      bytes_ = staging_.resize(length());
+      data.read(0, staging_.bytes().data(), length());
     } else {
-      bytes_ = {data.base, static_cast<std::size_t>(length_)};
+      bytes_ = {data.base, static_cast<std::size_t>(length())};
     }
   }
 
@@ -181,11 +181,12 @@ class TaggedOutbox::Dispatch final : public Ticket,
       ++peer_.serial;
       peer_.unanswered.push_back(*this);
     }
-    if (limits.unexpected != 0 && peer_.sent % limits.unexpected == 0) {
+    if (peer_.sent == peer_.last_unwanted ||
+        (limits.unexpected != 0 && peer_.sent % limits.unexpected == 0)) {
       peer_.urgent.push_back(
           *new Dispatch(outbox_, peer_, {.kind = Notice::Kind::tidy, .count = peer_.sent}, false));
     }
-    if (buffered_ && length_ <= limits.prompt) end_send();
+    if (buffered_ && length() <= limits.prompt) end_send();
   }
 
   void go_on() {
@@ -202,7 +203,7 @@ class TaggedOutbox::Dispatch final : public Ticket,
   TaggedOutbox& outbox_;
   TaggedPeer& peer_;
   Send* send_ = nullptr;
-  Count length_ = 0;
+  Announcement announcement_;
   TaggedEnvelope envelope_;
   Phase phase_ = Phase::envelope;
   bool buffered_ = false;  // its send may end before a receive has taken it
@@ -230,6 +231,13 @@ void TaggedOutbox::notify(TaggedPeer& peer, const Notice& notice, bool awaited) 
   if (peer.loss) return;
   peer.urgent.push_back(*new Dispatch(*this, peer, notice, awaited));
   push(peer);
+}
+
+void TaggedOutbox::disown(TaggedPeer& peer) {
+  if (std::exchange(peer.last_unwanted, peer.started.messages) == peer.started.messages) return;
+  if (peer.sent == peer.last_unwanted) {
+    notify(peer, {.kind = Notice::Kind::tidy, .count = peer.sent});
+  }
 }
 
 void TaggedOutbox::taken(TaggedPeer& peer, const Notice& notice) {

@@ -15,6 +15,8 @@ class TaggedOutbox {
   void start(TaggedPeer& peer, Send& send, bool synchronous);
   // `awaited` is for a notice that the peer may need after this process has exited.
   void notify(TaggedPeer& peer, const Notice& notice, bool awaited = false);
+  // Has the peer claim all that was started for it, and so drop what it will never receive.
+  void disown(TaggedPeer& peer);
 
   // The peer's answers.
   void taken(TaggedPeer& peer, const Notice& notice);

@@ -27,6 +27,12 @@ struct Notice {
   std::uint64_t count = 0;
 };
 
+// Stands in for a longer message, so a receive that it does not fit is truncated either way.
+struct Announcement {
+  Count length = 0;
+  std::uint64_t sender = 0;  // a PeerId, for a receiver that has freed the communicator
+};
+
 // A message's bytes in one run, for a transport that knows no datatypes.
 class Staging {
  public:
@@ -70,6 +76,7 @@ struct TaggedPeer {
   std::uint64_t sent = 0;
   std::uint64_t confirmed = 0;
   std::uint64_t tidied = 0;
+  std::uint64_t last_unwanted = 0;  // messages up to this one may never meet a receive
   std::uint64_t receipts_seen = 0;
   std::uint8_t serial = 0;
   bool said_starved = false;

@@ -18,7 +18,7 @@ WANTED = ["p2p/order_*", "p2p/probe", "p2p/truncation*", "p2p/cancel_*", "p2p/de
           "threads/matched_probes_share_out_messages", "threads/threads_wake_each_other",
           "datatypes/partial_receive", "datatypes/negative_and_zero_strides",
           "datatypes/types_freed_during_long_transfers", "sessions/sessions_in_succession",
-          "comm/freed_while_in_use"]
+          "comm/freed_while_in_use", "dynamic/death_ends_*collectives"]
 ALL = read_cases(Path(__file__).parent.parent / "mpi")
 CASES = [case.name for case in ALL
          if any(map(case.matches, WANTED)) and not case.name.endswith("_c")]

@@ -71,6 +71,35 @@ CASE(death_ends_collectives, "11.10.4", RANKS(4), PROMISE) {
   RELEASE(large);
 }
 
+// Rank 1 computes while the others learn of the death and free the communicator. Its messages then
+// come to ranks that will never receive them.
+CASE(death_ends_late_collectives, "11.10.4", RANKS(3), PROMISE) {
+  MPI_Comm other = parent_or_null(), merged;
+  const bool child = other != MPI_COMM_NULL;
+  if (!child) other = spawn_children("death_ends_late_collectives", 1, WORLD);
+  MPI_Comm_set_errhandler(other, MPI_ERRORS_RETURN);
+  MPI_Intercomm_merge(other, child, &merged);
+  if (child) die_at("merged");
+  void* large = patterned(LARGE, 1);
+  MPI_Barrier(WORLD);
+  if (me == 1) {
+    announce("merged");
+    await("freed-0"), await("freed-2");
+  }
+  // The root may have done its part before it hears.
+  const int code = MPI_Bcast(large, LARGE, MPI_BYTE, 1, merged);
+  if (me != 1 || code != MPI_SUCCESS) check_names_the_dead(code);
+  MPI_Comm_free(&merged);
+  MPI_Comm_free(&other);
+  if (me != 1) {
+    send_int(me, 2 - me, 0, WORLD);
+    CHECK_EQ(receive_int(2 - me, 0, WORLD), 2 - me);
+    announce(me == 0 ? "freed-0" : "freed-2");
+  }
+  CHECK_EQ(sum_over(WORLD, 1), ranks);
+  RELEASE(large);
+}
+
 // Finalizing is not dying: it fails only what names that process, or has no other source left.
 CASE(leaving_spares_wildcards, "11.10.4", RANKS(1), PROMISE) {
   MPI_Comm other = parent_or_null();
