@@ -30,7 +30,7 @@ struct BothEnds {
 struct AnySize {
   Count size;
   void operator()(std::byte* to, const std::byte* from) const {
-    std::memcpy(to, from, static_cast<std::size_t>(size));
+    copy_bytes(to, from, static_cast<std::size_t>(size));
   }
 };
 

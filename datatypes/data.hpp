@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <cstring>
 
+#include "datatypes/copy_bytes.hpp"
 #include "datatypes/type.hpp"
 
 namespace weft {
@@ -37,7 +38,7 @@ inline void Data::read(Count offset, void* out, Count n) const {
   if (layout != nullptr) [[unlikely]] {
     pack(*layout, base, offset, out, n);
   } else if (n > 0) {
-    std::memcpy(out, base + offset, static_cast<std::size_t>(n));
+    copy_bytes(out, base + offset, static_cast<std::size_t>(n));
   }
 }
 
@@ -45,7 +46,7 @@ inline void Data::write(Count offset, const void* in, Count n) const {
   if (layout != nullptr) [[unlikely]] {
     unpack(*layout, base, offset, in, n);
   } else if (n > 0) {
-    std::memcpy(base + offset, in, static_cast<std::size_t>(n));
+    copy_bytes(base + offset, in, static_cast<std::size_t>(n));
   }
 }
 

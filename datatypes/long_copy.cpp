@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "datatypes/copy_bytes.hpp"
+
 #ifdef __x86_64__
 #include <emmintrin.h>
 #endif
@@ -76,12 +78,10 @@ LineCopy line_copy([[maybe_unused]] Isa isa) {
 }  // namespace
 
 void long_copy(std::byte* to, const std::byte* from, std::size_t size, Stores stores, Isa isa) {
-  const std::size_t head = stores == Stores::library
-                               ? size
-                               : std::min(size, -reinterpret_cast<std::uintptr_t>(to) % line);
+  if (stores == Stores::library) return copy_bytes(to, from, size);
+  const std::size_t head = std::min(size, -reinterpret_cast<std::uintptr_t>(to) % line);
   const std::size_t whole = (size - head) / line * line;
   std::memcpy(to, from, head);
-  if (head == size) return;
   const bool streaming = stores == Stores::streaming;
   (streaming ? line_copy<true>(isa) : line_copy<false>(isa))(to + head, from + head, whole);
   std::memcpy(to + head + whole, from + head + whole, size - head - whole);
@@ -93,6 +93,10 @@ void long_copy(std::byte* to, const std::byte* from, std::size_t size, Stores st
 void long_copy(std::byte* to, const std::byte* from, std::size_t size, Stores stores) {
   static const Isa isa = best_isa();
   long_copy(to, from, size, stores, isa);
+}
+
+void copy_with_vectors(void* to, const void* from, std::size_t size) {
+  long_copy(static_cast<std::byte*>(to), static_cast<const std::byte*>(from), size, Stores::vector);
 }
 
 }  // namespace weft

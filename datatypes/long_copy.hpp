@@ -9,7 +9,7 @@ namespace weft {
 
 // The instructions that a long copy stores with.
 enum class Stores : std::uint8_t {
-  library,    // memcpy's choice, which on x86 is a string move
+  library,    // as `copy_bytes`, which on x86 is mostly a string move
   vector,     // through the caches
   streaming,  // past the caches
 };
