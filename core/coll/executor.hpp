@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "core/base/op.hpp"
+#include "core/p2p/room.hpp"
 #include "datatypes/data.hpp"
 
 namespace weft::coll {
@@ -37,12 +38,11 @@ class Arena {
   static constexpr Count room_size = 4096;
 
   [[gnu::noinline]] std::byte* take_from_heap(Count bytes) {
-    // NOLINTNEXTLINE(modernize-avoid-c-arrays)
-    return heap_.emplace_front(std::make_unique_for_overwrite<std::byte[]>(bytes)).get();
+    return heap_.emplace_front(bytes).data();
   }
 
   Count used_ = 0;
-  std::forward_list<std::unique_ptr<std::byte[]>> heap_;  // NOLINT(modernize-avoid-c-arrays)
+  std::forward_list<Room> heap_;
   alignas(alignment) std::array<std::byte, room_size> room_;
 };
 

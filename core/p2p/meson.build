@@ -17,6 +17,7 @@ core_sources += files(
   'progress_thread.cpp',
   'receive.cpp',
   'request.cpp',
+  'room.cpp',
   'send.cpp',
   'send_buffer.cpp',
   'tagged_inbox.cpp',

@@ -54,8 +54,8 @@ Index Message::publish(const Team& team, Ref<ErrorOwner> owner) {
 void Message::make_room() {
   std::byte* room = small_bytes_.data();
   if (expected > std::ssize(small_bytes_)) {
-    large_bytes_ = std::make_unique_for_overwrite<std::byte[]>(static_cast<std::size_t>(expected));
-    room = large_bytes_.get();
+    large_bytes_ = Room(expected);
+    room = large_bytes_.data();
   }
   into = raw_bytes(room, expected);
   state_ = State::arriving;

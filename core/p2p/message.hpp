@@ -5,6 +5,7 @@
 
 #include "core/p2p/channel.hpp"
 #include "core/p2p/request.hpp"
+#include "core/p2p/room.hpp"
 #include "core/p2p/team.hpp"
 
 namespace weft {
@@ -82,9 +83,9 @@ class Message final : public Pooled<message_block_size>, private Inflow, private
   Ref<ErrorOwner> owner_;
   ListHook arrival_hook_;
   std::array<ListHook, 3> key_hooks_;
-  std::unique_ptr<std::byte[]> large_bytes_;
+  Room large_bytes_;
   union {
-    std::array<std::byte, 48> small_bytes_;
+    std::array<std::byte, 40> small_bytes_;
     PeerAddress offered_at_;  // in the state `offered`
   };
 };

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <memory>
-
+#include "core/p2p/room.hpp"
 #include "datatypes/data.hpp"
 
 namespace weft {
@@ -11,16 +10,15 @@ class PackedCopy {
  public:
   PackedCopy() = default;
   explicit PackedCopy(const Data& original, Count offset = 0)
-      : size_(original.bytes - offset),
-        bytes_(std::make_unique_for_overwrite<std::byte[]>(static_cast<std::size_t>(size_))) {
-    original.read(offset, bytes_.get(), size_);
+      : size_(original.bytes - offset), bytes_(size_) {
+    original.read(offset, bytes_.data(), size_);
   }
 
-  Data data() const { return raw_bytes(bytes_.get(), size_); }
+  Data data() const { return raw_bytes(bytes_.data(), size_); }
 
  private:
   Count size_ = 0;
-  std::unique_ptr<std::byte[]> bytes_;
+  Room bytes_;
 };
 
 }  // namespace weft

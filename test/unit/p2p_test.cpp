@@ -1,8 +1,10 @@
 #include <catch2/catch.hpp>
 #include <list>
+#include <random>
 
 #include "core/p2p/message.hpp"
 #include "core/p2p/receive.hpp"
+#include "core/p2p/room.hpp"
 #include "core/p2p/send.hpp"
 #include "core/runtime/ring.hpp"
 #include "test/unit/fake_network.hpp"
@@ -350,3 +352,30 @@ TEST_CASE("a ring never takes old payload for a stamp, and fills without overrun
   }
   CHECK(refusals > 100);
 }
+
+TEST_CASE("rooms of any size do not overlap, and few are kept once they are freed") {
+  std::mt19937 dice(1);
+  std::list<std::pair<Room, std::string>> rooms;
+  for (int turn = 0; turn < 2000; ++turn) {
+    if (turn % 200 < 100) {
+      const Count size = (Count{1} << dice() % 22) + static_cast<Count>(dice() % 3) - 1;
+      auto& [room, bytes] = rooms.emplace_back(Room(size), content(turn, size));
+      bytes.copy(reinterpret_cast<char*>(room.data()), bytes.size());
+    } else {
+      const auto& [room, bytes] = rooms.front();
+      REQUIRE(std::memcmp(room.data(), bytes.data(), bytes.size()) == 0);
+      rooms.pop_front();
+      REQUIRE(Room::spare_bytes() <= Room::most_spare);
+    }
+  }
+}
+
+#ifndef WEFT_NO_POOLS
+TEST_CASE("a freed room serves the next of about its size") {
+  const std::byte* first = Room(30000).data();
+  const std::size_t spare = Room::spare_bytes();
+  const Room second(20000);
+  CHECK(second.data() == first);
+  CHECK(Room::spare_bytes() == spare - 32768);
+}
+#endif
