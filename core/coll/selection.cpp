@@ -25,7 +25,10 @@ bool tiny_blocks_on_many_ranks(const Shape& shape) {
 
 bool ranks_are_few(const Shape& shape) { return shape.ranks <= few_ranks; }
 
-bool ring_pays(const Shape& shape) { return shape.bytes >= 32 * kib; }
+// Among few ranks the other way has every block in flight at once, which must fit the caches.
+bool ring_pays(const Shape& shape) {
+  return shape.bytes >= 32 * kib || (ranks_are_few(shape) && shape.ranks * shape.bytes > 128 * kib);
+}
 
 bool bcast_pieces_pay(const Shape& shape) {
   return shape.ranks > few_ranks && shape.bytes >= 64 * kib;
