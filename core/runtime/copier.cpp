@@ -9,6 +9,9 @@ namespace {
 // Each cycle of copies starts with a few timed ones of each kind, the chosen kind first.
 constexpr std::uint32_t copies_in_cycle = 384;
 constexpr std::uint32_t timed_copies = 3;
+// The reader of a streamed piece waits for memory before its prefetcher helps, which counts for
+// much in a short piece.
+constexpr std::chrono::duration<float, std::nano> first_fetch{150};
 
 void copy_with(Stores stores, std::byte* to, const Data& data, Count offset, Count size) {
   if (data.layout == nullptr) {
@@ -35,8 +38,9 @@ void Copier::copy_long(std::byte* to, const Data& data, Count offset, Count size
   const auto start = std::chrono::steady_clock::now();
   copy_with(stores, to, data, offset, size);
   const std::chrono::duration<float, std::nano> time = std::chrono::steady_clock::now() - start;
-  const float cost = time.count() / static_cast<float>(size) *
-                     (stores == Stores::streaming ? streaming_handicap_ : 1);
+  const auto charge =
+      stores == Stores::streaming ? (time + first_fetch) * streaming_handicap_ : time;
+  const float cost = charge.count() / static_cast<float>(size);
   // The least of the samples leaves out interruptions.
   cost_[kind] = turn % timed_copies == 0 ? cost : std::min(cost_[kind], cost);
   if (turn + 1 == kinds * timed_copies) {
