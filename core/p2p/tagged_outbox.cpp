@@ -81,7 +81,8 @@ class TaggedOutbox::Dispatch final : public Ticket,
   void admit() {
     if (!buffered_) return;
     take_bytes();
-    peer_.lenders.push_back(*this);
+    // A collective may wait, and must: its peer cannot finish it until this message has left.
+    if (!is_collective(lane_of(envelope_.context))) peer_.lenders.push_back(*this);
   }
 
   // Returns whether the transport took it.

@@ -44,7 +44,8 @@ def test_case(runs, provider, name):
         pytest.fail(runs[provider].reasons[name], pytrace=False)
 
 
-def test_a_flood_does_not_fill_the_buffers_of_rxm(conform, providers):
-    name = "p2p/flood_is_slowed_down"
+@pytest.mark.parametrize("name", ["p2p/flood_is_slowed_down",
+                                  "coll/barrier_follows_small_messages_in_a_long_run"])
+def test_more_messages_than_rxm_has_buffers_for(conform, providers, name):
     run = conform("--timeout", 300, name, env=providers["rxm"])
     assert run.verdicts[name] == "passed", run.reasons[name]
