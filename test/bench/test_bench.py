@@ -50,6 +50,7 @@ def test_a_sweep_names_its_cliffs():
 @pytest.mark.slow
 def test_every_kind_of_sweep_runs_and_is_drawn(run, tmp_path):
     run(*BRIEF, *ALONE, "sweep-*x0", "sweep-*x8", "sweep-*x2049", "sweep-*x2048",
+        "sweep-nocopy-*x8192",
         "--json", tmp_path / "out.json", "--plot", tmp_path / "out.svg")
     written = json.loads((tmp_path / "out.json").read_text())
     assert {sample["row"].rpartition("x")[0] for sample in written["samples"]} >= {

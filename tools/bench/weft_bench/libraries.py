@@ -8,6 +8,13 @@ from pathlib import Path
 
 from .rows import Job, Refusal
 
+NO_DIRECT_COPY = {
+    "weft": {"WEFT_DIRECT_COPY": "never"},
+    "mpich": {"UCX_TLS": "posix,sysv,self", "MPIR_CVAR_CH4_CMA_ENABLE": "0"},
+    # For Open MPI 4, and for 5.
+    "openmpi": {"OMPI_MCA_btl_vader_single_copy_mechanism": "none", "OMPI_MCA_smsc": "^cma"},
+}
+
 
 @dataclass(frozen=True)
 class Installation:
@@ -55,6 +62,8 @@ class Contender:
                            "OMPI_MCA_btl_tcp_if_include": "lo", "OMPI_MCA_oob_tcp_if_include": "lo"}
         if job.threaded:
             environment["BENCH_THREAD_MULTIPLE"] = "1"
+        if not job.direct_copy:
+            environment |= NO_DIRECT_COPY[self.library.family]
         if job.provider:
             environment |= {"FI_PROVIDER": job.provider, "FI_TCP_IFACE": "lo"} | (
                 {"WEFT_TRANSPORTS": "ofi"} if self.is_weft else

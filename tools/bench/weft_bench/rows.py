@@ -1,7 +1,7 @@
 """What can be measured."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 from fnmatch import fnmatchcase
 from itertools import product
@@ -30,6 +30,8 @@ class Job:
     # The libfabric provider that matches its messages, if one does.
     provider: str = ""
     threaded: bool = False
+    # Whether the kernel may copy between the ranks, which containers often forbid.
+    direct_copy: bool = True
     # Names the row, if it needs a fresh process.
     only_for: str = ""
 
@@ -118,7 +120,7 @@ SWEEP_SIZES = (0, 1, 8, 61, 512, 2049, 8 * KIB, 32 * KIB - 1, 64 * KIB + 1, 256 
                8 * MIB, 64 * MIB)
 
 
-def sweep() -> Iterator[Row]:
+def plain_sweep() -> Iterator[Row]:
     def row(name: str, kernel: str, size: int, job: Job, count: int = 1,
             unit: Unit = Unit.MICROSECONDS) -> Row:
         return Row(f"sweep-{name}-{job.ranks}x{size}", f"{name}, {job.ranks} ranks, {size} B",
@@ -140,6 +142,19 @@ def sweep() -> Iterator[Row]:
         if size >= 8:
             yield row("reduce", "reduce", size // 8 * 8, job)
             yield row("allreduce", "allreduce", size // 8 * 8, job)
+
+
+def without_direct_copy(row: Row) -> Row:
+    return replace(row, name=row.name.replace("sweep-", "sweep-nocopy-"),
+                   title=f"{row.title}, no direct copy", job=replace(row.job, direct_copy=False))
+
+
+def sweep() -> Iterator[Row]:
+    for row in plain_sweep():
+        yield row
+        # No library has the kernel copy a shorter message.
+        if row.size > 2 * KIB and not row.job.threaded:
+            yield without_direct_copy(row)
 
 
 SWEEP = tuple(sorted(sweep(), key=lambda row: (row.name.rpartition("x")[0], row.size)))
