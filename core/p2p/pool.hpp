@@ -1,8 +1,8 @@
 #pragma once
 
 #include <cstddef>
-#include <new>
-#include <utility>
+
+#include "core/p2p/spare_blocks.hpp"
 
 namespace weft {
 
@@ -12,30 +12,24 @@ template <std::size_t block_size>
 class Pool {
  public:
   static void* take() {
-    if (spare_ == nullptr) [[unlikely]]
+    if (spare_.empty()) [[unlikely]]
       return ::operator new(block_size);
     --spare_count_;
-    return std::exchange(spare_, spare_->next);
+    return spare_.pop();
   }
 
   static void give_back(void* block) {
     if (spare_count_ == most_spare) [[unlikely]]
       return ::operator delete(block);
     ++spare_count_;
-    spare_ = new (block) Spare{spare_};
+    spare_.push(block);
   }
 
  private:
-#ifdef WEFT_NO_POOLS
-  static constexpr std::size_t most_spare = 0;  // lets the sanitizer see a use after free
-#else
-  static constexpr std::size_t most_spare = (std::size_t{4} << 20) / block_size;
-#endif
+  static constexpr std::size_t most_spare =
+      keeps_spare_blocks ? (std::size_t{4} << 20) / block_size : 0;
 
-  struct Spare {
-    Spare* next;
-  };
-  static inline Spare* spare_ = nullptr;
+  static inline SpareBlocks spare_;
   static inline std::size_t spare_count_ = 0;
 };
 

@@ -2,8 +2,8 @@
 
 #include <array>
 #include <bit>
-#include <new>
-#include <utility>
+
+#include "core/p2p/spare_blocks.hpp"
 
 namespace weft {
 namespace {
@@ -12,33 +12,25 @@ namespace {
 constexpr std::size_t largest_unkept_block = 1024;
 constexpr std::size_t largest_kept_block = 1 << 20;
 
-struct SpareBlock {
-  SpareBlock* next;
-};
-
-std::array<SpareBlock*, std::bit_width(largest_kept_block)> spare_blocks{};  // by log2 of the size
+std::array<SpareBlocks, std::bit_width(largest_kept_block)> spare_blocks;  // by log2 of the size
 std::size_t spare_total = 0;
 
-bool is_kept([[maybe_unused]] std::size_t size) {
-#ifdef WEFT_NO_POOLS
-  return false;
-#else
-  return size > largest_unkept_block && size <= largest_kept_block;
-#endif
+bool is_kept(std::size_t size) {
+  return keeps_spare_blocks && size > largest_unkept_block && size <= largest_kept_block;
 }
 
-SpareBlock*& spares_of(std::size_t size) { return spare_blocks[std::countr_zero(size)]; }
+SpareBlocks& spares_of(std::size_t size) { return spare_blocks[std::countr_zero(size)]; }
 
 void* take_block(std::size_t size) {
-  if (!is_kept(size) || spares_of(size) == nullptr) return ::operator new(size);
+  if (!is_kept(size) || spares_of(size).empty()) return ::operator new(size);
   spare_total -= size;
-  return std::exchange(spares_of(size), spares_of(size)->next);
+  return spares_of(size).pop();
 }
 
 // All go, so that sizes which are no longer used do not keep out those that are.
 void free_spares() {
-  for (SpareBlock*& first : spare_blocks) {
-    while (first != nullptr) ::operator delete(std::exchange(first, first->next));
+  for (SpareBlocks& spares : spare_blocks) {
+    while (!spares.empty()) ::operator delete(spares.pop());
   }
   spare_total = 0;
 }
@@ -54,7 +46,7 @@ Room::Room(Count size) {
 void Room::GiveBack::operator()(std::byte* bytes) const {
   if (!is_kept(size)) return ::operator delete(bytes);
   if (spare_total + size > most_spare) free_spares();
-  spares_of(size) = new (bytes) SpareBlock{spares_of(size)};
+  spares_of(size).push(bytes);
   spare_total += size;
 }
 

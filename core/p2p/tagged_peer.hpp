@@ -1,8 +1,9 @@
 #pragma once
 
-#include <boost/container/small_vector.hpp>
+#include <array>
 
 #include "core/p2p/channel.hpp"
+#include "core/p2p/room.hpp"
 #include "core/p2p/tag_layout.hpp"
 
 namespace weft {
@@ -37,14 +38,16 @@ struct Announcement {
 class Staging {
  public:
   std::span<std::byte> resize(Count size) {
-    bytes_.clear();
-    bytes_.resize(static_cast<std::size_t>(size), boost::container::default_init);
+    size_ = static_cast<std::size_t>(size);
+    if (size_ > few_.size()) many_ = Room(size);
     return bytes();
   }
-  std::span<std::byte> bytes() { return {bytes_.data(), bytes_.size()}; }
+  std::span<std::byte> bytes() { return {size_ > few_.size() ? many_.data() : few_.data(), size_}; }
 
  private:
-  boost::container::small_vector<std::byte, 48> bytes_;
+  std::size_t size_ = 0;
+  Room many_;
+  std::array<std::byte, 48> few_;
 };
 
 inline constexpr std::size_t ticket_block_size = 384;

@@ -60,8 +60,8 @@ Client::Awaited::Awaited(Client& owner, Peer& from, const Data& into, Count at, 
   } else if (result.layout == nullptr) {
     room = raw_bytes(result.base + offset, size);
   } else if (size < result.bytes) {
-    staged = std::make_unique_for_overwrite<std::byte[]>(static_cast<std::size_t>(size));
-    room = raw_bytes(staged.get(), size);
+    staged = Room(size);
+    room = raw_bytes(staged.data(), size);
   }
   reply.notify(this);
   reply.start(client.team_, rank, reply_tag_for(number), room);
@@ -79,8 +79,8 @@ void Client::Awaited::run() {
   } else if (reply.status().bytes == 0 && !reply.status().cancelled) {
     failure.emplace(ErrorClass::rma_range,
                     text("an access lies outside the memory that rank {} has attached", rank));
-  } else if (staged) {
-    result.write(offset, staged.get(), reply.status().bytes);
+  } else if (staged.data() != nullptr) {
+    result.write(offset, staged.data(), reply.status().bytes);
   }
   if (completion != nullptr) {
     completion->drop(failure ? &*failure : nullptr);

@@ -5,6 +5,7 @@
 
 #include "core/p2p/channel.hpp"
 #include "core/p2p/receive.hpp"
+#include "core/p2p/room.hpp"
 #include "core/p2p/send.hpp"
 #include "core/rma/commands.hpp"
 #include "core/rma/completion.hpp"
@@ -51,7 +52,7 @@ class Client {
     Data result;
     Ref<const Type> layout;
     Count offset;
-    std::unique_ptr<std::byte[]> staged;  // for a piece of a result that has a layout
+    Room staged;  // for a piece of a result that has a layout
     std::byte confirmation{};
     Completion* completion;
     Receive reply;
