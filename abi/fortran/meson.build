@@ -1,5 +1,6 @@
 # The arguments with which each ABI's folder prints and builds its Fortran library. The library is C++;
-# only the modules need a Fortran compiler.
+# only the modules need a Fortran compiler. The rules themselves stand in each folder, because their
+# outputs have the same names for every ABI, and Meson puts an output beside its rule.
 gfortran = find_program('gfortran', required: get_option('fortran'))
 
 generate_fortran = [python, '-B', files('../api/generate_fortran.py')]
