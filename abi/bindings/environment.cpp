@@ -1,12 +1,11 @@
 // Versions, clocks and memory.
 
-#include <sys/utsname.h>
-
 #include <algorithm>
 #include <cstdlib>
 #include <ctime>
 
 #include "abi/bindings/frame/guard.hpp"
+#include "core/base/machine.hpp"
 #include "core/base/words.hpp"
 #include "core/comm/hints.hpp"
 
@@ -23,9 +22,7 @@ inline void get_library_version(char* version, int& resultlen) {
 }
 
 inline void get_processor_name(char* name, int& resultlen) {
-  utsname system{};
-  if (::uname(&system) != 0) fail_system("read the host's name");
-  resultlen = write_string(name, system.nodename, MPI_MAX_PROCESSOR_NAME);
+  resultlen = write_string(name, this_machine().nodename, MPI_MAX_PROCESSOR_NAME);
 }
 
 inline double seconds_from(int (*read)(clockid_t, timespec*)) {

@@ -1,12 +1,13 @@
 #include "core/base/info.hpp"
 
-#include <sys/utsname.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <climits>
 #include <fstream>
+
+#include "core/base/machine.hpp"
 
 namespace weft {
 namespace {
@@ -23,10 +24,8 @@ std::vector<std::string> own_command_line() {
 Hints describe_process() {
   Hints hints;
   describe_command(hints, own_command_line());
-  if (utsname system{}; ::uname(&system) == 0) {
-    hints.set("host", system.nodename);
-    hints.set("arch", system.machine);
-  }
+  hints.set("host", this_machine().nodename);
+  hints.set("arch", this_machine().machine);
   if (std::array<char, PATH_MAX> path{}; ::getcwd(path.data(), path.size()) != nullptr) {
     hints.set("wdir", path.data());
   }

@@ -22,9 +22,10 @@ constexpr Setting table[] = {
     {"WEFT_INTERFACE", &Settings::interface, "", "",
      "Network interfaces or subnets for TCP, joined by commas, in order of preference.",
      Setting::Change::before_start},
+    // The kernel gives up on unanswered data after about a quarter of an hour by itself.
     {"WEFT_TCP_TIMEOUT", &Settings::tcp_timeout, "60", "",
-     "Seconds, up to 900, that another host may leave TCP unanswered before it counts as lost.",
-     Setting::Change::before_start},
+     "Seconds that another host may leave TCP unanswered before it counts as lost.",
+     Setting::Change::before_start, 1, 900},
     {"WEFT_CONNECT_TIMEOUT", &Settings::connect_timeout, "3600", "",
      "Seconds that MPI_Comm_connect waits for an accept if it has no timeout key; 0 is no limit."},
     {"WEFT_NAMES_DIR", &Settings::names_dir, "", "",
@@ -60,9 +61,9 @@ bool parse(const Setting& /*setting*/, std::string_view value, bool& result) {
   return result || value == "0";
 }
 
-bool parse(const Setting& /*setting*/, std::string_view value, std::int64_t& result) {
+bool parse(const Setting& setting, std::string_view value, std::int64_t& result) {
   result = parse_integer(value).value_or(-1);
-  return result >= 0;
+  return result >= setting.least && result <= setting.most;
 }
 
 bool parse(const Setting& setting, std::string_view value, std::string& result) {
@@ -118,7 +119,8 @@ std::string_view Setting::value() const { return given() ? given_value(name) : d
 
 std::string Setting::accepted() const {
   if (std::holds_alternative<bool Settings::*>(member)) return "0 or 1";
-  if (std::holds_alternative<std::int64_t Settings::*>(member)) return "a whole number from 0";
+  if (std::holds_alternative<std::int64_t Settings::*>(member))
+    return text("a whole number from {} to {}", least, most);
   if (choices.empty()) return "any text";
   const bool one = std::holds_alternative<std::string Settings::*>(member);
   return text("{} {}", one ? "one of" : "a list from", choices);

@@ -42,6 +42,9 @@ struct Setting {
   std::string_view help;
   // When a tool may change it through MPI_T.
   enum class Change : std::uint8_t { never, before_start, at_any_time } change = Change::never;
+  // The range of a count. As seconds, the most still fits a clock's nanoseconds.
+  std::int64_t least = 0;
+  std::int64_t most = 1'000'000'000;
 
   // An empty variable counts as not given.
   bool given() const;

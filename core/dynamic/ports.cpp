@@ -40,10 +40,7 @@ Protocol protocol_in(const Hints& hints) {
 }
 
 // For a side that has proved itself, and is inside the same call.
-Deadline answer_deadline() {
-  return Clock::now() +
-         std::chrono::seconds(std::clamp<std::int64_t>(settings().tcp_timeout, 1, 900));
-}
+Deadline answer_deadline() { return Clock::now() + std::chrono::seconds(settings().tcp_timeout); }
 
 std::unique_ptr<Line> next_client_of(Port& port, Deadline deadline) {
   std::unique_ptr<Line> line = port.accept(deadline);

@@ -1,6 +1,5 @@
 #include "core/dynamic/spawn_plan.hpp"
 
-#include <sys/utsname.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -11,6 +10,7 @@
 
 #include "core/base/error.hpp"
 #include "core/base/files.hpp"
+#include "core/base/machine.hpp"
 #include "core/base/words.hpp"
 #include "core/comm/hints.hpp"
 
@@ -18,12 +18,6 @@ namespace weft {
 namespace {
 
 namespace fs = std::filesystem;
-
-utsname this_machine() {
-  utsname machine{};
-  uname(&machine);
-  return machine;
-}
 
 // The key "file" names lines of KEY=VALUE, which the info's own keys override.
 Hints with_keys_from_file(Hints hints) {

@@ -29,7 +29,10 @@ def test_a_misspelt_setting_is_pointed_out_once(run, job, typed, meant):
 @pytest.mark.parametrize("name, value, accepted", [
     ("WEFT_TRANSPORTS", "shm,tpc", "a list from shm,ofi,tcp"),
     ("WEFT_VERBOSE", "loud", "0 or 1"),
-    ("WEFT_GRACE", "-1", "a whole number from 0"),
+    ("WEFT_GRACE", "-1", "a whole number from 0 to 1000000000"),
+    ("WEFT_CONNECT_TIMEOUT", "10000000000", "a whole number from 0 to 1000000000"),
+    ("WEFT_TCP_TIMEOUT", "0", "a whole number from 1 to 900"),
+    ("WEFT_TCP_TIMEOUT", "901", "a whole number from 1 to 900"),
     ("WEFT_ABI", "lam", "one of standard,mpich,openmpi"),
 ])
 def test_a_bad_value_stops_the_job_with_the_accepted_ones(run, job, name, value, accepted):

@@ -1,7 +1,6 @@
 #include "tools/weftrun/hosts.hpp"
 
 #include <strings.h>
-#include <sys/utsname.h>
 
 #include <algorithm>
 #include <cctype>
@@ -11,6 +10,7 @@
 
 #include "core/base/error.hpp"
 #include "core/base/files.hpp"
+#include "core/base/machine.hpp"
 #include "core/base/words.hpp"
 
 namespace weft::weftrun {
@@ -105,9 +105,7 @@ Hosts read_host_file(const std::string& path) {
 }
 
 bool is_this_host(const Host& host) {
-  utsname system{};
-  uname(&system);
-  const std::string whole = system.nodename;
+  const std::string whole = this_machine().nodename;
   const std::string names[] = {"localhost", "127.0.0.1", whole, whole.substr(0, whole.find('.'))};
   return std::any_of(std::begin(names), std::end(names), [&host](const std::string& name) {
     return strcasecmp(name.c_str(), host.name.c_str()) == 0;

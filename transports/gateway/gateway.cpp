@@ -5,25 +5,21 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <climits>
 #include <map>
 
+#include "core/base/machine.hpp"
 #include "core/base/settings.hpp"
 #include "core/p2p/engine.hpp"
 #include "core/runtime/guests.hpp"
 #include "core/runtime/modex.hpp"
 #include "transports/gateway/guest.hpp"
 #include "transports/gateway/port.hpp"
+#include "transports/tcp/patrol.hpp"
 
 namespace weft {
 namespace gateway {
 namespace {
 
-using std::chrono::seconds;
-
-constexpr seconds max_time_unproved(10);
-constexpr seconds max_timeout(900);
-constexpr seconds health_period(1);
 // A look at the sockets is a system call, which a spin on shared memory can seldom afford.
 constexpr int turns_per_look = 2048;
 constexpr int turns_per_look_while_awaiting = 4;
@@ -31,12 +27,6 @@ constexpr int turns_per_look_while_awaiting = 4;
 bool prefers_shared_memory() {
   const auto& names = settings().transports;
   return std::ranges::find(names, "shm") < std::ranges::find(names, "tcp");
-}
-
-std::string host_name() {
-  char name[HOST_NAME_MAX + 1] = {};
-  gethostname(name, HOST_NAME_MAX);
-  return name;
 }
 
 class GatewayTransport final : public Transport,
@@ -48,13 +38,12 @@ class GatewayTransport final : public Transport,
  public:
   GatewayTransport(Engine& engine, Job& job)
       : Task(engine),
-        hub_{job, engine, engine.inbox(),
-             std::clamp(seconds(settings().tcp_timeout), seconds(1), max_timeout)},
+        hub_{job, engine, engine.inbox(), std::chrono::seconds(settings().tcp_timeout)},
         doorway_(hub_.sockets, *this),
         own_{{job.host_of(job.self()), prefers_shared_memory() ? doorway_.listen_locally(*this) : 0,
               random_value<Secret>(), doorway_.listen(*this, {&tcp::loopback, 1}, 0)},
              geteuid(),
-             host_name(),
+             this_machine().nodename,
              getpid()} {
     hub_.sockets.watch(hub_.doorbell.descriptor(), EPOLLIN, this);
     // Wakes a thread that fell asleep before there was this transport to watch.
@@ -148,7 +137,7 @@ class GatewayTransport final : public Transport,
       }
     }
     // Twice, because a call may itself take the timeout to fail, and says more when it does.
-    const Deadline deadline = Clock::now() + 2 * hub_.timeout + max_time_unproved;
+    const Deadline deadline = Clock::now() + 2 * hub_.timeout + tcp::Patrol::max_time_unproved;
     for (Guest* guest : met) {
       if (!hub_.await(deadline, [guest] { return guest->is_settled(); }))
         guest->lose("has not answered in time");
@@ -219,10 +208,9 @@ class GatewayTransport final : public Transport,
   }
 
   void check_health() {
-    const auto now = Clock::now();
-    if (now < next_health_check_) return;
-    next_health_check_ = now + health_period;
-    doorway_.drop_strangers_from_before(now - std::min(hub_.timeout, max_time_unproved));
+    const auto overdue = patrol_.begin_round(hub_.timeout);
+    if (!overdue) return;
+    doorway_.drop_strangers_from_before(*overdue);
     for (auto& [peer, guest] : guests_) {
       if (guest.connection() != nullptr) guest.connection()->check_health();
     }
@@ -248,7 +236,7 @@ class GatewayTransport final : public Transport,
   bool listens_outward_ = false;
   std::map<PeerId, Guest> guests_;
   std::vector<std::unique_ptr<Farewell>> farewells_;
-  Clock::time_point next_health_check_;
+  tcp::Patrol patrol_;
 };
 
 }  // namespace

@@ -1,26 +1,18 @@
 #include "transports/tcp/tcp.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <climits>
 #include <unordered_map>
 
-#include "core/base/error.hpp"
+#include "core/base/machine.hpp"
 #include "core/base/settings.hpp"
 #include "transports/tcp/doorway.hpp"
 #include "transports/tcp/link.hpp"
+#include "transports/tcp/patrol.hpp"
 
 namespace weft {
 namespace tcp {
 namespace {
 
-using std::chrono::seconds;
-
-// The kernel gives up on unanswered data after about a quarter of an hour by itself.
-constexpr seconds max_timeout(900);
-constexpr seconds max_time_unproved(10);
-constexpr seconds health_period(1);
 // While links are read directly, the listeners are looked at once in this many quick polls.
 constexpr unsigned polls_per_look_around = 32;
 
@@ -41,9 +33,7 @@ class TcpTransport final : public Transport {
                                                              : host_interfaces()},
         doorway_(job, addresses_to_listen_on(hub_, options.interfaces), hub_.poller,
                  [this](Socket socket, const Hello& hello) { admit(std::move(socket), hello); }) {
-    char host[HOST_NAME_MAX + 1] = {};
-    gethostname(host, HOST_NAME_MAX);
-    Card{wire_version, host, doorway_.endpoints()}.publish(job.modex());
+    Card{wire_version, this_machine().nodename, doorway_.endpoints()}.publish(job.modex());
   }
 
   std::string_view name() const override { return "tcp"; }
@@ -104,10 +94,9 @@ class TcpTransport final : public Transport {
   }
 
   void check_health() {
-    const auto now = Clock::now();
-    if (now < next_health_check_) return;
-    next_health_check_ = now + health_period;
-    doorway_.drop_strangers_from_before(now - std::min(hub_.timeout, max_time_unproved));
+    const auto overdue = patrol_.begin_round(hub_.timeout);
+    if (!overdue) return;
+    doorway_.drop_strangers_from_before(*overdue);
     for (PeerLink* link : hub_.active) link->check_health();
   }
 
@@ -115,16 +104,13 @@ class TcpTransport final : public Transport {
   Doorway doorway_;
   std::unordered_map<PeerId, PeerLink> links_;
   std::vector<PeerLink*> serving_;
-  Clock::time_point next_health_check_;
+  Patrol patrol_;
 };
 
 }  // namespace
 }  // namespace tcp
 
 std::unique_ptr<Transport> make_tcp_transport(Job& job, const TcpOptions& options) {
-  if (options.timeout < std::chrono::seconds(1) || options.timeout > tcp::max_timeout)
-    fail(ErrorClass::arg, "WEFT_TCP_TIMEOUT={} is not valid; accepted: 1 to {} seconds",
-         options.timeout.count(), tcp::max_timeout.count());
   return std::make_unique<tcp::TcpTransport>(job, options);
 }
 

@@ -235,7 +235,6 @@ TEST_CASE("WEFT_INTERFACE selects by name and subnet, in its own order", "[tcp]"
   CHECK(selected("::/0") == "fd00::3 ");
   CHECK_THROWS_WITH(selected("eth1"), Contains("eth1") && Contains("ib0 (10.128.0.3)"));
   CHECK_THROWS_WITH(selected("10.0.0.0/33"), Contains("10.0.0.0/33 is not a subnet"));
-  CHECK_THROWS_WITH(Rig(with({"", 0s}), 1), Contains("WEFT_TCP_TIMEOUT=0"));
 }
 
 // Two new network namespaces joined by a cable, eth0, with a rank in each. The tests that use them
