@@ -2,6 +2,7 @@
 
 #include <array>
 #include <bit>
+#include <new>
 
 #include "core/p2p/spare_blocks.hpp"
 
@@ -19,10 +20,22 @@ bool is_kept(std::size_t size) {
   return keeps_spare_blocks && size > largest_unkept_block && size <= largest_kept_block;
 }
 
+// The kernel's direct copies have the trap that `copy_bytes` avoids. A plain block from malloc lies
+// 16 bytes into its page, and would fall into it with every aligned buffer.
+constexpr std::align_val_t long_alignment{128};
+
+void* allocate(std::size_t size) {
+  return size > largest_unkept_block ? ::operator new(size, long_alignment) : ::operator new(size);
+}
+
+void release(void* block, std::size_t size) {
+  size > largest_unkept_block ? ::operator delete(block, long_alignment) : ::operator delete(block);
+}
+
 SpareBlocks& spares_of(std::size_t size) { return spare_blocks[std::countr_zero(size)]; }
 
 void* take_block(std::size_t size) {
-  if (!is_kept(size) || spares_of(size).empty()) return ::operator new(size);
+  if (!is_kept(size) || spares_of(size).empty()) return allocate(size);
   spare_total -= size;
   return spares_of(size).pop();
 }
@@ -30,7 +43,7 @@ void* take_block(std::size_t size) {
 // All go, so that sizes which are no longer used do not keep out those that are.
 void free_spares() {
   for (SpareBlocks& spares : spare_blocks) {
-    while (!spares.empty()) ::operator delete(spares.pop());
+    while (!spares.empty()) ::operator delete(spares.pop(), long_alignment);
   }
   spare_total = 0;
 }
@@ -44,7 +57,7 @@ Room::Room(Count size) {
 }
 
 void Room::GiveBack::operator()(std::byte* bytes) const {
-  if (!is_kept(size)) return ::operator delete(bytes);
+  if (!is_kept(size)) return release(bytes, size);
   if (spare_total + size > most_spare) free_spares();
   spares_of(size).push(bytes);
   spare_total += size;
