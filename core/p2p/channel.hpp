@@ -61,7 +61,7 @@ struct Channel {
     sent.add(length);
   }
 
-  Copier& copier_for(Count message) { return message < 8 << 20 ? copier : huge_copier; }
+  Copier& copier_for(Count message) { return message <= longest_cached ? copier : huge_copier; }
 
   // Sending.
   Link* link = nullptr;
@@ -88,7 +88,7 @@ struct Channel {
   Count owed_since = 0;  // `owed` at that time; a change shows that messages are being received
   SelfUnlinkingHook starving_hook;
   Copier copier;
-  Copier huge_copier{1};  // for messages that no cache would keep
+  Copier huge_copier{1};
   std::unique_ptr<DirectChoice> direct_choice;
 
   PeerId peer;

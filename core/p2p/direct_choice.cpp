@@ -15,8 +15,14 @@ constexpr std::uint32_t messages_in_cycle = 256;
 constexpr std::uint32_t direct_trials = 5;
 constexpr std::uint32_t stream_trials = 2;
 
-// One way, a stream has both processes copy every byte, and a direct copy has each copy half.
-constexpr float share_of_work = 0.5F;
+// A direct copy that is this many times slower than a stream will not settle into a win.
+constexpr float worst_worth_settling = 3;
+// Past this, a process is better off streaming although its peer copies directly.
+constexpr float worst_worth_a_vote = 1.5F;
+
+// Where ranks share cores, a stream also costs turns on the core, and its chunks leave the caches
+// before their reader's turn comes. The best of a few timed pieces shows neither.
+constexpr float crowded_stream_handicap = 2.4F;
 
 // After a direct read, the sender must win its buffer back from the reader's cache, which no timing
 // here shows.
@@ -29,17 +35,30 @@ constexpr float failed = std::numeric_limits<float>::infinity();
 
 }  // namespace
 
+float DirectChoice::slowdown(Count bytes, const Copier& in, const Copier* out) {
+  const float direct = band_of(bytes).cost;
+  if (direct == failed) return failed;
+  // Until a stream has been timed, it gets the benefit of the doubt, and no more.
+  if (in.cost() == 0) return 1;
+  const float both_copies =
+      in.cost() + (out != nullptr && out->cost() > 0 ? out->cost() : in.cost());
+  if (crowded_) return direct / (both_copies * crowded_stream_handicap);
+  return direct / both_copies * (out != nullptr ? exchange_handicap : 1);
+}
+
 bool DirectChoice::prefers_direct(Count bytes, Copier& in, Copier* out) {
   if (streamed_at_first_ < warming_bytes) {
     streamed_at_first_ += bytes;
   } else {
     Band& band = band_of(bytes);
     const std::uint32_t turn = band.messages++ % messages_in_cycle;
-    if (turn < direct_trials) return true;
+    const float direct = slowdown(bytes, in, out);
+    if (turn == 0) return true;
+    if (turn < direct_trials && bytes <= longest_cached && direct < worst_worth_settling)
+      return true;
     if (turn < messages_in_cycle - stream_trials) {
-      if (out == nullptr) return band.cost * share_of_work < in.cost();
-      return band.cost != failed &&
-             (band.peer_favours_direct || favours_direct_exchange(bytes, in, *out));
+      const bool outvoted = out != nullptr && !crowded_ && band.peer_favours_direct;
+      return direct < (outvoted ? worst_worth_a_vote : 1);
     }
   }
   in.time_again();
@@ -48,7 +67,7 @@ bool DirectChoice::prefers_direct(Count bytes, Copier& in, Copier* out) {
 }
 
 bool DirectChoice::favours_direct_exchange(Count bytes, const Copier& in, const Copier& out) {
-  return band_of(bytes).cost * exchange_handicap < in.cost() + out.cost();
+  return slowdown(bytes, in, &out) < 1;
 }
 
 void DirectChoice::note_read(Count bytes, std::chrono::duration<float, std::nano> for_each_byte) {

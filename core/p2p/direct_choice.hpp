@@ -13,6 +13,9 @@ namespace weft {
 // One direct copy cannot give way to other traffic, so its length is bounded.
 inline constexpr Count longest_direct = 64 << 20;
 
+// No cache keeps a longer message.
+inline constexpr Count longest_cached = (8 << 20) - 1;
+
 inline constexpr bool suits_direct_copy(Count bytes) {
   return bytes > eager_limit && bytes <= longest_direct;
 }
@@ -22,11 +25,15 @@ inline constexpr bool suits_direct_copy(Count bytes) {
 // the buffers, so both are timed as messages come.
 class DirectChoice {
  public:
+  // `crowded` says that ranks share cores, so that only the sum of their work counts.
+  explicit DirectChoice(bool crowded = false) : crowded_(crowded) {}
+
   // `in` would take this message out of shared memory. In an exchange, `out` would put one in for
   // the peer; otherwise it is null.
   bool prefers_direct(Count bytes, Copier& in, Copier* out);
   // In an exchange, a process that copies directly while its peer streams has the work of both. So
-  // each tells the other what it favours, and one vote for direct copies is enough.
+  // each tells the other what it favours, and one vote for direct copies is enough, unless
+  // they are far slower for the other.
   bool favours_direct_exchange(Count bytes, const Copier& in, const Copier& out);
   void note_vote(Count bytes, bool direct) { band_of(bytes).peer_favours_direct = direct; }
   // The receiver's part of a message of `bytes` took this long for each byte that it read.
@@ -45,6 +52,10 @@ class DirectChoice {
   }
   Band& band_of(Count bytes) { return bands_.at(octave(bytes) - octave(eager_limit)); }
 
+  // The time of a direct copy over that of a stream.
+  float slowdown(Count bytes, const Copier& in, const Copier* out);
+
+  bool crowded_;
   std::array<Band, 11> bands_{};  // by octave of length
   Count streamed_at_first_ = 0;
 };

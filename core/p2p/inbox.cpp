@@ -262,7 +262,8 @@ Count Inbox::fetch_directly(Channel& channel, Index offer, const Inflow& inflow,
   engine_.connect(channel);
   PeerMemory* memory = channel.loss ? nullptr : channel.link->peer_memory();
   if (memory == nullptr) return bytes;
-  if (!channel.direct_choice) channel.direct_choice = std::make_unique<DirectChoice>();
+  if (!channel.direct_choice)
+    channel.direct_choice = std::make_unique<DirectChoice>(engine_.surroundings().crowded);
   DirectChoice& choice = *channel.direct_choice;
   const bool exchange = engine_.outbox().has_offers();
   const bool direct = engine_.surroundings().always_direct ||

@@ -321,6 +321,26 @@ TEST_CASE("one vote makes an exchange direct, unless direct copies fail") {
   CHECK_FALSE(most_go_directly(bytes, &out));
 }
 
+TEST_CASE("a direct copy that is far slower than a stream is seldom tried, whatever the vote") {
+  constexpr Count bytes = 1 << 20;
+  const bool crowded = GENERATE(false, true);
+  const auto for_each_byte = GENERATE(1e-6F * 1ns, 1e6F * 1ns);
+  std::vector<std::byte> from(32768);
+  std::vector<std::byte> to(from.size());
+  Copier copier;
+  for (int piece = 0; piece < 16; ++piece)
+    copier.copy(to.data(), raw_bytes(from.data(), std::ssize(from)), 0, std::ssize(from));
+  REQUIRE(copier.cost() > 0);
+
+  DirectChoice choice(crowded);
+  choice.note_read(bytes, for_each_byte);
+  choice.note_vote(bytes, true);
+  int direct = 0;
+  for (int message = 0; message < 1000; ++message)
+    direct += choice.prefers_direct(bytes, copier, &copier) ? 1 : 0;
+  CHECK((for_each_byte < 1ns ? direct > 900 : direct > 0 && direct < 10));
+}
+
 TEST_CASE("a ring never takes old payload for a stamp, and fills without overrunning") {
   std::vector<Record> lines(64);
   auto* memory = reinterpret_cast<std::byte*>(lines.data());
