@@ -12,14 +12,13 @@ namespace weft::coll {
 // rooted.cpp
 void barrier_by_hub(const Party& party, const Barrier& call);
 void barrier_by_dissemination(const Party& party, const Barrier& call);
+void bcast_directly(const Party& party, const Bcast& call);
 void bcast_by_tree(const Party& party, const Bcast& call);
 void bcast_by_pieces(const Party& party, const Bcast& call);
 void gather_directly(const Party& party, const Gather& call);
 void gather_by_tree(const Party& party, const Gather& call);
 void scatter_directly(const Party& party, const Scatter& call);
 void scatter_by_tree(const Party& party, const Scatter& call);
-// Rank 0 sends `data` to each of the others, in one round.
-void release_from_hub(const Party& party, const Data& data);
 // Moves each rank's piece of `whole` to its place in the root's. A rank's buffer needs room for the
 // pieces of its subtree only.
 void collect_pieces(const Party& party, const Elements& whole, const Pieces& pieces, int root);

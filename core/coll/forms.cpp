@@ -15,8 +15,9 @@ namespace {
 
 [[gnu::always_inline]] inline Party whole_party(Executor& executor, Collectives& collectives) {
   Collectives& own = collectives.local();
-  return {executor, own.team().size(), own.team().rank(), own.hosts(),
-          collectives.inter() ? collectives.team().size() : 0};
+  const auto& [hosts, crowded] = own.spread();
+  const int other_size = collectives.inter() ? collectives.team().size() : 0;
+  return {executor, own.team().size(), own.team().rank(), hosts.get(), other_size, crowded};
 }
 
 [[gnu::always_inline]] inline void throw_if_failed(Runner& runner) {

@@ -23,4 +23,8 @@ struct Hosts {
   bool consecutive = true;                // each host's ranks follow one another
 };
 
+// Whether the team is a part of one job on one host, and outnumbers that host's cores. Every member
+// gets the same answer.
+bool outnumbers_cores(const Team& team);
+
 }  // namespace weft::coll

@@ -13,8 +13,14 @@ namespace weft::coll {
 class Party {
  public:
   // `other_size` is that of the remote group, and 0 unless the team is an intercommunicator's.
-  Party(Executor& executor, int size, int rank, const Hosts* hosts = nullptr, int other_size = 0)
-      : executor_(&executor), hosts_(hosts), size_(size), rank_(rank), other_size_(other_size) {}
+  Party(Executor& executor, int size, int rank, const Hosts* hosts = nullptr, int other_size = 0,
+        bool crowded = false)
+      : executor_(&executor),
+        hosts_(hosts),
+        size_(size),
+        rank_(rank),
+        other_size_(other_size),
+        crowded_(crowded) {}
 
   int size() const { return size_; }
   int rank() const { return rank_; }
@@ -22,9 +28,10 @@ class Party {
   int after(int places) const { return rank_ + (places < size_ - rank_ ? places : places - size_); }
   int before(int places) const { return after(size_ - places); }
   const Hosts* hosts() const { return hosts_; }
+  bool crowded() const { return crowded_; }
 
   bool inter() const { return other_size_ > 0; }
-  Party own_side() const { return {*executor_, size_, rank_, hosts_}; }
+  Party own_side() const { return {*executor_, size_, rank_, hosts_, 0, crowded_}; }
   // Its ranks are those of the remote group, but `rank` is still this process's own.
   Party other_side() const {
     Party other(*executor_, other_size_, rank_);
@@ -83,6 +90,7 @@ class Party {
   int size_;
   int rank_;
   int other_size_;
+  bool crowded_;
   Side side_ = Side::own;
 };
 

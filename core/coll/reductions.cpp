@@ -197,7 +197,7 @@ void allreduce_by_hub(const Party& party, const Allreduce& call) {
     Partial sum(party, call);
     for (int rank = 1; rank < party.size(); ++rank) sum.receive_and_take(rank);
   }
-  release_from_hub(party, call.output());
+  bcast_directly(party, {call.output(), 0});
 }
 
 // log p rounds, n log p bytes, in rank order. Ranks beyond a power of two cost one round more: that

@@ -38,18 +38,12 @@ void collect_pieces(const Party& party, const Elements& whole, const Pieces& pie
   }
 }
 
-void release_from_hub(const Party& party, const Data& data) {
-  if (party.rank() != 0) return party.receive_round(0, data);
-  for (int rank = 1; rank < party.size(); ++rank) party.send(rank, data);
-  party.end_round();
-}
-
 // Two rounds of p - 1 messages, no bytes.
 void barrier_by_hub(const Party& party, const Barrier& /*call*/) {
   if (party.rank() != 0) return party.exchange_round(0, {}, 0, {});
   for (int rank = 1; rank < party.size(); ++rank) party.receive(rank, {});
   party.end_round();
-  release_from_hub(party, {});
+  bcast_directly(party, {{}, 0});
 }
 
 // log p rounds, no bytes.
@@ -58,6 +52,13 @@ void barrier_by_dissemination(const Party& party, const Barrier& /*call*/) {
     const int distance = static_cast<int>(heard);
     party.exchange_round(party.after(distance), {}, party.before(distance), {});
   }
+}
+
+// One round of p - 1 messages, (p - 1)n bytes, all read from one buffer that stays in the cache.
+void bcast_directly(const Party& party, const Bcast& call) {
+  if (party.rank() != call.root) return party.receive_round(call.root, call.data);
+  for (int step = 1; step < party.size(); ++step) party.send(party.after(step), call.data);
+  party.end_round();
 }
 
 // log p rounds, n log p bytes.

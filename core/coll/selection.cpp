@@ -1,6 +1,7 @@
 #include "core/coll/selection.hpp"
 
 #include "core/coll/algorithms.hpp"
+#include "core/p2p/packets.hpp"
 
 namespace weft::coll {
 namespace {
@@ -25,9 +26,15 @@ bool tiny_blocks_on_many_ranks(const Shape& shape) {
 
 bool ranks_are_few(const Shape& shape) { return shape.ranks <= few_ranks; }
 
-// Among few ranks the other way has every block in flight at once, which must fit the caches.
+bool few_take_turns(const Shape& shape) {
+  return (shape.properties & crowded) != 0 && ranks_are_few(shape);
+}
+
+// Among few ranks the other way has every block in flight at once, which must fit the caches. Eager
+// blocks wait in shared memory, once for each receiver; longer ones are read where they are.
 bool ring_pays(const Shape& shape) {
-  return shape.bytes >= 32 * kib || (ranks_are_few(shape) && shape.ranks * shape.bytes > 128 * kib);
+  if (!few_take_turns(shape)) return shape.bytes >= 32 * kib;
+  return shape.ranks * shape.bytes > (shape.bytes <= eager_limit ? 128 : 4096) * kib;
 }
 
 bool bcast_pieces_pay(const Shape& shape) {
@@ -67,6 +74,7 @@ struct Table<Bcast> {
   static constexpr auto rows = std::to_array<Row<Bcast>>({
       {"hosts", by_hosts, two_levels},
       {"pieces", bcast_by_pieces, 0, bcast_pieces_pay},
+      {"direct", bcast_directly, 0, few_take_turns},
       {"tree", bcast_by_tree},
   });
 };
@@ -211,7 +219,8 @@ std::span<const Row<Call>> table() {
 template <class Call>
 Shape shape_of(const Party& party, const Call& call) {
   Shape shape = measure(party, call);
-  shape.properties |= property_if(party.hosts() != nullptr, two_levels);
+  shape.properties |=
+      property_if(party.hosts() != nullptr, two_levels) | property_if(party.crowded(), crowded);
   return shape;
 }
 

@@ -15,6 +15,8 @@ enum Property : unsigned {
   two_levels = 1U << 2U,
   // Reducing each host's operands first keeps the order that the operation needs.
   order_survives_hosts = 1U << 3U,
+  // The ranks take turns on the cores of one host, so the sum of their work is what counts.
+  crowded = 1U << 4U,
 };
 
 // All that the choice of an algorithm rests on. It is the same on every rank of a correct call.

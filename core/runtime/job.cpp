@@ -20,6 +20,7 @@ constexpr std::string_view card_key = "card";
 struct Card {
   HostId host = 0;
   Secret secret;
+  std::int32_t cores = 0;
 };
 
 Card card_of(Modex& modex, PeerId peer) {
@@ -28,6 +29,7 @@ Card card_of(Modex& modex, PeerId peer) {
   dss::Buffer buffer(*bytes);
   Card card{.host = buffer.unpack<HostId>(), .secret = {}};
   buffer.unpack(std::span(card.secret.words));
+  card.cores = buffer.unpack<std::int32_t>();
   return card;
 }
 
@@ -50,7 +52,7 @@ Job::Job(std::unique_ptr<Launcher> launcher, Modex& modex, HostId host)
       secret_(random_value<Secret>()),
       guests_(std::make_unique<Guests>(placement().size)) {
   dss::Buffer card;
-  card.pack(host_).pack(std::span(secret_.words));
+  card.pack(host_).pack(std::span(secret_.words)).pack(std::int32_t{placement().cores});
   modex_.put(Space::runtime, card_key, card.bytes());
 }
 
@@ -90,6 +92,8 @@ const std::vector<PeerId>& Job::local_peers() const {
   }
   return local_peers_;
 }
+
+int Job::cores_seen_by(PeerId peer) const { return card_of(modex_, peer).cores; }
 
 Secret Job::secret_of(PeerId peer) const { return card_of(modex_, peer).secret; }
 

@@ -58,6 +58,8 @@ class Job {
   const std::vector<PeerId>& local_peers() const;
   // Whether the ranks on this host outnumber its cores.
   bool is_crowded() const { return std::ssize(local_peers()) > placement().cores; }
+  // The `cores` of a rank's placement, which can differ between the ranks of a host.
+  int cores_seen_by(PeerId peer) const;
 
   // What a connection to a process must prove.
   const Secret& secret() const { return secret_; }
