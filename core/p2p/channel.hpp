@@ -88,7 +88,7 @@ struct Channel {
   Count owed_since = 0;  // `owed` at that time; a change shows that messages are being received
   SelfUnlinkingHook starving_hook;
   Copier copier;
-  Copier huge_copier{1};
+  Copier huge_copier = Copier::past_caches();
   std::unique_ptr<DirectChoice> direct_choice;
 
   PeerId peer;

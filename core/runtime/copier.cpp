@@ -44,8 +44,10 @@ void Copier::copy_long(std::byte* to, const Data& data, Count offset, Count size
   // The least of the samples leaves out interruptions.
   cost_[kind] = turn % timed_copies == 0 ? cost : std::min(cost_[kind], cost);
   if (turn + 1 == kinds * timed_copies) {
-    chosen_ =
-        static_cast<Stores>(std::min_element(cost_.begin(), cost_.begin() + kinds) - cost_.begin());
+    auto weighed = cost_;
+    weighed[static_cast<std::size_t>(Stores::library)] *= string_handicap_;
+    chosen_ = static_cast<Stores>(std::min_element(weighed.begin(), weighed.begin() + kinds) -
+                                  weighed.begin());
   }
 }
 

@@ -19,6 +19,12 @@ class Copier {
   explicit Copier(float streaming_handicap) : streaming_handicap_(streaming_handicap) {}
   // For bytes that their next reader should find in a cache.
   Copier() = default;
+  // For messages that no cache would keep, whatever the stores.
+  static Copier past_caches() {
+    Copier copier(1);
+    copier.string_handicap_ = 1;
+    return copier;
+  }
 
   // Copies `size` bytes of `data`, from `offset` on.
   void copy(std::byte* to, const Data& data, Count offset, Count size) {
@@ -36,8 +42,11 @@ class Copier {
   void copy_long(std::byte* to, const Data& data, Count offset, Count size);
 
   float streaming_handicap_ = 0;  // 0 if it never streams
-  std::array<float, 3> cost_{};   // by Stores: recent nanoseconds for each byte
-  Stores chosen_ = Stores::library;
+  // A string move can leave its lines out of the shared cache. That makes the next copy to them
+  // slow if it uses vectors, so by their own times string moves, once chosen, would stay chosen.
+  float string_handicap_ = 2;
+  std::array<float, 3> cost_{};  // by Stores: recent nanoseconds for each byte
+  Stores chosen_ = Stores::vector;
   std::uint32_t copies_ = 0;
 };
 
