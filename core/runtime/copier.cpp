@@ -38,8 +38,9 @@ void Copier::copy_long(std::byte* to, const Data& data, Count offset, Count size
   const auto start = std::chrono::steady_clock::now();
   copy_with(stores, to, data, offset, size);
   const std::chrono::duration<float, std::nano> time = std::chrono::steady_clock::now() - start;
-  const auto charge =
-      stores == Stores::streaming ? (time + first_fetch) * streaming_handicap_ : time;
+  // Packing takes as long with any stores, and its pass through `staged` is handicap enough.
+  const float handicap = data.layout == nullptr ? streaming_handicap_ : 1;
+  const auto charge = stores == Stores::streaming ? (time + first_fetch) * handicap : time;
   const float cost = charge.count() / static_cast<float>(size);
   // The least of the samples leaves out interruptions.
   cost_[kind] = turn % timed_copies == 0 ? cost : std::min(cost_[kind], cost);
