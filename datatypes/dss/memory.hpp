@@ -83,9 +83,4 @@ T element_at(const void* value) {
     return *static_cast<const T*>(value);
 }
 
-// What a VALUE holds, in the form of that argument.
-inline const void* held_by(const weft_dss_value& value) {
-  return value.type == WEFT_DSS_STRING ? static_cast<const void*>(value.data.string) : &value.data;
-}
-
 }  // namespace weft::dss
