@@ -2,6 +2,7 @@
 
 #include "core/coll/algorithms.hpp"
 #include "core/coll/tree.hpp"
+#include "core/p2p/packets.hpp"
 
 // The order in which operands are combined depends on the ranks alone, never on timing. Where two
 // ranks compute the same value, both put the lower ranks' operand on the left, so that they get the
@@ -154,9 +155,10 @@ void keep_own_piece(const Party& party, const ReduceScatter& call, const void* w
 }  // namespace
 
 // log p rounds, n log p bytes, in rank order. A long vector goes in segments, so that the levels of
-// the tree work at once and the scratch memory stays in the cache.
+// the tree work at once and the scratch memory stays in the cache. A segment is short enough to go
+// eagerly, so a child sends the next while its parent reduces.
 void reduce_by_tree(const Party& party, const Reduce& call) {
-  constexpr Count segment_bytes = 512 << 10;
+  constexpr Count segment_bytes = eager_limit;
   const Tree tree(party.size(), party.rank(), call.root);
   if (party.size() == 1) return party.copy(call.input(), call.output());
   const Type& type = call.how.type();
