@@ -24,10 +24,6 @@ constexpr float worst_worth_a_vote = 1.5F;
 // before their reader's turn comes. The best of a few timed pieces shows neither.
 constexpr float crowded_stream_handicap = 2.4F;
 
-// After a direct read, the sender must win its buffer back from the reader's cache, which no timing
-// here shows.
-constexpr float exchange_handicap = 1.15F;
-
 // A cost falls at once and rises slowly, which leaves out interruptions.
 constexpr float steepest_rise = 1.1F;
 
@@ -42,8 +38,7 @@ float DirectChoice::slowdown(Count bytes, const Copier& in, const Copier* out) {
   if (in.cost() == 0) return 1;
   const float both_copies =
       in.cost() + (out != nullptr && out->cost() > 0 ? out->cost() : in.cost());
-  if (crowded_) return direct / (both_copies * crowded_stream_handicap);
-  return direct / both_copies * (out != nullptr ? exchange_handicap : 1);
+  return direct / (both_copies * (crowded_ ? crowded_stream_handicap : 1));
 }
 
 bool DirectChoice::prefers_direct(Count bytes, Copier& in, Copier* out) {
