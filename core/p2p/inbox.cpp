@@ -4,6 +4,7 @@
 
 #include "core/p2p/engine.hpp"
 #include "core/p2p/matcher.hpp"
+#include "datatypes/copy_bytes.hpp"
 
 namespace weft {
 namespace {
@@ -266,9 +267,12 @@ Count Inbox::fetch_directly(Channel& channel, Index offer, const Inflow& inflow,
     channel.direct_choice = std::make_unique<DirectChoice>(engine_.surroundings().crowded);
   DirectChoice& choice = *channel.direct_choice;
   const bool exchange = engine_.outbox().has_offers();
+  // The kernel copies with a string move, and the timings of other messages say nothing of its
+  // trap.
   const bool direct = engine_.surroundings().always_direct ||
-                      choice.prefers_direct(bytes, channel.copier_for(bytes),
-                                            exchange ? channel.link->copier() : nullptr);
+                      (!traps_string_move(inflow.into.base, source) &&
+                       choice.prefers_direct(bytes, channel.copier_for(bytes),
+                                             exchange ? channel.link->copier() : nullptr));
   if (!direct || !memory->is_open()) return bytes;
 
   // The sender takes half, unless it has no core or is likely to be fetching a message itself.
