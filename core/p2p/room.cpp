@@ -28,8 +28,10 @@ void* allocate(std::size_t size) {
   return size > largest_unkept_block ? ::operator new(size, long_alignment) : ::operator new(size);
 }
 
+// Not a conditional expression, in which Clang 19 runs both deletes.
 void release(void* block, std::size_t size) {
-  size > largest_unkept_block ? ::operator delete(block, long_alignment) : ::operator delete(block);
+  if (size > largest_unkept_block) return ::operator delete(block, long_alignment);
+  ::operator delete(block);
 }
 
 SpareBlocks& spares_of(std::size_t size) { return spare_blocks[std::countr_zero(size)]; }
