@@ -38,10 +38,12 @@ template <std::size_t block_size>
 struct Pooled {
   // NOLINTNEXTLINE(misc-new-delete-overloads): the sized form below is its partner.
   static void* operator new(std::size_t size) {
-    return size <= block_size ? Pool<block_size>::take() : ::operator new(size);
+    if (size <= block_size) return Pool<block_size>::take();
+    return ::operator new(size);
   }
   static void operator delete(void* block, std::size_t size) {
-    size <= block_size ? Pool<block_size>::give_back(block) : ::operator delete(block);
+    if (size <= block_size) return Pool<block_size>::give_back(block);
+    ::operator delete(block);
   }
 };
 

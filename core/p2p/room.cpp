@@ -25,7 +25,8 @@ bool is_kept(std::size_t size) {
 constexpr std::align_val_t long_alignment{128};
 
 void* allocate(std::size_t size) {
-  return size > largest_unkept_block ? ::operator new(size, long_alignment) : ::operator new(size);
+  if (size > largest_unkept_block) return ::operator new(size, long_alignment);
+  return ::operator new(size);
 }
 
 // Not a conditional expression, in which Clang 19 runs both deletes.
