@@ -2,7 +2,8 @@
 // how many reads and writes of more than a page the kernel carried out.
 //
 // HINDRANCE is none; refuse_reads or refuse_writes, which stop halfway like a call that meets a
-// page it cannot pin; or forbid or kill, a system call filter that does so.
+// page it cannot pin; forbid or kill, a system call filter that does so; or close_lead, which puts
+// each target one byte past its source within their pages.
 
 #define _GNU_SOURCE
 #include <errno.h>
@@ -71,8 +72,10 @@ static void run_round(int round, int me) {
   const int room = round % 5 == 4 ? size - 101 : size;
   const int sends = round % 2 == 1 || me % 2 == 0;
   const int receives = round % 2 == 1 || me % 2 == 1;
-  unsigned char* out = malloc(size);
-  unsigned char* in = memset(malloc(room + 2), gap, room + 2);
+  const int lead = strcmp(hindrance, "close_lead") == 0 ? 1 : 101;
+  const int span = (size / page + 2) * page;
+  unsigned char* out = aligned_alloc(page, (size_t)span * 2);
+  unsigned char* in = memset(out + span + lead - 1, gap, room + 2);
   for (int at = 0; at < size; ++at) out[at] = byte_of(round, me, at);
 
   MPI_Request request = MPI_REQUEST_NULL;
@@ -90,7 +93,6 @@ static void run_round(int round, int me) {
   }
   if (MPI_Wait(&request, MPI_STATUS_IGNORE) != MPI_SUCCESS) MPI_Abort(MPI_COMM_WORLD, 2);
   free(out);
-  free(in);
 }
 
 int main(int argc, char** argv) {

@@ -37,6 +37,11 @@ def test_by_default_both_ways_are_tried(copies):
     assert copies("auto")[0] in ([0] if is_filtered else range(2, 80))
 
 
+def test_a_target_just_past_its_source_is_streamed_unless_told(copies):
+    assert copies("auto", "close_lead")[:2] == (0, 0)
+    assert copies("always", "close_lead")[:2] == (90, SHARED)
+
+
 def test_ranks_that_share_cores_leave_the_copy_to_the_receiver(copies):
     pairs = len(os.sched_getaffinity(0))
     assert copies("always", ranks=2 * pairs)[:2] == (90 * pairs, 0)
