@@ -12,9 +12,12 @@ namespace weft::shm {
 enum class Reuse : bool {
   // The one that has had the longest to leave its reader's cache.
   in_turn,
-  // The first, so that ranks that share cores and caches touch little memory.
+  // The first from its reader's home on, so that ranks that share cores touch little memory. It
+  // stays in the caches of one pair of cores, and the link's choice of stores is right for it.
   sparing,
 };
+
+inline constexpr std::size_t chunks_at_home = 4;
 
 // The memory in which one process puts large payloads for all of its readers. A chunk is named by
 // a record, and is free again once that record's reader has released it.
@@ -26,11 +29,11 @@ class ChunkPool {
   std::byte* data(std::uint16_t chunk) const { return memory_.data() + chunk * chunk_size; }
 
   // Lends a chunk to the next record of `ring`.
-  std::optional<std::uint16_t> lend(RingWriter& ring) {
-    if (reuse_ == Reuse::sparing) next_ = 0;
+  std::optional<std::uint16_t> lend(RingWriter& ring, Member reader) {
+    if (reuse_ == Reuse::sparing) next_ = wrapped(reader * chunks_at_home);
     for (std::size_t tried = 0; tried < loans_.size(); ++tried) {
       const std::uint16_t chunk = next_;
-      next_ = static_cast<std::uint16_t>((next_ + 1U) & (loans_.size() - 1));
+      next_ = wrapped(next_ + 1U);
       Loan& loan = loans_[chunk];
       if (is_free(loan)) {
         loan = {&ring, ring.written() + 1};
@@ -53,6 +56,10 @@ class ChunkPool {
     RingWriter* ring = nullptr;
     std::uint64_t until = 0;
   };
+
+  std::uint16_t wrapped(std::size_t chunk) const {
+    return static_cast<std::uint16_t>(chunk & (loans_.size() - 1));
+  }
 
   static bool is_free(const Loan& loan) {
     return loan.ring == nullptr || loan.ring->has_released(loan.until);

@@ -6,8 +6,18 @@ namespace {
 // More lines than this take longer to claim than to write with a string move.
 constexpr Count longest_claimed = 4096;
 
-// The reader copies one piece while the writer fills the next, so even a short message is cut up.
-Count piece_of(Count message) { return message < 2 * Count{chunk_size} ? 8192 : Count{chunk_size}; }
+// The reader copies one piece while the writer fills the next, so even a short message is cut up,
+// unless the two take turns.
+Count piece_of(Count message, Reuse reuse) {
+  return reuse == Reuse::in_turn && message < 2 * Count{chunk_size} ? 8192 : Count{chunk_size};
+}
+
+// How many pieces of this length may wait for one reader. Where ranks take turns, more bytes than
+// a home holds would have left the caches by the reader's turn.
+std::size_t most_pieces(Count piece, std::size_t share, Reuse reuse) {
+  if (reuse == Reuse::in_turn) return share;
+  return std::min(share, chunks_at_home * chunk_size / static_cast<std::size_t>(piece));
+}
 
 }  // namespace
 
@@ -15,7 +25,8 @@ RingLink::RingLink(Station& station, Member to, const std::atomic<Sleep>& sleep,
     : Chute(memory.data(), station.segment().ring_size(), sleep),
       memory_(std::move(memory)),
       reader_(station.segment().mailbox(to)),
-      station_(station) {
+      station_(station),
+      to_(to) {
   const Member self = station.self();
   station.segment().newcomers(to)[self / 64].fetch_or(std::uint64_t{1} << self % 64);
   reader_.knocked.store(1);
@@ -32,17 +43,19 @@ Count RingLink::send(Header header, const Data& data, Count offset, Pace pace) {
   const auto due = [&](std::size_t use) -> auto& {
     return chunks_due_[use & (chunks_due_.size() - 1)];
   };
+  const Count piece = std::min(data.bytes, piece_of(data.bytes, station_.reuse));
+  const std::size_t window = most_pieces(piece, chunks_due_.size(), station_.reuse);
   Record* record = reserve(1);
-  if (record == nullptr || !has_released(due(chunks_used_))) return refuse();
+  if (record == nullptr || !has_released(due(chunks_used_ - window))) return refuse();
   ChunkPool& pool = station_.pool();
-  const std::optional<std::uint16_t> chunk = pool.lend(*this);
+  const std::optional<std::uint16_t> chunk = pool.lend(*this, to_);
   if (!chunk) {
     // If other readers hold the whole pool, this one must not have to wait for them.
     if (!has_released(due(chunks_used_ - 1))) return refuse();
     return send_in_ring(header, data, offset, std::min(rest, longest_in_ring));
   }
 
-  const Count size = std::min(rest, piece_of(data.bytes));
+  const Count size = std::min(rest, piece);
   if (size <= pool.claimed(*chunk) && data.layout == nullptr) {
     long_copy(pool.data(*chunk), data.base + offset, static_cast<std::size_t>(size),
               Stores::vector);

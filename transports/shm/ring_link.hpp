@@ -34,6 +34,7 @@ class RingLink : public Link, public Chute {
   Mapping memory_;
   Mailbox& reader_;
   Station& station_;
+  Member to_;
   Copier copier_{1.6F};
   // When each of the link's latest chunks comes back. A reader that is busy elsewhere can thus hold
   // only half of the pool.
