@@ -161,7 +161,17 @@ Message* Matcher::search_messages(int source, int tag) {
   }
   if (scanned < longest_scan) return nullptr;
 
+  // Several senders' messages are mostly received in each one's order. That needs only a key for
+  // each sender, where a key for each tag would fill the table.
   const unsigned shape = shape_of(source, tag);
+  if (shape == 0) {
+    Message* first = oldest_indexed_message(wild_tag, source, tag);
+    if (first == nullptr || first->tag_ == tag) return first;
+  }
+  return oldest_indexed_message(shape, source, tag);
+}
+
+Message* Matcher::oldest_indexed_message(unsigned shape, int source, int tag) {
   index_messages(shape);
   ListHook* hook = tables_->messages.oldest(key_of(shape, source, tag));
   if (hook == nullptr) return nullptr;

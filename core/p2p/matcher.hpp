@@ -113,6 +113,7 @@ class Matcher {
   void index_receives();
   void unindex(Receive& receive);
   Message* search_messages(int source, int tag);
+  Message* oldest_indexed_message(unsigned shape, int source, int tag);
   void index_messages(unsigned shape);
   void unindex(Message& message);
 
