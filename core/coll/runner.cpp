@@ -1,5 +1,7 @@
 #include "core/coll/runner.hpp"
 
+#include "core/runtime/copier.hpp"
+
 namespace weft::coll {
 namespace {
 
@@ -47,7 +49,8 @@ void Runner::post(Side side, int from, const Data& data) try {
 }
 
 void Runner::copy(const Data& from, const Data& to) try {
-  weft::copy(from, to, std::min(from.bytes, to.bytes));
+  const Count bytes = std::min(from.bytes, to.bytes);
+  bytes <= longest_cached ? weft::copy(from, to, bytes) : copy_past_caches(from, to, bytes);
   if (from.bytes > to.bytes) {
     fail(ErrorClass::truncate, "this rank gives itself {} bytes, but has room for {}", from.bytes,
          to.bytes);

@@ -21,8 +21,9 @@ constexpr float worst_worth_settling = 3;
 constexpr float worst_worth_a_vote = 1.5F;
 
 // Where ranks share cores, a stream also costs turns on the core, and its chunks leave the caches
-// before their reader's turn comes. The best of a few timed pieces shows neither.
-constexpr float crowded_stream_handicap = 2.4F;
+// before their reader's turn comes. The best of a few timed pieces shows neither. Both matter less
+// beside the time of a message that comes from memory anyway.
+float crowded_stream_handicap(Count bytes) { return bytes <= longest_cached ? 2.4F : 1.1F; }
 
 // A cost falls at once and rises slowly, which leaves out interruptions.
 constexpr float steepest_rise = 1.1F;
@@ -38,7 +39,7 @@ float DirectChoice::slowdown(Count bytes, const Copier& in, const Copier* out) {
   if (in.cost() == 0) return 1;
   const float both_copies =
       in.cost() + (out != nullptr && out->cost() > 0 ? out->cost() : in.cost());
-  return direct / (both_copies * (crowded_ ? crowded_stream_handicap : 1));
+  return direct / (both_copies * (crowded_ ? crowded_stream_handicap(bytes) : 1));
 }
 
 bool DirectChoice::prefers_direct(Count bytes, Copier& in, Copier* out) {
@@ -47,8 +48,8 @@ bool DirectChoice::prefers_direct(Count bytes, Copier& in, Copier* out) {
   } else {
     Band& band = band_of(bytes);
     const std::uint32_t turn = band.messages++ % messages_in_cycle;
-    const float direct = slowdown(bytes, in, out);
     if (turn == 0) return true;
+    const float direct = slowdown(bytes, in, out);
     if (turn < direct_trials && bytes <= longest_cached && direct < worst_worth_settling)
       return true;
     if (turn < messages_in_cycle - stream_trials) {

@@ -13,9 +13,6 @@ namespace weft {
 // One direct copy cannot give way to other traffic, so its length is bounded.
 inline constexpr Count longest_direct = 64 << 20;
 
-// No cache keeps a longer message.
-inline constexpr Count longest_cached = (8 << 20) - 1;
-
 inline constexpr bool suits_direct_copy(Count bytes) {
   return bytes > eager_limit && bytes <= longest_direct;
 }

@@ -8,6 +8,9 @@
 
 namespace weft {
 
+// No cache keeps a longer message.
+inline constexpr Count longest_cached = (8 << 20) - 1;
+
 // Copies the pieces of long messages to or from one peer's shared memory. Which stores are fastest
 // depends on the processor, and on whether the two cores share a cache: if not, an ordinary store
 // must first take its line away from the other core. Cores can be moved under a process, so the
@@ -49,5 +52,8 @@ class Copier {
   Stores chosen_ = Stores::vector;
   std::uint32_t copies_ = 0;
 };
+
+// As `copy`, for more than `longest_cached` bytes.
+void copy_past_caches(const Data& from, const Data& to, Count bytes);
 
 }  // namespace weft
