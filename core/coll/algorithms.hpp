@@ -43,6 +43,7 @@ void reduce_by_pieces(const Party& party, const Reduce& call);
 void allreduce_by_hub(const Party& party, const Allreduce& call);
 void allreduce_by_doubling(const Party& party, const Allreduce& call);
 void allreduce_by_pieces(const Party& party, const Allreduce& call);
+void allreduce_by_segments(const Party& party, const Allreduce& call);
 void reduce_scatter_by_halving(const Party& party, const ReduceScatter& call);
 void reduce_scatter_by_pairs(const Party& party, const ReduceScatter& call);
 void reduce_scatter_by_allreduce(const Party& party, const ReduceScatter& call);

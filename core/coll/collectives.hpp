@@ -75,14 +75,9 @@ class Collectives {
   // Collective, for each operation that a board could serve. Null until there have been enough.
   coll::Board* board() { return board_ ? board_.get() : earn_board(); }
 
-  struct Spread {
-    // Null unless the team spans hosts and some host has several members.
-    std::unique_ptr<const coll::Hosts> hosts;
-    bool crowded;
-  };
-  const Spread& spread() {
+  const coll::Spread& spread() {
     if (!spread_) [[unlikely]]
-      spread_ = Spread{coll::Hosts::of(team_), coll::outnumbers_cores(team_)};
+      spread_ = coll::Spread::of(team_);
     return *spread_;
   }
 
@@ -98,7 +93,7 @@ class Collectives {
   int board_uses_ = 0;
   std::unique_ptr<coll::Board> board_;
   std::unique_ptr<Collectives> local_;
-  std::optional<Spread> spread_;
+  std::optional<coll::Spread> spread_;
 };
 
 // An allgather among some ranks of a team, on the team's own lane and with the caller's tag.

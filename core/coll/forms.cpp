@@ -15,9 +15,8 @@ namespace {
 
 [[gnu::always_inline]] inline Party whole_party(Executor& executor, Collectives& collectives) {
   Collectives& own = collectives.local();
-  const auto& [hosts, crowded] = own.spread();
   const int other_size = collectives.inter() ? collectives.team().size() : 0;
-  return {executor, own.team().size(), own.team().rank(), hosts.get(), other_size, crowded};
+  return {executor, own.team().size(), own.team().rank(), &own.spread(), other_size};
 }
 
 [[gnu::always_inline]] inline void throw_if_failed(Runner& runner) {

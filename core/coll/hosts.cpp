@@ -34,13 +34,13 @@ std::unique_ptr<const Hosts> Hosts::of(std::span<const std::uint64_t> id_by_rank
   return hosts;
 }
 
-bool outnumbers_cores(const Team& team) {
-  if (process_job == nullptr || team.size() <= 2) return false;
+Spread Spread::of(const Team& team) {
+  if (process_job == nullptr) return {};
   for (int rank = 0; rank < team.size(); ++rank) {
     const PeerId peer = team.peer(rank);
-    if (process_job->is_guest(peer) || !process_job->shares_host(peer)) return false;
+    if (process_job->is_guest(peer) || !process_job->shares_host(peer)) return {Hosts::of(team)};
   }
-  return team.size() > process_job->cores_seen_by(team.peer(0));
+  return {nullptr, true, team.size() > 2 && team.size() > process_job->cores_seen_by(team.peer(0))};
 }
 
 }  // namespace weft::coll

@@ -23,8 +23,14 @@ struct Hosts {
   bool consecutive = true;                // each host's ranks follow one another
 };
 
-// Whether the team is a part of one job on one host, and outnumbers that host's cores. Every member
-// gets the same answer.
-bool outnumbers_cores(const Team& team);
+// Where a team's ranks run. Every member finds the same.
+struct Spread {
+  static Spread of(const Team& team);
+
+  // Null unless the team spans hosts and some host has several members.
+  std::unique_ptr<const Hosts> hosts;
+  bool one_host = false;  // and one job
+  bool crowded = false;   // it outnumbers that host's cores
+};
 
 }  // namespace weft::coll

@@ -13,25 +13,20 @@ namespace weft::coll {
 class Party {
  public:
   // `other_size` is that of the remote group, and 0 unless the team is an intercommunicator's.
-  Party(Executor& executor, int size, int rank, const Hosts* hosts = nullptr, int other_size = 0,
-        bool crowded = false)
-      : executor_(&executor),
-        hosts_(hosts),
-        size_(size),
-        rank_(rank),
-        other_size_(other_size),
-        crowded_(crowded) {}
+  Party(Executor& executor, int size, int rank, const Spread* spread = nullptr, int other_size = 0)
+      : executor_(&executor), spread_(spread), size_(size), rank_(rank), other_size_(other_size) {}
 
   int size() const { return size_; }
   int rank() const { return rank_; }
   // The rank so many places on, or back, round the ring. `places` is at most `size`.
   int after(int places) const { return rank_ + (places < size_ - rank_ ? places : places - size_); }
   int before(int places) const { return after(size_ - places); }
-  const Hosts* hosts() const { return hosts_; }
-  bool crowded() const { return crowded_; }
+  // Null for a part of a team.
+  const Spread* spread() const { return spread_; }
+  const Hosts* hosts() const { return spread_ != nullptr ? spread_->hosts.get() : nullptr; }
 
   bool inter() const { return other_size_ > 0; }
-  Party own_side() const { return {*executor_, size_, rank_, hosts_, 0, crowded_}; }
+  Party own_side() const { return {*executor_, size_, rank_, spread_}; }
   // Its ranks are those of the remote group, but `rank` is still this process's own.
   Party other_side() const {
     Party other(*executor_, other_size_, rank_);
@@ -85,12 +80,11 @@ class Party {
   int in_team(int rank) const { return members_ != nullptr ? members_[rank] : rank; }
 
   Executor* executor_;
-  const Hosts* hosts_;
+  const Spread* spread_;
   const int* members_ = nullptr;
   int size_;
   int rank_;
   int other_size_;
-  bool crowded_;
   Side side_ = Side::own;
 };
 

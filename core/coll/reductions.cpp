@@ -52,13 +52,16 @@ class Partial {
 // log p rounds, n bytes, for any p (Träff's circulant graphs). A rank answers for the `open` pieces
 // from its own on, and hands the far half of them to the rank where that half begins. Its own piece
 // of the result ends up at its place in `work`, which is as long as `call.in` and may be it.
-void halve_pieces(const Party& party, const Operands& call, const Pieces& pieces, void* work) {
+//
+// Returns the scratch memory that it took, which can be the `room` of a call that is no longer.
+void* halve_pieces(const Party& party, const Operands& call, const Pieces& pieces, void* work,
+                   void* room = nullptr) {
   const Type& type = call.how.type();
   const Elements sums{work, &type};
   Elements source{call.in, &type};
+  Elements leaving = source;
   if (party.size() == 1) party.copy(call.input(), sums.slice(0, call.count));
 
-  void* room = nullptr;
   for (int open = party.size(); open > 1;) {
     const int handed = open / 2;
     const int kept = open - handed;
@@ -82,11 +85,14 @@ void halve_pieces(const Party& party, const Operands& call, const Pieces& pieces
 
     const int to = party.after(kept);
     for_each_run(party, to, handed,
-                 [&](int first, int ranks) { party.send(to, pieces.of(source, first, ranks)); });
+                 [&](int first, int ranks) { party.send(to, pieces.of(leaving, first, ranks)); });
     for_each_arrival([&](void* place, Count /*start*/, Count length) {
       party.receive(party.before(kept), call.how.data(place, length));
     });
-    if (kept > handed) {
+    // A piece that meets no other leaves in the next round: from where it is, if it goes alone.
+    const bool leaves_alone = kept > handed && kept / 2 == 1;
+    leaving = leaves_alone ? source : sums;
+    if (kept > handed && !leaves_alone) {
       const int unmatched = party.after(handed);
       party.copy(pieces.of(source, unmatched), pieces.of(sums, unmatched));
     }
@@ -98,6 +104,7 @@ void halve_pieces(const Party& party, const Operands& call, const Pieces& pieces
     source = sums;
     open = kept;
   }
+  return room;
 }
 
 // p - 1 rounds, n bytes, in rank order. This rank's piece arrives from the ranks below it, nearest
@@ -152,35 +159,44 @@ void keep_own_piece(const Party& party, const ReduceScatter& call, const void* w
              call.how.data(call.out, call.pieces.length(party.rank())));
 }
 
+// The elements in each but the last segment of a vector, if segments have at most `bytes`.
+Count segment_length(const Operands& call, Count bytes) {
+  const Type& type = call.how.type();
+  if (packed_size(call.count, type) <= bytes) return call.count;
+  return std::max<Count>(bytes / type.size(), 1);
+}
+
+template <class Visit>
+void for_each_segment(const Operands& call, Count length, const Visit& visit) {
+  const Type* type = &call.how.type();
+  Count first = 0;
+  do {
+    visit(Operands{call.how, Elements{call.in, type}.at(first), Elements{call.out, type}.at(first),
+                   std::min(length, call.count - first)});
+    first += length;
+  } while (first < call.count);
+}
+
 }  // namespace
 
 // log p rounds, n log p bytes, in rank order. A long vector goes in segments, so that the levels of
 // the tree work at once and the scratch memory stays in the cache. A segment is short enough to go
 // eagerly, so a child sends the next while its parent reduces.
 void reduce_by_tree(const Party& party, const Reduce& call) {
-  constexpr Count segment_bytes = eager_limit;
   const Tree tree(party.size(), party.rank(), call.root);
   if (party.size() == 1) return party.copy(call.input(), call.output());
-  const Type& type = call.how.type();
-  const Count most = packed_size(call.count, type) <= segment_bytes
-                         ? call.count
-                         : std::max<Count>(segment_bytes / type.size(), 1);
+  const Count length = segment_length(call, eager_limit);
   const bool sums = !tree.children.empty();
-  void* incoming = sums ? party.scratch(most, type) : nullptr;
-  void* passing = sums && !tree.is_root() ? party.scratch(most, type) : nullptr;
-  Count first = 0;
-  do {
-    Partial sum(party,
-                {call.how, Elements{call.in, &type}.at(first),
-                 tree.is_root() ? Elements{call.out, &type}.at(first) : passing,
-                 std::min(most, call.count - first)},
-                incoming);
+  void* incoming = sums ? party.scratch(length, call.how.type()) : nullptr;
+  void* passing = sums && !tree.is_root() ? party.scratch(length, call.how.type()) : nullptr;
+  for_each_segment(call, length, [&](Operands segment) {
+    if (!tree.is_root()) segment.out = passing;
+    Partial sum(party, segment, incoming);
     for (auto child = tree.children.rbegin(); child != tree.children.rend(); ++child) {
       sum.receive_and_take(child->top);
     }
     if (!tree.is_root()) party.send_round(tree.parent, sum.value());
-    first += most;
-  } while (first < call.count);
+  });
 }
 
 // 2 log p rounds, 2n bytes: a reduce-scatter and a gather. In rank order it takes p + log p rounds.
@@ -231,6 +247,18 @@ void allreduce_by_doubling(const Party& party, const Allreduce& call) {
 // rounds.
 void allreduce_by_pieces(const Party& party, const Allreduce& call) {
   share_pieces(party, {call.out, &call.how.type()}, reduce_own_piece(party, call));
+}
+
+// As `allreduce_by_pieces` for each segment in turn, whose sums are still in the cache when they
+// are passed on. The operation commutes.
+void allreduce_by_segments(const Party& party, const Allreduce& call) {
+  const Count length = segment_length(call, party.size() * eager_limit);
+  void* room = nullptr;
+  for_each_segment(call, length, [&](const Operands& segment) {
+    const Pieces pieces = Pieces::sharing(segment.count, party.size());
+    room = halve_pieces(party, segment, pieces, segment.out, room);
+    share_pieces(party, {segment.out, &call.how.type()}, pieces);
+  });
 }
 
 // log p rounds, n bytes, and scratch memory for n.

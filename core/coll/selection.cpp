@@ -127,6 +127,7 @@ template <>
 struct Table<Allreduce> {
   static constexpr auto rows = std::to_array<Row<Allreduce>>({
       {"hosts", by_hosts, two_levels | order_survives_hosts},
+      {"segments", allreduce_by_segments, one_host | commutative, reduction_pieces_pay},
       {"pieces", allreduce_by_pieces, 0, reduction_pieces_pay},
       {"hub", allreduce_by_hub, 0, a_hub_pays},
       {"doubling", allreduce_by_doubling},
@@ -219,8 +220,11 @@ std::span<const Row<Call>> table() {
 template <class Call>
 Shape shape_of(const Party& party, const Call& call) {
   Shape shape = measure(party, call);
-  shape.properties |=
-      property_if(party.hosts() != nullptr, two_levels) | property_if(party.crowded(), crowded);
+  if (const Spread* spread = party.spread()) {
+    shape.properties |= property_if(spread->hosts != nullptr, two_levels) |
+                        property_if(spread->one_host, one_host) |
+                        property_if(spread->crowded, crowded);
+  }
   return shape;
 }
 

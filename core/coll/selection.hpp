@@ -17,6 +17,8 @@ enum Property : unsigned {
   order_survives_hosts = 1U << 3U,
   // The ranks take turns on the cores of one host, so the sum of their work is what counts.
   crowded = 1U << 4U,
+  // A message costs copies, and next to no latency.
+  one_host = 1U << 5U,
 };
 
 // All that the choice of an algorithm rests on. It is the same on every rank of a correct call.

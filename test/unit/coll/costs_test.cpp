@@ -33,11 +33,11 @@ struct Counter final : Executor {
 
 using Job = std::function<void(const Party&)>;
 
-std::vector<Traffic> traffic_of(int size, const Job& job, const Hosts* hosts = nullptr) {
+std::vector<Traffic> traffic_of(int size, const Job& job, const Spread* spread = nullptr) {
   std::vector<Traffic> all;
   for (int rank = 0; rank < size; ++rank) {
     Counter counter;
-    job(Party(counter, size, rank, hosts));
+    job(Party(counter, size, rank, spread));
     all.push_back(std::move(counter.traffic));
   }
   return all;
@@ -177,18 +177,18 @@ TEST_CASE("counts above 4 GiB are not cut short") {
   }
 }
 
-std::unique_ptr<const Hosts> hosts_in_turn(int size, int hosts) {
+Spread hosts_in_turn(int size, int hosts) {
   std::vector<std::uint64_t> ids(size);
   for (int rank = 0; rank < size; ++rank) ids[rank] = rank % hosts;
-  return Hosts::of(ids);
+  return {Hosts::of(ids)};
 }
 
 TEST_CASE("no rank leaves a barrier before it has heard from all") {
   const int p = GENERATE(range(1, 20));
-  const auto hosts = hosts_in_turn(p, GENERATE(1, 3));
+  const Spread spread = hosts_in_turn(p, GENERATE(1, 3));
   std::vector<std::set<int>> heard(p);
   for (int rank = 0; rank < p; ++rank) heard[rank] = {rank};
-  heard = propagate(traffic_of(p, job(Barrier{}), hosts.get()), heard,
+  heard = propagate(traffic_of(p, job(Barrier{}), &spread), heard,
                     [](auto& own, const auto& sent) { own.insert(sent.begin(), sent.end()); });
   for (const auto& each : heard) REQUIRE(std::ssize(each) == p);
 }
@@ -196,15 +196,15 @@ TEST_CASE("no rank leaves a barrier before it has heard from all") {
 TEST_CASE("one rank of each host uses the network") {
   constexpr int p = 512;
   constexpr int host_count = 16;
-  const auto hosts = hosts_in_turn(p, host_count);
+  const Spread spread = hosts_in_turn(p, host_count);
   const Count n = GENERATE(8, 1 << 20);
   for (const Job& each : {job(Barrier{}), job(Bcast{bytes(n), 77}), job(Reduce{vector_of(n), 77}),
                           job(Allreduce{vector_of(n)}), job(Allgather{bytes(8), blocks(8)})}) {
-    const std::vector<Traffic> all = traffic_of(p, each, hosts.get());
+    const std::vector<Traffic> all = traffic_of(p, each, &spread);
     const auto crosses = [&](const Traffic& traffic) {
       return std::ranges::any_of(traffic.events, [&](const Traffic::Event& event) {
         return event.kind != Plan::Step::Kind::end_round &&
-               hosts->host_of[event.peer] != hosts->host_of[&traffic - all.data()];
+               spread.hosts->host_of[event.peer] != spread.hosts->host_of[&traffic - all.data()];
       });
     };
     CHECK(std::ranges::count_if(all, crosses) == host_count);

@@ -22,11 +22,14 @@ class Trial {
     std::vector<std::uint64_t> ids(size);
     for (auto& id : ids) id = below(random, 3);
     if (coin()) std::ranges::sort(ids);
-    if (coin()) hosts_ = Hosts::of(ids);
+    if (coin()) spread_.hosts = Hosts::of(ids);
+    spread_.one_host = spread_.hosts == nullptr;
   }
 
   bool coin() { return below(random, 2) == 0; }
-  Count any_count() { return below(random, 8) == 0 ? 0 : 1 + below(random, coin() ? 3 : 24); }
+  Count any_count() {
+    return least_count + (below(random, 8) == 0 ? 0 : 1 + below(random, coin() ? 3 : 24));
+  }
   bool inter() const { return other_size_ > 0; }
   bool any_in_place() { return !inter() && coin(); }
 
@@ -95,7 +98,7 @@ class Trial {
   void give(int process, const Call& call) {
     const int group = group_of(process);
     const Party party(simulation_.plan(process), size_of(group), rank(process),
-                      group == 0 ? hosts_.get() : nullptr, size_of(1 - group));
+                      group == 0 ? &spread_ : nullptr, size_of(1 - group));
     if constexpr (!std::is_same_v<Call, NeighbourExchange>) {
       if (row_ != selected) {
         const Row<Call>& row = table<Call>()[row_];
@@ -116,13 +119,14 @@ class Trial {
   }
 
   Random random;
+  Count least_count = 0;
 
  private:
   int size_;
   int other_size_;
   int row_;
   bool allowed_ = true;
-  std::unique_ptr<const Hosts> hosts_;
+  Spread spread_;
   Simulation simulation_;
   std::deque<Buffer> buffers_;
   std::deque<PerRank<Data>> lists_;
@@ -341,6 +345,19 @@ TEST_CASE("every allreduce is right") { try_every_row<Allreduce>(allreduce); }
 TEST_CASE("every reduce-scatter is right") { try_every_row<ReduceScatter>(reduce_scatter); }
 TEST_CASE("every scan is right") { try_every_row<Scan>(scan); }
 
+TEST_CASE("reductions of several segments are right, however short the last one is") {
+  constexpr Count elements_in_64_kib = (64 << 10) / sizeof(Words::value_type) / 2;
+  const int size = GENERATE(2, 3, 5, 7);
+  const auto set_up = GENERATE(as<void (*)(Trial&)>(), reduce, allreduce);
+  for (unsigned seed = 0; seed < 8; ++seed) {
+    CAPTURE(size, seed);
+    Trial trial(seed * 100 + size, size, 0, selected);
+    trial.least_count = elements_in_64_kib * size * (seed % 2 == 0 ? 4 : 3) / 2;
+    set_up(trial);
+    REQUIRE(trial.run());
+  }
+}
+
 TEST_CASE("an alltoall in place stages large blocks in several rounds") {
   constexpr int size = 4;
   Trial trial(1, size, 0, selected);
@@ -379,8 +396,8 @@ TEST_CASE("an allreduce gives every rank the same bits, whatever the timing") {
   const Builtin builtin = GENERATE(Builtin::sum, Builtin::max);
   std::vector<std::uint64_t> ids(size);
   for (int p = 0; p < size; ++p) ids[p] = p % 2;
-  const auto hosts = Hosts::of(ids);
-  if (!hosts && (table<Allreduce>()[row].needs & two_levels) != 0) return;
+  const Spread spread{Hosts::of(ids)};
+  if (!spread.hosts && (table<Allreduce>()[row].needs & two_levels) != 0) return;
 
   constexpr int count = 30;
   std::optional<Words> first;
@@ -394,7 +411,7 @@ TEST_CASE("an allreduce gives every rank the same bits, whatever the timing") {
       values[p][0] = p % 2 == 0 ? 0.0 : -0.0;
       values[p][1] = std::bit_cast<double>(0x7ff8000000000001ULL + p);
       const Reduction how{&Op::of(builtin), &Datatype::of(Basic::double_)};
-      table<Allreduce>()[row].algorithm(Party(simulation.plan(p), size, p, hosts.get()),
+      table<Allreduce>()[row].algorithm(Party(simulation.plan(p), size, p, &spread),
                                         {{how, values[p].data(), values[p].data(), count}});
     }
     random.seed(timing);
