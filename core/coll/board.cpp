@@ -99,7 +99,7 @@ void Board::allreduce(int tag, const Allreduce& call) {
 
 void Board::meet(int tag, Count bytes) {
   Engine& engine = team_.engine();
-  if (!engine.may_tap()) [[unlikely]]
+  if (engine.owes_progress() || !engine.may_tap()) [[unlikely]]
     catch_up(team_);
   auto& slots = layout().slots;
   const std::size_t this_turn = turn();

@@ -3,6 +3,7 @@
 #include <boost/intrusive/list.hpp>
 #include <chrono>
 #include <memory>
+#include <optional>
 
 #include "core/p2p/direct_choice.hpp"
 #include "core/p2p/inflow.hpp"
@@ -78,7 +79,9 @@ struct Channel {
   // Receiving.
   Tap* tap = nullptr;
   Tally* tapped = nullptr;  // counts what the tap's transport has received
-  Count owed = 0;           // credit that is yet to be returned
+  // `Engine::taps` when the message at the head of the ring was first left there.
+  std::optional<std::uint32_t> postponed_at;
+  Count owed = 0;  // credit that is yet to be returned
   Inflow* arriving = nullptr;
   Index next_number = 0;  // of the `numbered` message that comes next
   List<Inflow, ListHook, &Inflow::inflow_hook> accepted;

@@ -105,6 +105,14 @@ void Engine::choose_link(Channel& channel) {
   channel.credit = first_allowance;
 }
 
+void Engine::progress_around(const Matcher* lane) {
+  {
+    const Inbox::Postponement postponement(inbox_, lane);
+    poll_transports(Look::quick);
+  }
+  if (has_work()) work();
+}
+
 bool Engine::work() try {
   bool moved = outbox_.push();
   if (!loopback_.empty()) {

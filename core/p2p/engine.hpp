@@ -74,13 +74,13 @@ class Engine {
   void find_tap(Channel& channel);
   // How long a caller spins before its wait is worth a look at the clock.
   int first_turns() const { return engine_lock::enabled ? 1 : first_turns_; }
-  // Whether a receive may look at one tap alone. It may not do so for ever, nor while other
-  // traffic needs this process.
-  bool may_tap() {
-    constexpr std::uint32_t taps_per_turn = 32;
-    return ++taps_ % taps_per_turn != 0 && !has_work() && !outbox_.has_offers() &&
-           !outbox_.in_burst();
-  }
+  // Whether a receive may look at one tap alone, which it may not while other traffic needs this
+  // process.
+  bool may_tap() const { return !has_work() && !outbox_.has_offers() && !outbox_.in_burst(); }
+  // Counts such a receive. Now and then one has to look everywhere else too.
+  bool owes_progress() { return ++taps_ % taps_per_turn == 0; }
+  std::uint32_t taps() const { return taps_; }
+  static constexpr std::uint32_t taps_per_turn = 32;
 
   // The peer's channel if it has been lost or has left, or else null.
   const Channel* if_lost(PeerId peer) const {
@@ -104,6 +104,9 @@ class Engine {
       moved |= work();
     return moved;
   }
+  // A quick turn that leaves the short unexpected messages of a lane in their rings for a while.
+  // Once one is out, the lane's receives need requests, and a busy lane never catches up.
+  void progress_around(const Matcher* lane);
   bool poll_transports(Look look) {
     bool moved = false;
     outbox_.forget_burst();

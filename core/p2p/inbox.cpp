@@ -87,6 +87,12 @@ bool Inbox::drain(PeerId from, Tap& tap) {
 
 // Credit bounds the run.
 [[gnu::noinline]] bool Inbox::keep_short_messages(Channel& channel, Matcher& matcher, Tap& tap) {
+  if (&matcher == postponed_ && tap.shows(message_kind, matcher.address, tap.size_shown())) {
+    // What is behind a message that nobody asks for must not wait for ever.
+    channel.postponed_at = channel.postponed_at.value_or(engine_.taps());
+    if (engine_.taps() - *channel.postponed_at < Engine::taps_per_turn) return false;
+  }
+  channel.postponed_at.reset();
   for (std::uint64_t size = tap.size_shown();
        size <= Record::first_bytes && tap.shows(message_kind, matcher.address, size);
        size = tap.size_shown()) {

@@ -32,6 +32,18 @@ class Inbox final : public Sink {
     sought_ = {lane, source, tag};
   }
 
+  // While it lives, transports may stop before a short message that this lane could only keep.
+  class Postponement {
+   public:
+    Postponement(Inbox& inbox, const Matcher* lane) : inbox_(inbox) { inbox_.postponed_ = lane; }
+    Postponement(const Postponement&) = delete;
+    Postponement& operator=(const Postponement&) = delete;
+    ~Postponement() { inbox_.postponed_ = nullptr; }
+
+   private:
+    Inbox& inbox_;
+  };
+
   // Names the tally of the messages that arrive from now on.
   void count_into(Tally& tally) { received_ = &tally; }
 
@@ -69,6 +81,7 @@ class Inbox final : public Sink {
   Engine& engine_;
   Tally* received_;
   const Request* awaited_ = nullptr;
+  const Matcher* postponed_ = nullptr;
   struct {
     const Matcher* lane;
     int source;

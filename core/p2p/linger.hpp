@@ -7,22 +7,24 @@
 namespace weft {
 
 // Waits briefly, and at little cost, for what another process does. It never sleeps.
-// Returns whether the wait is over.
+// Returns whether the wait is over. `tapped` is for `Engine::progress_around`.
 template <class Test>
-[[gnu::always_inline]] inline bool linger(Engine& engine, const Test& over) {
+[[gnu::always_inline]] inline bool linger(Engine& engine, const Test& over,
+                                          const Matcher* tapped = nullptr) {
   constexpr int spins_per_progress = 16;
   const Surroundings& surroundings = engine.surroundings();
   if (surroundings.times_waits) return false;
   if (surroundings.crowded) {
-    constexpr int yields = 16;
-    for (int turn = 0; turn < yields; ++turn) {
+    // Long enough for another rank on the awaited one's core to fill a ring and give way.
+    const Clock::time_point end = Clock::now() + std::chrono::microseconds(300);
+    do {
       {
         const Unlocked unlocked;
         sched_yield();
       }
       if (over()) return true;
-      engine.progress(Look::quick);
-    }
+      engine.progress_around(tapped);
+    } while (Clock::now() < end);
     return false;
   }
   // Other threads wait for the lock meanwhile.

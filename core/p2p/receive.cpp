@@ -11,10 +11,13 @@ namespace {
 
 // Where ranks share cores, the sender needs a turn first. Returns whether the tap may still be
 // used.
-[[gnu::noinline]] bool await_turn(const Team& team, const Channel& channel) {
+[[gnu::noinline]] bool await_turn(const Team& team, Channel& channel) {
+  Engine& engine = team.engine();
+  channel.postponed_at.reset();
+  if (engine.owes_progress()) engine.progress_around(&team.matcher());
   const auto is_usable = [&] { return channel.tap != nullptr && team.matcher().idle(); };
   const auto over = [&] { return !is_usable() || channel.tap->is_new(channel.tap->stamp()); };
-  return (over() || linger(team.engine(), over)) && is_usable();
+  return (over() || linger(engine, over, &team.matcher())) && is_usable();
 }
 
 }  // namespace
@@ -126,8 +129,9 @@ void Receive::end_inflow(const Error* cause) {
     engine.find_tap(channel);
     return false;
   }
-  if (engine.surroundings().crowded && !engine_lock::enabled && !await_turn(team, channel))
-      [[unlikely]] {
+  if (engine.surroundings().crowded && !engine_lock::enabled) [[unlikely]] {
+    if (!await_turn(team, channel)) return false;
+  } else if (engine.owes_progress()) [[unlikely]] {
     return false;
   }
   Tap& tap = *channel.tap;
