@@ -1,0 +1,77 @@
+#include <catch2/catch.hpp>
+#include <set>
+#include <vector>
+
+#include "transports/shm/ring_link.hpp"
+
+namespace weft::shm {
+namespace {
+
+// One reader of member 0, which takes nothing until it is told to.
+struct Reader {
+  Reader(Station& writer, Member self)
+      : link(writer, self),
+        memory(writer.segment().map_ring(0, self)),
+        ring(memory.data(), writer.segment().ring_size()) {}
+
+  // Sends messages of this length until the link refuses. Returns the bytes that it took.
+  Count fill(Count length) {
+    const std::vector<std::byte> message(length);
+    Count total = 0;
+    for (Count sent = 0; sent != Link::refused;) {
+      total += sent;
+      sent = link.send({}, raw_bytes(message.data(), length), total % length, Pace::now);
+    }
+    return total;
+  }
+
+  std::set<int> take_chunks() {
+    std::set<int> chunks;
+    for (Stamp next = ring.stamp(); ring.is_new(next); next = ring.stamp()) {
+      chunks.insert(next.chunk);
+      ring.release(next);
+    }
+    return chunks;
+  }
+
+  RingLink link;
+  Mapping memory;
+  RingReader ring;
+};
+
+Station writer_among(std::size_t members, Reuse reuse) {
+  Station station(Segment(make_shared_memory("pool test", Segment::size_for(members)), members), 0);
+  station.reuse = reuse;
+  return station;
+}
+
+TEST_CASE("a reader can hold half of the pool, or 128 KiB where ranks share cores", "[pool]") {
+  const auto [reuse, length, held] = GENERATE(table<Reuse, Count, Count>({
+      {Reuse::in_turn, 4 << 20, 1 << 20},
+      {Reuse::sparing, 4 << 20, 128 << 10},
+      {Reuse::sparing, 16 << 10, 128 << 10},
+      {Reuse::sparing, 4 << 10, 128 << 10},
+      {Reuse::sparing, 3000, 32 * 3000},
+  }));
+  Station writer = writer_among(2, reuse);
+  Reader reader(writer, 1);
+  for (int turn = 0; turn < 3; ++turn) {
+    CHECK(reader.fill(length) == held);
+    reader.take_chunks();
+  }
+}
+
+TEST_CASE("where ranks share cores, each reader keeps to chunks of its own", "[pool]") {
+  Station writer = writer_among(3, Reuse::sparing);
+  Reader first(writer, 1);
+  Reader second(writer, 2);
+  for (int turn = 0; turn < 3; ++turn) {
+    first.fill(1 << 20);
+    CHECK(first.take_chunks() == std::set{4, 5, 6, 7});
+    second.fill(1 << 20);
+    CHECK(second.take_chunks() == std::set{8, 9, 10, 11});
+  }
+}
+
+}  // namespace
+}  // namespace weft::shm
