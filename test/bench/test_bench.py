@@ -1,10 +1,13 @@
 """weft-bench measures what it says, and notices wrong data and the wrong library."""
 
 import json
+import re
+from types import SimpleNamespace
 
 import pytest
 
-from tools.bench.weft_bench.measure import Sample
+from tools.bench.weft_bench import command, libraries
+from tools.bench.weft_bench.measure import Measurement, Sample
 from tools.bench.weft_bench.picture import draw
 from tools.bench.weft_bench.results import cliffs, compare, table
 from tools.bench.weft_bench.rows import ROWS, SWEEP, select
@@ -45,6 +48,27 @@ def test_a_sweep_names_its_cliffs():
                 for name, cost in [("peer", 1.0), ("weft", own)]]
     assert cliffs(compare(measured, rows, ["peer"], ["weft"])).endswith(
         "at 1 of 2 points\n  0.50 sweep-bcast-3x61\n")
+
+
+@pytest.mark.parametrize("recheck, cliff_count", [(0, [1]), (2, [1, 0])])
+def test_a_recheck_adds_samples_to_the_rows_that_are_behind(monkeypatch, capsys, tmp_path, recheck,
+                                                            cliff_count):
+    costs = {"sweep-bcast-3x1": [0.5], "sweep-bcast-3x8": [1.05] * 3, "sweep-bcast-3x61": [2, 1, 1]}
+
+    def run_job(measurement, contender, job, rows):
+        measurement.versions[contender.name] = "1.0"
+        measurement.samples += [
+            Sample(row.name, contender.name, costs[row.name].pop(0) if contender.is_weft else 1)
+            for row in rows]
+
+    monkeypatch.setattr(Measurement, "run_job", run_job)
+    monkeypatch.setattr(libraries, "contenders", lambda *_: [
+        SimpleNamespace(name=name, is_weft=name == "weft", can_run=bool) for name in ("a", "weft")])
+    monkeypatch.setattr("sys.argv", ["weft-bench", "compare", *costs, "--rounds", "1",
+                                     "--recheck", str(recheck)])
+    assert command.main(tmp_path, tmp_path) == 0
+    assert re.findall(r"at (\d) of 3", capsys.readouterr().out) == list(map(str, cliff_count))
+    assert [len(left) for left in costs.values()] == [0, 2 - recheck, 2 - recheck]
 
 
 @pytest.mark.slow
@@ -103,6 +127,7 @@ def test_a_peer_that_turns_out_to_be_weft_is_refused(run, prefix):
 @pytest.mark.parametrize("arguments, complaint", [
     (["latency-9"], "no row matches 'latency-9'"), (["--peer", "new"], "not NAME=PREFIX"),
     (["--peer", "new=/nowhere"], "/nowhere/bin/mpicc"), (["--rounds", "0"], "--rounds 0"),
+    (["--recheck", "-1"], "--recheck -1"),
     (["--seconds", "nan"], "--seconds nan"), (["--without", "mvapich"], "mvapich"),
     (["--json", "/nowhere/out.json"], "/nowhere/out.json")])
 def test_bad_arguments_are_named(run, arguments, complaint):

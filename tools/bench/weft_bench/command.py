@@ -31,6 +31,8 @@ def parse_arguments() -> argparse.Namespace:
         help="leave out an installed peer: mpich or openmpi")
     add("--standard", action="store_true", help="also measure Weft through the standard ABI")
     add("--rounds", type=int, default=6, help="jobs for each library and row (default: 6)")
+    add("--recheck", type=int, default=0, metavar="ROUNDS",
+        help="further rounds for the rows of a sweep in which Weft is behind (default: 0)")
     add("--seconds", type=float, default=0.02, help="length of one sample (default: 0.02)")
     add("--json", type=Path, metavar="FILE", help="write the results and every sample")
     add("--plot", type=Path, metavar="FILE",
@@ -39,6 +41,8 @@ def parse_arguments() -> argparse.Namespace:
     if arguments.command == "compare":
         if not 1 <= arguments.rounds <= MAX_ROUNDS:
             comparing.error(f"--rounds {arguments.rounds} is not between 1 and {MAX_ROUNDS}")
+        if not 0 <= arguments.recheck <= MAX_ROUNDS:
+            comparing.error(f"--recheck {arguments.recheck} is not between 0 and {MAX_ROUNDS}")
         if arguments.plot and arguments.plot.suffix not in (".png", ".svg", ".pdf"):
             comparing.error(f"--plot {arguments.plot} does not end in .png, .svg or .pdf")
         if not 0 < arguments.seconds <= MAX_SAMPLE_SECONDS:
@@ -75,9 +79,14 @@ def compare(arguments: argparse.Namespace, prefix: Path, share: Path) -> None:
         contenders = libraries.contenders(prefix, installations, arguments.standard,
                                           share / "program", Path(work))
         measurement.run_rounds(rows, contenders, arguments.rounds)
-    contenders = [each for each in contenders if each.name in measurement.versions]
-    peers = [each.name for each in contenders if not each.is_weft]
-    wefts = [each.name for each in contenders if each.is_weft]
+        contenders = [each for each in contenders if each.name in measurement.versions]
+        peers = [each.name for each in contenders if not each.is_weft]
+        wefts = [each.name for each in contenders if each.is_weft]
+        at_first = results.compare(measurement.samples, rows, peers, wefts)
+        doubtful = results.doubtful_rows(at_first) if arguments.recheck else set()
+        if doubtful:
+            measurement.run_rounds([row for row in rows if row.name in doubtful], contenders,
+                                   arguments.recheck)
     compared = results.compare(measurement.samples, rows, peers, wefts)
     if arguments.json:
         arguments.json.write_text(json.dumps(
@@ -88,6 +97,9 @@ def compare(arguments: argparse.Namespace, prefix: Path, share: Path) -> None:
     for name in peers + wefts:
         print(f"{name}: {measurement.versions[name]}")
     print(f"\n{results.table(compared, rows, peers, wefts)}")
+    if doubtful:
+        print(f"{results.cliffs(at_first)}\nAfter {arguments.recheck} more rounds for "
+              f"{len(doubtful)} rows:", end="")
     print(results.cliffs(compared), end="")
     if arguments.plot:
         picture.draw(compared, rows, peers + wefts, arguments.plot)

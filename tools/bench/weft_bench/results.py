@@ -99,14 +99,24 @@ def table(results: list[Result], rows: list[Row], peers: list[str], wefts: list[
                      for line in lines)
 
 
+def sweep_points(results: list[Result]) -> list[tuple[float, str]]:
+    """The ratio of Weft's slower ABI, and the row, for each placement of each row of a sweep."""
+    return sorted((min(result.ratios.values()), result.row) for result in results
+                  if result.row.startswith("sweep-") and result.ratios)
+
+
+def doubtful_rows(results: list[Result]) -> set[str]:
+    """Those of a sweep in which Weft is behind at all: noise can make a cliff, or hide one."""
+    return {row for ratio, row in sweep_points(results) if ratio < 1}
+
+
 def cliffs(results: list[Result]) -> str:
     """Sums up a sweep."""
-    compared = [result for result in results if result.row.startswith("sweep-") and result.ratios]
-    if not compared:
+    points = sweep_points(results)
+    if not points:
         return ""
-    worst = {(result.row, result.placement_ns): min(result.ratios.values()) for result in compared}
-    behind = sorted((ratio, row) for (row, _), ratio in worst.items() if ratio < 1 / TOLERATED)
+    behind = [(ratio, row) for ratio, row in points if ratio < 1 / TOLERATED]
     return "".join([
-        f"\nSweep: median {median(worst.values()):.2f} times the best peer; more than "
-        f"{TOLERATED - 1:.0%} behind it at {len(behind)} of {len(worst)} points\n",
+        f"\nSweep: median {median(ratio for ratio, _ in points):.2f} times the best peer; more "
+        f"than {TOLERATED - 1:.0%} behind it at {len(behind)} of {len(points)} points\n",
         *(f"  {ratio:.2f} {row}\n" for ratio, row in behind)])
