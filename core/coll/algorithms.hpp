@@ -39,6 +39,7 @@ void swap_blocks(const Party& partners, int places, const Alltoall& call);
 
 // reductions.cpp
 void reduce_by_tree(const Party& party, const Reduce& call);
+void reduce_by_chain(const Party& party, const Reduce& call);
 void reduce_by_pieces(const Party& party, const Reduce& call);
 void allreduce_by_hub(const Party& party, const Allreduce& call);
 void allreduce_by_doubling(const Party& party, const Allreduce& call);

@@ -177,13 +177,10 @@ void for_each_segment(const Operands& call, Count length, const Visit& visit) {
   } while (first < call.count);
 }
 
-}  // namespace
-
-// log p rounds, n log p bytes, in rank order. A long vector goes in segments, so that the levels of
-// the tree work at once and the scratch memory stays in the cache. A segment is short enough to go
-// eagerly, so a child sends the next while its parent reduces.
-void reduce_by_tree(const Party& party, const Reduce& call) {
-  const Tree tree(party.size(), party.rank(), call.root);
+// In rank order. A long vector goes in segments, so that the levels of the tree work at once and
+// the scratch memory stays in the cache. A segment is short enough to go eagerly, so a child sends
+// the next while its parent reduces.
+void reduce_along(const Party& party, const Reduce& call, const Tree& tree) {
   if (party.size() == 1) return party.copy(call.input(), call.output());
   const Count length = segment_length(call, eager_limit);
   const bool sums = !tree.children.empty();
@@ -197,6 +194,18 @@ void reduce_by_tree(const Party& party, const Reduce& call) {
     }
     if (!tree.is_root()) party.send_round(tree.parent, sum.value());
   });
+}
+
+}  // namespace
+
+// log p rounds, n log p bytes, in rank order.
+void reduce_by_tree(const Party& party, const Reduce& call) {
+  reduce_along(party, call, Tree(party.size(), party.rank(), call.root));
+}
+
+// p - 1 rounds, 2n bytes at most, in rank order.
+void reduce_by_chain(const Party& party, const Reduce& call) {
+  reduce_along(party, call, Tree::chain(party.size(), party.rank(), call.root));
 }
 
 // 2 log p rounds, 2n bytes: a reduce-scatter and a gather. In rank order it takes p + log p rounds.

@@ -52,6 +52,10 @@ bool rooted_reduction_pieces_pay(const Shape& shape) {
   return shape.ranks > few_ranks && reduction_pieces_pay(shape);
 }
 
+// A tree's inner ranks do most of its work, and may all be on one core. A chain spreads the work
+// evenly, and has enough to do at once from two segments on.
+bool a_chain_pays(const Shape& shape) { return few_take_turns(shape) && shape.bytes > eager_limit; }
+
 bool a_round_for_each_piece_pays(const Shape& shape) {
   return shape.ranks <= 2 ||
          shape.bytes >= shape.ranks * ((shape.properties & commutative) != 0 ? 32 * kib : kib);
@@ -119,6 +123,7 @@ struct Table<Reduce> {
   static constexpr auto rows = std::to_array<Row<Reduce>>({
       {"hosts", by_hosts, two_levels | order_survives_hosts},
       {"pieces", reduce_by_pieces, 0, rooted_reduction_pieces_pay},
+      {"chain", reduce_by_chain, 0, a_chain_pays},
       {"tree", reduce_by_tree},
   });
 };

@@ -34,11 +34,23 @@ struct Tree {
     }
   }
 
+  // The tree of depth p in which each rank's parent is its neighbour on the root's side.
+  static Tree chain(int size, int rank, int root) {
+    Tree tree(1, 0, 0);
+    const int first = rank > root ? rank : 0;
+    const int end = rank < root ? rank + 1 : size;
+    tree.own = {rank, first, end - first};
+    if (rank != root) tree.parent = rank < root ? rank + 1 : rank - 1;
+    if (rank + 1 < end) tree.children.push_back({rank + 1, rank + 1, end - rank - 1});
+    if (rank > first) tree.children.push_back({rank - 1, first, rank - first});
+    return tree;
+  }
+
   bool is_root() const { return parent < 0; }
 
   int parent = -1;
   Subtree own;
-  boost::container::static_vector<Subtree, 31> children;  // the largest first
+  boost::container::static_vector<Subtree, 31> children;  // the largest first, but for a chain
 };
 
 }  // namespace weft::coll

@@ -24,6 +24,7 @@ class Trial {
     if (coin()) std::ranges::sort(ids);
     if (coin()) spread_.hosts = Hosts::of(ids);
     spread_.one_host = spread_.hosts == nullptr;
+    spread_.crowded = spread_.one_host && coin();
   }
 
   bool coin() { return below(random, 2) == 0; }
