@@ -22,8 +22,9 @@ constexpr float worst_worth_a_vote = 1.5F;
 
 // Where ranks share cores, a stream also costs turns on the core, and its chunks leave the caches
 // before their reader's turn comes. The best of a few timed pieces shows neither. Both matter less
-// beside the time of a message that comes from memory anyway.
-float crowded_stream_handicap(Count bytes) { return bytes <= longest_cached ? 2.4F : 1.1F; }
+// beside the time of a message that comes from memory anyway. A shorter one's times also depend on
+// what other calls left in the caches, so only direct copies that are plainly slow are given up.
+float crowded_stream_handicap(Count bytes) { return bytes <= longest_cached ? 5.0F : 1.1F; }
 
 // A cost falls at once and rises slowly, which leaves out interruptions.
 constexpr float steepest_rise = 1.1F;

@@ -12,11 +12,10 @@ Count piece_of(Count message, Reuse reuse) {
   return reuse == Reuse::in_turn && message < 2 * Count{chunk_size} ? 8192 : Count{chunk_size};
 }
 
-// How many pieces of this length may wait for one reader. Where ranks take turns, more bytes than
-// a home holds would have left the caches by the reader's turn.
-std::size_t most_pieces(Count piece, std::size_t share, Reuse reuse) {
-  if (reuse == Reuse::in_turn) return share;
-  return std::min(share, chunks_at_home * chunk_size / static_cast<std::size_t>(piece));
+// Where ranks take turns, more of a stream than a home holds would have left the caches by the
+// reader's turn. The sender of short messages gains more by running ahead.
+bool keeps_to_home(Count message, Reuse reuse) {
+  return reuse == Reuse::sparing && message > 2 * Count{chunk_size};
 }
 
 }  // namespace
@@ -43,8 +42,8 @@ Count RingLink::send(Header header, const Data& data, Count offset, Pace pace) {
   const auto due = [&](std::size_t use) -> auto& {
     return chunks_due_[use & (chunks_due_.size() - 1)];
   };
-  const Count piece = std::min(data.bytes, piece_of(data.bytes, station_.reuse));
-  const std::size_t window = most_pieces(piece, chunks_due_.size(), station_.reuse);
+  const std::size_t window =
+      keeps_to_home(data.bytes, station_.reuse) ? chunks_at_home : chunks_due_.size();
   Record* record = reserve(1);
   if (record == nullptr || !has_released(due(chunks_used_ - window))) return refuse();
   ChunkPool& pool = station_.pool();
@@ -55,7 +54,7 @@ Count RingLink::send(Header header, const Data& data, Count offset, Pace pace) {
     return send_in_ring(header, data, offset, std::min(rest, longest_in_ring));
   }
 
-  const Count size = std::min(rest, piece);
+  const Count size = std::min(rest, piece_of(data.bytes, station_.reuse));
   if (size <= pool.claimed(*chunk) && data.layout == nullptr) {
     long_copy(pool.data(*chunk), data.base + offset, static_cast<std::size_t>(size),
               Stores::vector);

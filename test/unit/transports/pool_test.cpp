@@ -45,13 +45,14 @@ Station writer_among(std::size_t members, Reuse reuse) {
   return station;
 }
 
-TEST_CASE("a reader can hold half of the pool, or 128 KiB where ranks share cores", "[pool]") {
+TEST_CASE("a reader can hold half the pool, but 128 KiB of a stream if ranks share cores",
+          "[pool]") {
   const auto [reuse, length, held] = GENERATE(table<Reuse, Count, Count>({
       {Reuse::in_turn, 4 << 20, 1 << 20},
       {Reuse::sparing, 4 << 20, 128 << 10},
-      {Reuse::sparing, 16 << 10, 128 << 10},
-      {Reuse::sparing, 4 << 10, 128 << 10},
-      {Reuse::sparing, 3000, 32 * 3000},
+      {Reuse::in_turn, 16 << 10, 32 * (8 << 10)},
+      {Reuse::sparing, 16 << 10, 32 * (16 << 10)},
+      {Reuse::sparing, 64 << 10, 1 << 20},
   }));
   Station writer = writer_among(2, reuse);
   Reader reader(writer, 1);
