@@ -6,8 +6,9 @@
 namespace weft {
 namespace {
 
-// Until the sender's pool has been used all round, a stream's time is that of page faults.
-constexpr Count warming_bytes = 4 << 20;
+// Until the sender's pool has been used all round, a stream's time is that of page faults. Where
+// ranks share cores, a stream uses only a few chunks.
+Count warming_bytes(bool crowded) { return crowded ? 256 << 10 : 4 << 20; }
 
 // A cycle of messages starts with a trial of direct copies and ends with one of streams. The caches
 // take a few direct copies to settle.
@@ -44,7 +45,7 @@ float DirectChoice::slowdown(Count bytes, const Copier& in, const Copier* out) {
 }
 
 bool DirectChoice::prefers_direct(Count bytes, Copier& in, Copier* out) {
-  if (streamed_at_first_ < warming_bytes) {
+  if (streamed_at_first_ < warming_bytes(crowded_)) {
     streamed_at_first_ += bytes;
   } else {
     Band& band = band_of(bytes);
