@@ -53,7 +53,8 @@ class Partial {
 // from its own on, and hands the far half of them to the rank where that half begins. Its own piece
 // of the result ends up at its place in `work`, which is as long as `call.in` and may be it.
 //
-// Returns the scratch memory that it took, which can be the `room` of a call that is no longer.
+// Returns the scratch memory that it took. A later call may have that as `room` unless its vector
+// is longer.
 void* halve_pieces(const Party& party, const Operands& call, const Pieces& pieces, void* work,
                    void* room = nullptr) {
   const Type& type = call.how.type();
