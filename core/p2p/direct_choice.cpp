@@ -22,10 +22,14 @@ constexpr float worst_worth_settling = 3;
 constexpr float worst_worth_a_vote = 1.5F;
 
 // Where ranks share cores, a stream also costs turns on the core, and its chunks leave the caches
-// before their reader's turn comes. The best of a few timed pieces shows neither. Both matter less
-// beside the time of a message that comes from memory anyway. A shorter one's times also depend on
-// what other calls left in the caches, so only direct copies that are plainly slow are given up.
-float crowded_stream_handicap(Count bytes) { return bytes <= longest_cached ? 5.0F : 1.1F; }
+// before their reader's turn comes. The best of a few timed pieces shows neither.
+float crowded_stream_handicap(Count bytes) {
+  if (bytes < 512 << 10) return 1.5F;       // a few turns, within a core's own cache
+  if (bytes > longest_cached) return 1.1F;  // it comes from memory anyway
+  // These times depend on what other calls left in the caches, so only direct copies that are
+  // plainly slow are given up.
+  return 5;
+}
 
 // A cost falls at once and rises slowly, which leaves out interruptions.
 constexpr float steepest_rise = 1.1F;
