@@ -5,6 +5,7 @@ import re
 from types import SimpleNamespace
 
 import pytest
+from matplotlib.figure import Figure
 
 from tools.bench.weft_bench import command, libraries
 from tools.bench.weft_bench.measure import Measurement, Sample
@@ -142,3 +143,16 @@ def test_a_placement_that_only_one_of_the_sweeps_saw_is_drawn(tmp_path):
     draw(compare(measured, rows, [], ["weft"]), rows, ["weft"], tmp_path / "out.svg")
     picture = (tmp_path / "out.svg").read_text()
     assert "Cores 40 ns apart" in picture and "Cores 200 ns apart" in picture
+
+
+def test_a_library_has_one_colour_although_another_is_missing_from_a_panel(monkeypatch):
+    rows = select(["sweep-latency-2x8", "sweep-bandwidth-2x8"])
+    measured = [Sample(f"sweep-{kind}-2x8", library, 1e-7, 40, 40) for kind, library in
+                [("latency", "a"), ("latency", "weft"), ("bandwidth", "b"), ("bandwidth", "weft")]]
+    figures = []
+    monkeypatch.setattr(Figure, "savefig", lambda figure, _: figures.append(figure))
+    draw(compare(measured, rows, ["a", "b"], ["weft"]), rows, ["a", "b", "weft"], None)
+    [panels] = [figure.axes for figure in figures]
+    assert {(line.get_label(), line.get_color()) for axes in panels for line in axes.lines} == {
+        ("a", "C0"), ("b", "C1"), ("weft", "C2")}
+    assert {text.get_text() for text in panels[0].get_legend().texts} == {"a", "b", "weft"}

@@ -18,18 +18,20 @@ def draw(results: list[Result], rows: list[Row], libraries: list[str], file: Pat
     figure = Figure(figsize=(11, 4 * len(placements)), layout="constrained")
     for placement, pair in zip(placements, figure.subplots(len(placements), 2, squeeze=False)):
         for axes, pattern, label in zip(pair, PLOTTED, ("Latency (µs)", "Bandwidth (GB/s)")):
-            for library in libraries:
+            for number, library in enumerate(libraries):
                 points = [(sizes[result.row], result.medians[library]) for result in results
                           if result.row in sizes and fnmatchcase(result.row, pattern)
                           and (result.placement_ns or 0) == placement and library in result.medians]
                 if not points:
                     continue
                 axes.plot([size for size, _ in points], [value for _, value in points],
-                          "o-" if library.startswith("weft/") else ".--", label=library)
+                          "o-" if library.startswith("weft/") else ".--", label=library,
+                          color=f"C{number}")
             axes.set_xscale("log", base=2)
             axes.set(xlabel="Message size (bytes)", ylabel=label,
                      title=f"Cores {placement:.0f} ns apart")
             axes.grid(alpha=0.3)
         pair[0].set_yscale("log")
-        max(pair, key=lambda axes: len(axes.lines)).legend()
+        lines = {line.get_label(): line for axes in pair for line in axes.lines}
+        pair[0].legend(lines.values(), lines.keys())
     figure.savefig(file)
