@@ -6,13 +6,16 @@
 #include "core/runtime/job.hpp"
 
 namespace weft::coll {
+namespace {
 
-std::unique_ptr<const Hosts> Hosts::of(const Team& team) {
-  if (process_job == nullptr || team.size() <= 2) return nullptr;
+std::unique_ptr<const Hosts> hosts_of(const Team& team) {
+  if (team.size() <= 2) return nullptr;
   std::vector<HostId> ids(team.size());
   for (int rank = 0; rank < team.size(); ++rank) ids[rank] = process_job->host_of(team.peer(rank));
-  return of(ids);
+  return Hosts::of(ids);
 }
+
+}  // namespace
 
 std::unique_ptr<const Hosts> Hosts::of(std::span<const std::uint64_t> id_by_rank) {
   auto hosts = std::make_unique<Hosts>();
@@ -38,7 +41,7 @@ Spread Spread::of(const Team& team) {
   if (process_job == nullptr) return {};
   for (int rank = 0; rank < team.size(); ++rank) {
     const PeerId peer = team.peer(rank);
-    if (process_job->is_guest(peer) || !process_job->shares_host(peer)) return {Hosts::of(team)};
+    if (process_job->is_guest(peer) || !process_job->shares_host(peer)) return {hosts_of(team)};
   }
   return {nullptr, true, team.size() > 2 && team.size() > process_job->cores_seen_by(team.peer(0))};
 }

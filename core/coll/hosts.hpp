@@ -13,8 +13,7 @@ namespace weft::coll {
 
 // How a team's ranks are spread over hosts. Hosts are numbered in the order of their lowest ranks.
 struct Hosts {
-  // Both give null if there is one host, or one for each rank: then there is one level only.
-  static std::unique_ptr<const Hosts> of(const Team& team);
+  // Null if there is one host, or one for each rank: then there is one level only.
   static std::unique_ptr<const Hosts> of(std::span<const std::uint64_t> id_by_rank);
 
   std::vector<int> host_of;               // by rank
