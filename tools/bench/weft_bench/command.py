@@ -82,12 +82,12 @@ def compare(arguments: argparse.Namespace, prefix: Path, share: Path) -> None:
         contenders = [each for each in contenders if each.name in measurement.versions]
         peers = [each.name for each in contenders if not each.is_weft]
         wefts = [each.name for each in contenders if each.is_weft]
-        at_first = results.compare(measurement.samples, rows, peers, wefts)
+        compared = at_first = results.compare(measurement.samples, rows, peers, wefts)
         doubtful = results.doubtful_rows(at_first) if arguments.recheck else set()
         if doubtful:
             measurement.run_rounds([row for row in rows if row.name in doubtful], contenders,
                                    arguments.recheck)
-    compared = results.compare(measurement.samples, rows, peers, wefts)
+            compared = results.compare(measurement.samples, rows, peers, wefts)
     if arguments.json:
         arguments.json.write_text(json.dumps(
             {"machine": machine(), "libraries": measurement.versions,
