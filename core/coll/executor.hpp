@@ -58,6 +58,18 @@ struct Reduction {
   const Datatype* datatype = nullptr;
 };
 
+// out = left op right, where one operand is `buffer` and is yet to be received.
+struct Arrival {
+  Data operand() const { return how.data(buffer, count); }
+
+  Reduction how;
+  void* buffer;
+  const void* left;
+  const void* right;
+  void* out;
+  Count count;
+};
+
 // The steps that algorithms are written in. One executor takes them at once, another records them
 // for later, so an algorithm never looks at the data. Steps begin in the order given. Copies and
 // reductions are over before the next step, sends and receives at the end of their round; between
@@ -72,6 +84,13 @@ class Executor {
   virtual void reduce(const Reduction& how, const void* left, const void* right, void* out,
                       Count count) = 0;
   virtual void end_round() = 0;
+  // Receives an operand, ends the round and reduces. The reduction may begin early, so no other
+  // transfer of the round may use its memory, and the buffer may never get the operand.
+  virtual void reduce_round(Side side, int from, const Arrival& arrival) {
+    receive(side, from, arrival.operand());
+    end_round();
+    finish(arrival);
+  }
 
   Arena& arena() { return arena_; }
 
@@ -81,6 +100,11 @@ class Executor {
 
  protected:
   ~Executor() = default;
+
+  void finish(const Arrival& arrival) {
+    const auto& [how, buffer, left, right, out, count] = arrival;
+    if (count > 0) reduce(how, left, right, out, count);
+  }
 
  private:
   bool exact_ = false;

@@ -66,6 +66,9 @@ class Party {
     receive(from, data);
     end_round();
   }
+  void reduce_round(int from, const Arrival& arrival) const {
+    executor_->reduce_round(side_, in_team(from), arrival);
+  }
   void exchange_round(int to, const Data& out, int from, const Data& in) const {
     send(to, out);
     receive_round(from, in);

@@ -1,4 +1,5 @@
 #include <bit>
+#include <boost/container/static_vector.hpp>
 
 #include "core/coll/algorithms.hpp"
 #include "core/coll/tree.hpp"
@@ -42,12 +43,31 @@ class Partial {
     party_.receive_round(from, incoming());
     take(from);
   }
+  // The same, in a round that sends nothing.
+  void fold_in(int from) {
+    const auto& [how, mine, out, count] = call_;
+    if (!how.op->builtin()) return receive_and_take(from);
+    const bool lower = from < party_.rank();
+    party_.reduce_round(
+        from, {how, incoming_, lower ? incoming_ : mine, lower ? mine : incoming_, out, count});
+    call_.in = out;
+  }
 
  private:
   const Party& party_;
   Operands call_;
   void* incoming_;
 };
+
+// For operands that come one after the other.
+void reduce_round(const Party& party, int from, std::span<const Arrival> arrivals) {
+  const auto early = arrivals.first(arrivals.size() - 1);
+  for (const Arrival& each : early) party.receive(from, each.operand());
+  party.reduce_round(from, arrivals.back());
+  for (const Arrival& each : early) {
+    party.reduce(each.how, each.left, each.right, each.out, each.count);
+  }
+}
 
 // log p rounds, n bytes, for any p (Träff's circulant graphs). A rank answers for the `open` pieces
 // from its own on, and hands the far half of them to the rank where that half begins. Its own piece
@@ -74,22 +94,10 @@ void* halve_pieces(const Party& party, const Operands& call, const Pieces& piece
                    [&](int first, int ranks) { longest += pieces.length(first, ranks); });
       room = party.scratch(longest, type);
     }
-    const auto for_each_arrival = [&](const auto& visit) {
-      Count offset = 0;
-      for_each_run(party, party.rank(), handed, [&](int first, int ranks) {
-        const Count start = pieces.start(first);
-        const Count length = pieces.length(first, ranks);
-        visit(straight ? sums.at(start) : Elements{room, &type}.at(offset), start, length);
-        offset += length;
-      });
-    };
 
     const int to = party.after(kept);
     for_each_run(party, to, handed,
                  [&](int first, int ranks) { party.send(to, pieces.of(leaving, first, ranks)); });
-    for_each_arrival([&](void* place, Count /*start*/, Count length) {
-      party.receive(party.before(kept), call.how.data(place, length));
-    });
     // A piece that meets no other leaves in the next round: from where it is, if it goes alone.
     const bool leaves_alone = kept > handed && kept / 2 == 1;
     leaving = leaves_alone ? source : sums;
@@ -97,11 +105,17 @@ void* halve_pieces(const Party& party, const Operands& call, const Pieces& piece
       const int unmatched = party.after(handed);
       party.copy(pieces.of(source, unmatched), pieces.of(sums, unmatched));
     }
-    party.end_round();
-    for_each_arrival([&](void* place, Count start, Count length) {
-      party.reduce(call.how, straight ? source.at(start) : place, sums.at(start), sums.at(start),
-                   length);
+    boost::container::static_vector<Arrival, 2> arrivals;
+    Count offset = 0;
+    for_each_run(party, party.rank(), handed, [&](int first, int ranks) {
+      const Count start = pieces.start(first);
+      const Count length = pieces.length(first, ranks);
+      void* sum = sums.at(start);
+      void* place = straight ? sum : Elements{room, &type}.at(offset);
+      arrivals.push_back({call.how, place, straight ? source.at(start) : place, sum, sum, length});
+      offset += length;
     });
+    reduce_round(party, party.before(kept), {arrivals.data(), arrivals.size()});
     source = sums;
     open = kept;
   }
@@ -191,7 +205,7 @@ void reduce_along(const Party& party, const Reduce& call, const Tree& tree) {
     if (!tree.is_root()) segment.out = passing;
     Partial sum(party, segment, incoming);
     for (auto child = tree.children.rbegin(); child != tree.children.rend(); ++child) {
-      sum.receive_and_take(child->top);
+      sum.fold_in(child->top);
     }
     if (!tree.is_root()) party.send_round(tree.parent, sum.value());
   });

@@ -29,9 +29,10 @@ void Runner::receive(Side side, int from, const Data& data) {
   post_after_deferred(side, from, data);
 }
 
-[[gnu::noinline]] void Runner::post_after_deferred(Side side, int from, const Data& data) {
+[[gnu::noinline]] void Runner::post_after_deferred(Side side, int from, const Data& data,
+                                                   Fold* fold) {
   post_deferred(0);
-  post(side, from, data);
+  post(side, from, data, fold);
 }
 
 void Runner::post_deferred(int first) {
@@ -41,9 +42,9 @@ void Runner::post_deferred(int first) {
   }
 }
 
-void Runner::post(Side side, int from, const Data& data) try {
+void Runner::post(Side side, int from, const Data& data, Fold* fold) try {
   const auto& [team, tag] = routes_[static_cast<std::size_t>(side)];
-  receives_.start(follower_, *team, from, tag, data);
+  receives_.start(follower_, *team, from, tag, data, fold);
 } catch (const Error& error) {
   note(error);
 }
@@ -84,6 +85,16 @@ void Runner::end_round() {
   if (taken < deferred_count_) post_deferred(taken);
   deferred_count_ = 0;
   if (sends_.oldest() != nullptr || receives_.oldest() != nullptr) wait_for_transfers();
+}
+
+void Runner::reduce_round(Side side, int from, const Arrival& arrival) {
+  const Data operand = arrival.operand();
+  if (operand.bytes <= longest_tapped || !Fold::suits(arrival.how)) {
+    return Executor::reduce_round(side, from, arrival);
+  }
+  post_after_deferred(side, from, operand, &fold_.emplace(arrival));
+  end_round();
+  finish(fold_->rest());
 }
 
 [[gnu::noinline]] void Runner::wait_for_transfers() {

@@ -1,9 +1,10 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <vector>
 
-#include "core/coll/executor.hpp"
+#include "core/coll/fold.hpp"
 #include "core/p2p/receive.hpp"
 #include "core/p2p/send.hpp"
 
@@ -59,14 +60,19 @@ class Transfers {
   };
 };
 
-// A receive that remembers the size of its buffer.
+// A receive that remembers the size of its buffer, and may feed a fold.
 struct SizedReceive : Receive {
-  void start(const Team& team, int source, int tag, const Data& data) {
+  void start(const Team& team, int source, int tag, const Data& data, Fold* taker) {
     room = data.bytes;
+    fold = taker;
     Receive::start(team, source, tag, data);
+  }
+  bool absorb(Count offset, std::span<const std::byte> piece) override {
+    return fold != nullptr && fold->take(offset, piece);
   }
 
   Count room = 0;
+  Fold* fold = nullptr;
 };
 
 // Where the messages to one side go. The team is borrowed.
@@ -98,6 +104,7 @@ class Runner final : public Executor {
               Count count) override;
   // Waits.
   void end_round() override;
+  void reduce_round(Side side, int from, const Arrival& arrival) override;
 
   // A transfer of this round that is not done, or null.
   Request* unfinished();
@@ -116,9 +123,9 @@ class Runner final : public Executor {
     Count bytes;
   };
 
-  void post(Side side, int from, const Data& data);
+  void post(Side side, int from, const Data& data, Fold* fold = nullptr);
   void post_deferred(int first);
-  void post_after_deferred(Side side, int from, const Data& data);
+  void post_after_deferred(Side side, int from, const Data& data, Fold* fold = nullptr);
   void wait_for_transfers();
   template <class Transfer>
   Request* unfinished_of(Transfers<Transfer>& transfers);
@@ -138,6 +145,7 @@ class Runner final : public Executor {
   // A blocking round's small receives wait for its end, when most can be taken with no request.
   int deferred_count_ = 0;
   std::array<Deferred, 8> deferred_;
+  std::optional<Fold> fold_;  // outlives its receive, even after an exception
   Transfers<Send> sends_;
   Transfers<SizedReceive> receives_;
 };

@@ -27,13 +27,16 @@ Inflow* inflow_for(Channel& channel, Header header, Count size) {
   return inflow != nullptr && size <= inflow->expected - inflow->arrived ? inflow : nullptr;
 }
 
+constexpr Count shortest_absorbed = 1024;
+
 // Returns whether that was the last of the bytes.
 bool feed(Channel& channel, Inflow& inflow, std::span<const std::byte> payload) {
   const Count kept = std::min(std::ssize(payload), inflow.into.bytes - inflow.arrived);
   std::byte* place = displace(inflow.into.base, inflow.arrived);
   if (kept > 0 && inflow.into.layout != nullptr) {
     inflow.into.write(inflow.arrived, payload.data(), kept);
-  } else if (kept > 0 && payload.data() != place) {
+  } else if (kept > 0 && payload.data() != place &&
+             (kept < shortest_absorbed || !inflow.absorb(inflow.arrived, payload.first(kept)))) {
     channel.copier_for(inflow.expected).copy(place, raw_bytes(payload.data(), kept), 0, kept);
   }
   inflow.arrived += std::ssize(payload);

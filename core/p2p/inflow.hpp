@@ -1,6 +1,7 @@
 #pragma once
 
 #include <boost/intrusive/list_hook.hpp>
+#include <span>
 
 #include "core/base/error.hpp"
 #include "datatypes/data.hpp"
@@ -15,6 +16,9 @@ class Inflow {
  public:
   // All `expected` bytes have come, or, with a cause, never will. May destroy the object.
   virtual void end_inflow(const Error* cause) = 0;
+  // May use the next bytes where they lie, and returns whether they need no copy then. Only long
+  // pieces are offered, and not by every path.
+  virtual bool absorb(Count /*offset*/, std::span<const std::byte> /*piece*/) { return false; }
 
   Data into;  // bytes past its end are dropped
   Count expected = 0;

@@ -18,7 +18,8 @@ test('datatypes', executable('datatypes_test',
      env: unit_env, timeout: 120)
 
 coll_test = executable('coll_test',
-                       'coll/costs_test.cpp', 'coll/forms_test.cpp', 'coll/results_test.cpp',
+                       'coll/costs_test.cpp', 'coll/fold_test.cpp', 'coll/forms_test.cpp',
+                       'coll/results_test.cpp',
                        dependencies: [core_dep, unit_dep], override_options: unit_options)
 test('coll', coll_test, args: ['-#', '~[#costs_test]'], env: unit_env, timeout: 300)
 # Meson would have malloc fill the scratch memory of thousands of ranks, which is never used.
