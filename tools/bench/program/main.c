@@ -86,12 +86,15 @@ static double* allocate(size_t doubles) {
 static void measure(const struct kernel* kernel, struct run* run, int samples, double seconds) {
   run->out = allocate(kernel->doubles(run));
   run->in = allocate(kernel->doubles(run));
-  // These unreported samples warm up, and find the number of steps that fills the time. The very
-  // first may include making a connection, so a short one never ends the search.
+  // These unreported samples warm up, and find the number of steps that fills the time. The first
+  // steps may include making a connection or touching a library's buffers, so the search ends only
+  // with two samples in a row that are long enough.
   long steps = 1;
   double spent = take_sample(kernel, run, steps).seconds;
-  if (spent < 4 * seconds) spent = take_sample(kernel, run, steps).seconds;
-  while (spent < seconds / 4) spent = take_sample(kernel, run, steps *= 4).seconds;
+  for (int in_a_row = 0; in_a_row < 2 && spent < 4 * seconds;) {
+    spent = take_sample(kernel, run, steps *= spent < seconds / 4 ? 4 : 1).seconds;
+    in_a_row = spent < seconds / 4 ? 0 : in_a_row + 1;
+  }
   steps = 1 + (long)(steps * seconds / spent);
   for (int i = 0; i < samples; ++i) {
     const struct sample sample = take_sample(kernel, run, steps);
