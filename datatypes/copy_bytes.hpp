@@ -8,6 +8,10 @@ namespace weft {
 
 void copy_with_vectors(void* to, const void* from, std::size_t size);
 
+// True of AMD's Zen 3 and 4, on which vectors usually beat it. Elsewhere libc's memcpy is the
+// better guess.
+bool has_weak_string_move();
+
 // A string move is up to 30 times slower on AMD's Zen 3 where the target lies just past the source
 // within their pages, as a large block from malloc does relative to a mapping.
 inline bool traps_string_move(const void* to, std::uintptr_t from) {

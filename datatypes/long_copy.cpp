@@ -95,6 +95,15 @@ void long_copy(std::byte* to, const std::byte* from, std::size_t size, Stores st
   long_copy(to, from, size, stores, isa);
 }
 
+bool has_weak_string_move() {
+#ifdef __x86_64__
+  __builtin_cpu_init();
+  return __builtin_cpu_is("amdfam19h");
+#else
+  return false;
+#endif
+}
+
 void copy_with_vectors(void* to, const void* from, std::size_t size) {
   long_copy(static_cast<std::byte*>(to), static_cast<const std::byte*>(from), size, Stores::vector);
 }

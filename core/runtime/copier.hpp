@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 
+#include "datatypes/copy_bytes.hpp"
 #include "datatypes/data.hpp"
 #include "datatypes/long_copy.hpp"
 
@@ -36,6 +37,7 @@ class Copier {
 
   // Recent nanoseconds for each byte, or 0 before the first timed copy.
   float cost() const { return cost_[static_cast<std::size_t>(chosen_)]; }
+  Stores chosen() const { return chosen_; }
   void time_again() { copies_ = 0; }
 
  private:
@@ -45,11 +47,11 @@ class Copier {
   void copy_long(std::byte* to, const Data& data, Count offset, Count size);
 
   float streaming_handicap_ = 0;  // 0 if it never streams
-  // A string move can leave its lines out of the shared cache. That makes the next copy to them
-  // slow if it uses vectors, so by their own times string moves, once chosen, would stay chosen.
-  float string_handicap_ = 2;
+  // Each kind of store leaves its lines where the next copy of another kind is slow, so a few timed
+  // copies mislead. The processor's usual winner stays unless another is twice as fast.
+  float string_handicap_ = has_weak_string_move() ? 2 : 0.5F;
   std::array<float, 3> cost_{};  // by Stores: recent nanoseconds for each byte
-  Stores chosen_ = Stores::vector;
+  Stores chosen_ = has_weak_string_move() ? Stores::vector : Stores::library;
   std::uint32_t copies_ = 0;
 };
 

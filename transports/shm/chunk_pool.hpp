@@ -23,14 +23,13 @@ inline constexpr std::size_t chunks_at_home = 4;
 // a record, and is free again once that record's reader has released it.
 class ChunkPool {
  public:
-  ChunkPool(Mapping memory, std::size_t chunks, Reuse reuse)
-      : memory_(std::move(memory)), loans_(chunks), reuse_(reuse) {}
+  ChunkPool(Mapping memory, std::size_t chunks) : memory_(std::move(memory)), loans_(chunks) {}
 
   std::byte* data(std::uint16_t chunk) const { return memory_.data() + chunk * chunk_size; }
 
   // Lends a chunk to the next record of `ring`.
-  std::optional<std::uint16_t> lend(RingWriter& ring, Member reader) {
-    if (reuse_ == Reuse::sparing) next_ = wrapped(reader * chunks_at_home);
+  std::optional<std::uint16_t> lend(RingWriter& ring, Member reader, Reuse reuse) {
+    if (reuse == Reuse::sparing) next_ = wrapped(reader * chunks_at_home);
     for (std::size_t tried = 0; tried < loans_.size(); ++tried) {
       const std::uint16_t chunk = next_;
       next_ = wrapped(next_ + 1U);
@@ -46,7 +45,7 @@ class ChunkPool {
   // Brings the start of the chunk whose turn is next into this core's cache, if it is free.
   void claim_next(Count bytes) {
     claimed_chunk_ = next_;
-    claimed_bytes_ = bytes > 0 && reuse_ == Reuse::in_turn && is_free(loans_[next_]) ? bytes : 0;
+    claimed_bytes_ = bytes > 0 && is_free(loans_[next_]) ? bytes : 0;
     for (Count at = 0; at < claimed_bytes_; at += Count{line_size}) claim_line(data(next_) + at);
   }
   Count claimed(std::uint16_t chunk) const { return chunk == claimed_chunk_ ? claimed_bytes_ : 0; }
@@ -67,7 +66,6 @@ class ChunkPool {
 
   Mapping memory_;
   std::vector<Loan> loans_;  // a power of two of them
-  Reuse reuse_;
   std::uint16_t next_ = 0;
   std::uint16_t claimed_chunk_ = 0;
   Count claimed_bytes_ = 0;

@@ -6,10 +6,11 @@ namespace {
 // More lines than this take longer to claim than to write with a string move.
 constexpr Count longest_claimed = 4096;
 
-// The reader copies one piece while the writer fills the next, so even a short message is cut up,
-// unless the two take turns.
-Count piece_of(Count message, Reuse reuse) {
-  return reuse == Reuse::in_turn && message < 2 * Count{chunk_size} ? 8192 : Count{chunk_size};
+// The reader unpacks one piece while the writer packs the next, so even a short message with gaps
+// is cut up, unless the two take turns. A plain copy loses more by starting again.
+Count piece_of(const Data& message, Reuse reuse) {
+  const bool cut = message.layout != nullptr && message.bytes < 2 * Count{chunk_size};
+  return cut && reuse == Reuse::in_turn ? 8192 : Count{chunk_size};
 }
 
 // Where ranks take turns, more of a stream than a home holds would have left the caches by the
@@ -42,19 +43,19 @@ Count RingLink::send(Header header, const Data& data, Count offset, Pace pace) {
   const auto due = [&](std::size_t use) -> auto& {
     return chunks_due_[use & (chunks_due_.size() - 1)];
   };
-  const std::size_t window =
-      keeps_to_home(data.bytes, station_.reuse) ? chunks_at_home : chunks_due_.size();
+  const Reuse reuse = reuse_for(data.bytes);
+  const std::size_t window = keeps_to_home(data.bytes, reuse) ? chunks_at_home : chunks_due_.size();
   Record* record = reserve(1);
   if (record == nullptr || !has_released(due(chunks_used_ - window))) return refuse();
   ChunkPool& pool = station_.pool();
-  const std::optional<std::uint16_t> chunk = pool.lend(*this, to_);
+  const std::optional<std::uint16_t> chunk = pool.lend(*this, to_, reuse);
   if (!chunk) {
     // If other readers hold the whole pool, this one must not have to wait for them.
     if (!has_released(due(chunks_used_ - 1))) return refuse();
     return send_in_ring(header, data, offset, std::min(rest, longest_in_ring));
   }
 
-  const Count size = std::min(rest, piece_of(data.bytes, station_.reuse));
+  const Count size = std::min(rest, piece_of(data, reuse));
   if (size <= pool.claimed(*chunk) && data.layout == nullptr) {
     long_copy(pool.data(*chunk), data.base + offset, static_cast<std::size_t>(size),
               Stores::vector);
@@ -63,10 +64,19 @@ Count RingLink::send(Header header, const Data& data, Count offset, Pace pace) {
   }
   publish(*record, 1, header, size, *chunk);
   // A blocking sender is likely to wait for an answer, and then to send as much again.
-  pool.claim_next(pace == Pace::now && data.bytes <= longest_claimed ? size : 0);
+  const bool claims = pace == Pace::now && data.bytes <= longest_claimed && reuse == Reuse::in_turn;
+  pool.claim_next(claims ? size : 0);
   due(chunks_used_++) = written();
   announce();
   return size;
+}
+
+// A string move does not read a line before it writes it, so it gains nothing from a chunk that has
+// left its reader's cache. A long stream then leaves the caches to its own buffers.
+Reuse RingLink::reuse_for(Count message) const {
+  const bool is_long =
+      message > static_cast<Count>(station_.segment().chunks_in_pool() * chunk_size);
+  return is_long && copier_.chosen() == Stores::library ? Reuse::sparing : station_.reuse;
 }
 
 Count RingLink::send_in_ring(Header header, const Data& data, Count offset, Count size) {

@@ -28,6 +28,7 @@ class RingLink : public Link, public Chute {
  private:
   RingLink(Station& station, Member to, const std::atomic<Sleep>& sleep, Mapping memory);
 
+  Reuse reuse_for(Count message) const;
   Count send_in_ring(Header header, const Data& data, Count offset, Count size);
   Count refuse();
 

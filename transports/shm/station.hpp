@@ -18,7 +18,7 @@ class Station {
   Member self() const { return self_; }
 
   ChunkPool& pool() {
-    if (!pool_) pool_.emplace(segment_.map_pool(self_), segment_.chunks_in_pool(), reuse);
+    if (!pool_) pool_.emplace(segment_.map_pool(self_), segment_.chunks_in_pool());
     return *pool_;
   }
 

@@ -48,9 +48,9 @@ Station writer_among(std::size_t members, Reuse reuse) {
 TEST_CASE("a reader can hold half the pool, but 128 KiB of a stream if ranks share cores",
           "[pool]") {
   const auto [reuse, length, held] = GENERATE(table<Reuse, Count, Count>({
-      {Reuse::in_turn, 4 << 20, 1 << 20},
+      {Reuse::in_turn, 2 << 20, 1 << 20},
       {Reuse::sparing, 4 << 20, 128 << 10},
-      {Reuse::in_turn, 16 << 10, 32 * (8 << 10)},
+      {Reuse::in_turn, 16 << 10, 32 * (16 << 10)},
       {Reuse::sparing, 16 << 10, 32 * (16 << 10)},
       {Reuse::sparing, 64 << 10, 1 << 20},
   }));
@@ -60,6 +60,15 @@ TEST_CASE("a reader can hold half the pool, but 128 KiB of a stream if ranks sha
     CHECK(reader.fill(length) == held);
     reader.take_chunks();
   }
+}
+
+TEST_CASE("a stream that is longer than the pool keeps to four chunks if it uses string moves",
+          "[pool]") {
+  Station writer = writer_among(2, Reuse::in_turn);
+  Reader reader(writer, 1);
+  const Count held = reader.fill(4 << 20);
+  // Where they are weak, it starts with other stores, and timing may change that at any piece.
+  CHECK((has_weak_string_move() ? held > 128 << 10 : held == 128 << 10));
 }
 
 TEST_CASE("where ranks share cores, each reader keeps to chunks of its own", "[pool]") {
