@@ -61,8 +61,13 @@ class Collectives {
   // form counts in a range of its own: a persistent operation keeps its tag for life, and programs
   // that ran on MPICH may start a non-blocking one before a barrier here and after it there.
   int next_tag(coll::Form form) {
+    const int tag = coming_tag(form);
+    ++started_[static_cast<std::size_t>(form)];
+    return tag;
+  }
+  int coming_tag(coll::Form form) const {
     const auto range = static_cast<std::uint32_t>(form);
-    return static_cast<int>(range * tags_in_range + started_[range]++ % tags_in_range);
+    return static_cast<int>(range * tags_in_range + started_[range] % tags_in_range);
   }
 
   // Stands for a blocking operation that moves no data, unless that might fail.

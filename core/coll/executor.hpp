@@ -53,6 +53,8 @@ enum class Side : std::uint8_t { own, other };
 struct Reduction {
   const Type& type() const { return datatype->type(); }
   Data data(const void* buffer, Count count) const { return describe(buffer, count, type()); }
+  // Whether operands are plain arrays that a kernel takes at any alignment.
+  bool is_plain() const { return op->builtin() && type().name() && type().contiguous(); }
 
   const Op* op = nullptr;
   const Datatype* datatype = nullptr;

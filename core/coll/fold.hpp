@@ -10,10 +10,7 @@ namespace weft::coll {
 // that it does not take goes to the operand's buffer, and so do all later ones.
 class Fold {
  public:
-  static bool suits(const Reduction& how) {
-    return how.op->builtin() && how.type().name() && how.type().contiguous();
-  }
-
+  // The reduction is plain.
   explicit Fold(const Arrival& arrival) : rest_(arrival) {}
 
   // The piece starts `offset` bytes into the operand. Returns whether it was taken.

@@ -1,6 +1,7 @@
 #include "core/coll/forms.hpp"
 
 #include "core/coll/board.hpp"
+#include "core/coll/pair.hpp"
 #include "core/coll/plan.hpp"
 #include "core/coll/runner.hpp"
 
@@ -95,6 +96,14 @@ void run(Collectives& collectives, const Allreduce& call) {
   Board* board = Board::serves(call, collectives.team().size()) ? collectives.board() : nullptr;
   if (board == nullptr) return run(collectives, Operation(call));
   board->allreduce(collectives.next_tag(Form::blocking), call);
+}
+
+void run(Collectives& collectives, const Bcast& call) {
+  if (!try_as_pair(collectives, call)) run(collectives, Operation(call));
+}
+
+void run(Collectives& collectives, const Reduce& call) {
+  if (!try_as_pair(collectives, call)) run(collectives, Operation(call));
 }
 
 void run_among(const Team& team, std::span<const int> members, int tag, Operation operation) {

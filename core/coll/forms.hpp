@@ -30,6 +30,9 @@ void run(Collectives& collectives, Operation operation);
 // These may use the board of the communicator.
 void run(Collectives& collectives, const Barrier& call);
 void run(Collectives& collectives, const Allreduce& call);
+// These may take the short way between two ranks.
+void run(Collectives& collectives, const Bcast& call);
+void run(Collectives& collectives, const Reduce& call);
 // The request may be done on return.
 std::unique_ptr<Request> start(Collectives& collectives, Operation operation);
 // Gives a persistent request, at rest. It sends nothing.

@@ -4,6 +4,7 @@ core_sources += files(
   'exchanges.cpp',
   'forms.cpp',
   'hosts.cpp',
+  'pair.cpp',
   'plan.cpp',
   'reductions.cpp',
   'rooted.cpp',

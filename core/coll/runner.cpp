@@ -9,6 +9,13 @@ constexpr Data nothing;
 
 }  // namespace
 
+Error short_message(const Status& status, Count room) {
+  return {ErrorClass::not_same,
+          text("rank {} sent {} bytes where this rank expects {}: the ranks' counts differ, or the "
+               "operation has failed on that rank",
+               status.source, status.bytes, room)};
+}
+
 void Runner::send(Side side, int to, const Data& data) try {
   const auto& [team, tag] = routes_[static_cast<std::size_t>(side)];
   // After a death this rank's data may be spoilt. The others hear of the death for themselves.
@@ -66,12 +73,8 @@ void Runner::reduce(const Reduction& how, const void* left, const void* right, v
 }
 
 [[gnu::always_inline]] inline void Runner::check_length(const Status& status, Count room) {
-  if (status.bytes < room && exact() && !error_) [[unlikely]] {
-    note({ErrorClass::not_same,
-          text("rank {} sent {} bytes where this rank expects {}: the ranks' counts differ, or the "
-               "operation has failed on that rank",
-               status.source, status.bytes, room)});
-  }
+  if (status.bytes < room && exact() && !error_) [[unlikely]]
+    note(short_message(status, room));
 }
 
 void Runner::end_round() {
@@ -89,7 +92,7 @@ void Runner::end_round() {
 
 void Runner::reduce_round(Side side, int from, const Arrival& arrival) {
   const Data operand = arrival.operand();
-  if (operand.bytes <= longest_tapped || !Fold::suits(arrival.how)) {
+  if (operand.bytes <= longest_tapped || !arrival.how.is_plain()) {
     return Executor::reduce_round(side, from, arrival);
   }
   post_after_deferred(side, from, operand, &fold_.emplace(arrival));

@@ -75,6 +75,8 @@ struct SizedReceive : Receive {
   Fold* fold = nullptr;
 };
 
+[[gnu::cold]] Error short_message(const Status& status, Count room);
+
 // Where the messages to one side go. The team is borrowed.
 struct Route {
   const Team* team = nullptr;
