@@ -1,4 +1,6 @@
 // Calls of collectives that are in error, and odd ones that programs get away with.
+#include <math.h>
+
 #include "harness/case.h"
 
 // A refused call sends nothing, so one rank can make it alone.
@@ -68,6 +70,28 @@ CASE(broadcast_shorter_at_the_root, "6.4", RANKS(4), PROMISE) {
 #else
   CHECK_CLASS(code, me == 0 ? MPI_SUCCESS : MPI_ERR_NOT_SAME);
 #endif
+}
+
+// Repeated, since two ranks take a shorter way once they have exchanged a few messages.
+CASE(counts_differ_between_two_ranks, "6.4", RANKS(2), PROMISE) {
+  return_errors();
+  for (int turn = 0; turn < 200; ++turn) {
+    const int root = turn % 2;
+    int values[2] = {turn + me, -1}, sums[2];
+    CHECK_CLASS(MPI_Bcast(values, me == root ? 2 : 1, MPI_INT, root, WORLD),
+                me == root ? MPI_SUCCESS : MPI_ERR_TRUNCATE);
+    CHECK_CLASS(MPI_Reduce(values, sums, me == root ? 2 : 1, MPI_INT, MPI_SUM, root, WORLD),
+                me == root ? MPI_ERR_NOT_SAME : MPI_SUCCESS);
+    // Which zero a minimum gives shows the order of its operands.
+    const double zero = me == 0 ? 0.0 : -0.0;
+    double blocking = 1, planned = 1;
+    MPI_Request request;
+    CHECK_CLASS(MPI_Reduce(&zero, &blocking, 1, MPI_DOUBLE, MPI_MIN, root, WORLD), MPI_SUCCESS);
+    CHECK_CLASS(MPI_Ireduce(&zero, &planned, 1, MPI_DOUBLE, MPI_MIN, root, WORLD, &request),
+                MPI_SUCCESS);
+    CHECK_CLASS(MPI_Wait(&request, MPI_STATUS_IGNORE), MPI_SUCCESS);
+    CHECK_EQ(!signbit(blocking), !signbit(planned));
+  }
 }
 
 CASE(arithmetic_on_bytes, "6.9.2", RANKS(2), PROMISE) {
