@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from tools.bench.weft_bench import command, libraries
 from tools.bench.weft_bench.measure import Measurement, Sample
 from tools.bench.weft_bench.picture import draw
-from tools.bench.weft_bench.results import cliffs, compare, table
+from tools.bench.weft_bench.results import cliffs, compare, doubtful_rows, table
 from tools.bench.weft_bench.rows import ROWS, SWEEP, select
 
 BRIEF = ("weft-bench", "compare", "--rounds", 1, "--seconds", 0.0005)
@@ -51,10 +51,10 @@ def test_a_sweep_names_its_cliffs():
         "at 1 of 2 points\n  0.50 sweep-bcast-3x61\n")
 
 
-@pytest.mark.parametrize("recheck, cliff_count", [(0, [1]), (2, [1, 0])])
+@pytest.mark.parametrize("recheck, cliff_count", [(0, [1]), (3, [1, 0])])
 def test_a_recheck_adds_samples_to_the_rows_that_are_behind(monkeypatch, capsys, tmp_path, recheck,
                                                             cliff_count):
-    costs = {"sweep-bcast-3x1": [0.5], "sweep-bcast-3x8": [1.05] * 3, "sweep-bcast-3x61": [2, 1, 1]}
+    costs = {"sweep-bcast-3x1": [0.5], "sweep-bcast-3x8": [1.05] * 4, "sweep-bcast-3x61": [2, 1, 1]}
 
     def run_job(measurement, contender, job, rows):
         measurement.versions[contender.name] = "1.0"
@@ -69,7 +69,14 @@ def test_a_recheck_adds_samples_to_the_rows_that_are_behind(monkeypatch, capsys,
                                      "--recheck", str(recheck)])
     assert command.main(tmp_path, tmp_path) == 0
     assert re.findall(r"at (\d) of 3", capsys.readouterr().out) == list(map(str, cliff_count))
-    assert [len(left) for left in costs.values()] == [0, 2 - recheck, 2 - recheck]
+    assert [len(left) for left in costs.values()] == ([0, 0, 0] if recheck else [0, 3, 2])
+
+
+def test_a_sweep_row_with_no_ratio_is_rechecked():
+    rows = select(["barrier", "sweep-bcast-3x1"])
+    apart = [Sample(row.name, library, 1, probe, probe) for row in rows
+             for library, probe in [("a", 50), ("weft", 200)]]
+    assert doubtful_rows(compare(apart, rows, ["a"], ["weft"]), rows) == rows[1:]
 
 
 @pytest.mark.slow

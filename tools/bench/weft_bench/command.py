@@ -10,7 +10,7 @@ from pathlib import Path
 
 from . import libraries, results
 from .measure import Measurement
-from .rows import HEADLINE, PLOTTED, ROWS, SWEEP, Refusal, select
+from .rows import HEADLINE, PLOTTED, ROWS, SWEEP, Refusal, Row, select
 
 MAX_ROUNDS = 1000
 MAX_SAMPLE_SECONDS = 10
@@ -32,7 +32,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--standard", action="store_true", help="also measure Weft through the standard ABI")
     add("--rounds", type=int, default=6, help="jobs for each library and row (default: 6)")
     add("--recheck", type=int, default=0, metavar="ROUNDS",
-        help="further rounds for the rows of a sweep in which Weft is behind (default: 0)")
+        help="most further rounds for a sweep's rows in which Weft may be behind (default: 0)")
     add("--seconds", type=float, default=0.02, help="length of one sample (default: 0.02)")
     add("--json", type=Path, metavar="FILE", help="write the results and every sample")
     add("--plot", type=Path, metavar="FILE",
@@ -78,15 +78,19 @@ def compare(arguments: argparse.Namespace, prefix: Path, share: Path) -> None:
         measurement = Measurement(Path(work), arguments.seconds)
         contenders = libraries.contenders(prefix, installations, arguments.standard,
                                           share / "program", Path(work))
-        measurement.run_rounds(rows, contenders, arguments.rounds)
+        for number in range(arguments.rounds):
+            measurement.run_round(f"Round {number + 1} of {arguments.rounds}", rows, contenders)
         contenders = [each for each in contenders if each.name in measurement.versions]
         peers = [each.name for each in contenders if not each.is_weft]
         wefts = [each.name for each in contenders if each.is_weft]
         compared = at_first = results.compare(measurement.samples, rows, peers, wefts)
-        doubtful = results.doubtful_rows(at_first) if arguments.recheck else set()
-        if doubtful:
-            measurement.run_rounds([row for row in rows if row.name in doubtful], contenders,
-                                   arguments.recheck)
+        rechecked: set[Row] = set()
+        for number in range(arguments.recheck if peers else 0):
+            if not (doubtful := results.doubtful_rows(compared, rows)):
+                break
+            measurement.run_round(f"Recheck {number + 1}, of {len(doubtful)} rows", doubtful,
+                                  contenders)
+            rechecked.update(doubtful)
             compared = results.compare(measurement.samples, rows, peers, wefts)
     if arguments.json:
         arguments.json.write_text(json.dumps(
@@ -97,9 +101,9 @@ def compare(arguments: argparse.Namespace, prefix: Path, share: Path) -> None:
     for name in peers + wefts:
         print(f"{name}: {measurement.versions[name]}")
     print(f"\n{results.table(compared, rows, peers, wefts)}")
-    if doubtful:
-        print(f"{results.cliffs(at_first)}\nAfter {arguments.recheck} more rounds for "
-              f"{len(doubtful)} rows:", end="")
+    if rechecked:
+        print(f"{results.cliffs(at_first)}\nAfter up to {arguments.recheck} more rounds for "
+              f"{len(rechecked)} rows:", end="")
     print(results.cliffs(compared), end="")
     if arguments.plot:
         picture.draw(compared, rows, peers + wefts, arguments.plot)

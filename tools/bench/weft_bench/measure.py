@@ -71,21 +71,22 @@ class Measurement:
     cores: set[int] = field(default_factory=two_cores)
     samples: list[Sample] = field(default_factory=list)
     versions: dict[str, str] = field(default_factory=dict)
+    rounds: int = 0
 
-    def run_rounds(self, rows: list[Row], contenders: list[Contender], rounds: int) -> None:
+    def run_round(self, title: str, rows: list[Row], contenders: list[Contender]) -> None:
         jobs: dict[Job, list[Row]] = {}
         for row in rows:
             jobs.setdefault(row.job, []).append(row)
-        for number in range(rounds):
-            print(f"Round {number + 1} of {rounds} ", end="", file=sys.stderr, flush=True)
-            # No library always follows the same other one's job.
-            shift = number % len(contenders)
-            for job, its_rows in jobs.items():
-                for contender in contenders[shift:] + contenders[:shift]:
-                    if contender.can_run(job):
-                        self.run_job(contender, job, its_rows)
-                    print(".", end="", file=sys.stderr, flush=True)
-            print(file=sys.stderr)
+        print(f"{title} ", end="", file=sys.stderr, flush=True)
+        # No library always follows the same other one's job.
+        shift = self.rounds % len(contenders)
+        self.rounds += 1
+        for job, its_rows in jobs.items():
+            for contender in contenders[shift:] + contenders[:shift]:
+                if contender.can_run(job):
+                    self.run_job(contender, job, its_rows)
+                print(".", end="", file=sys.stderr, flush=True)
+        print(file=sys.stderr)
 
     def run_job(self, contender: Contender, job: Job, rows: list[Row]) -> None:
         command, environment = contender.launch(job)

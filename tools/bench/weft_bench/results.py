@@ -105,9 +105,11 @@ def sweep_points(results: list[Result]) -> list[tuple[float, str]]:
                   if result.row.startswith("sweep-") and result.ratios)
 
 
-def doubtful_rows(results: list[Result]) -> set[str]:
-    """Those of a sweep in which Weft is behind at all: noise can make a cliff, or hide one."""
-    return {row for ratio, row in sweep_points(results) if ratio < 1}
+def doubtful_rows(results: list[Result], rows: list[Row]) -> list[Row]:
+    """Those of a sweep with no ratio, or with one below 1: noise can make a cliff, or hide one."""
+    points = sweep_points(results)
+    settled = {row for _, row in points} - {row for ratio, row in points if ratio < 1}
+    return [row for row in rows if row.name.startswith("sweep-") and row.name not in settled]
 
 
 def cliffs(results: list[Result]) -> str:
