@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "core/runtime/ring.hpp"
@@ -36,10 +37,18 @@ class ChunkPool {
       Loan& loan = loans_[chunk];
       if (is_free(loan)) {
         loan = {&ring, ring.written() + 1};
+        run_ = std::exchange(latest_reader_, reader) == reader ? run_ + 1 : 1;
         return chunk;
       }
     }
     return std::nullopt;
+  }
+
+  // How many chunks a sparing stream may hold. One that has had the pool to itself for a while can
+  // have more, and so needs fewer turns on its core.
+  std::size_t allowance(Member reader) const {
+    const bool alone = reader == latest_reader_ && run_ > 2 * chunks_at_home;
+    return alone ? 2 * chunks_at_home : chunks_at_home;
   }
 
   // Brings the start of the chunk whose turn is next into this core's cache, if it is free.
@@ -66,6 +75,8 @@ class ChunkPool {
 
   Mapping memory_;
   std::vector<Loan> loans_;  // a power of two of them
+  Member latest_reader_ = 0;
+  std::size_t run_ = 0;  // loans in a row to that reader
   std::uint16_t next_ = 0;
   std::uint16_t claimed_chunk_ = 0;
   Count claimed_bytes_ = 0;

@@ -43,11 +43,12 @@ Count RingLink::send(Header header, const Data& data, Count offset, Pace pace) {
   const auto due = [&](std::size_t use) -> auto& {
     return chunks_due_[use & (chunks_due_.size() - 1)];
   };
+  ChunkPool& pool = station_.pool();
   const Reuse reuse = reuse_for(data.bytes);
-  const std::size_t window = keeps_to_home(data.bytes, reuse) ? chunks_at_home : chunks_due_.size();
+  const std::size_t window =
+      keeps_to_home(data.bytes, reuse) ? pool.allowance(to_) : chunks_due_.size();
   Record* record = reserve(1);
   if (record == nullptr || !has_released(due(chunks_used_ - window))) return refuse();
-  ChunkPool& pool = station_.pool();
   const std::optional<std::uint16_t> chunk = pool.lend(*this, to_, reuse);
   if (!chunk) {
     // If other readers hold the whole pool, this one must not have to wait for them.

@@ -56,10 +56,22 @@ TEST_CASE("a reader can hold half the pool, but 128 KiB of a stream if ranks sha
   }));
   Station writer = writer_among(2, reuse);
   Reader reader(writer, 1);
-  for (int turn = 0; turn < 3; ++turn) {
+  for (int turn = 0; turn < 2; ++turn) {
     CHECK(reader.fill(length) == held);
     reader.take_chunks();
   }
+}
+
+TEST_CASE("where ranks share cores, a stream gets 256 KiB while it is the only one", "[pool]") {
+  Station writer = writer_among(3, Reuse::sparing);
+  Reader first(writer, 1);
+  Reader second(writer, 2);
+  for (const Count held : {128 << 10, 128 << 10, 256 << 10, 256 << 10}) {
+    CHECK(first.fill(4 << 20) == held);
+    first.take_chunks();
+  }
+  second.fill(4 << 20);
+  CHECK(first.fill(4 << 20) == 128 << 10);
 }
 
 TEST_CASE("a stream that is longer than the pool keeps to four chunks if it uses string moves",
