@@ -21,7 +21,8 @@ inline bool traps_string_move(const void* to, std::uintptr_t from) {
 
 // memcpy, but for that trap: it uses a string move above about 2 KiB.
 inline void copy_bytes(void* to, const void* from, std::size_t size) {
-  if (size > 2048 && traps_string_move(to, reinterpret_cast<std::uintptr_t>(from))) [[unlikely]]
+  if (size > 2048 && traps_string_move(to, reinterpret_cast<std::uintptr_t>(from)) &&
+      has_weak_string_move()) [[unlikely]]
     return copy_with_vectors(to, from, size);
   std::memcpy(to, from, size);
 }
