@@ -44,7 +44,7 @@ void join_job() {
   job.exchange();
   auto engine =
       std::make_unique<Engine>(Surroundings{.self = job.self(),
-                                            .crowded = job.is_crowded(),
+                                            .ranks_per_core = job.ranks_per_core(),
                                             .always_direct = settings().direct_copy == "always",
                                             .times_waits = settings().stats,
                                             .lifeline = job.launcher().lifeline(),

@@ -14,7 +14,7 @@ void Task::schedule() { engine_.schedule(*this); }
 Engine::Engine(Surroundings surroundings)
     : surroundings_(surroundings),
       // Most waits of a busy program end within these turns.
-      first_turns_(surroundings.crowded || surroundings.times_waits ? 1 : 256),
+      first_turns_(surroundings.crowded() || surroundings.times_waits ? 1 : 256),
       waiting_(std::make_unique<Waiting>(*this)) {}
 
 Engine::~Engine() {

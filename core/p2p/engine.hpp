@@ -20,8 +20,11 @@ class Waiting;
 
 // What an engine needs to know about the process that it runs in.
 struct Surroundings {
+  // Ranks outnumber the cores, so spinning only delays the others.
+  bool crowded() const { return ranks_per_core > 1; }
+
   PeerId self = 0;
-  bool crowded = false;        // ranks outnumber the cores, so spinning only delays the others
+  int ranks_per_core = 1;
   bool always_direct = false;  // direct copies are not timed against streams
   bool times_waits = false;    // even the shortest
   int lifeline = -1;           // see Launcher

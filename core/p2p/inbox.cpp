@@ -30,14 +30,16 @@ Inflow* inflow_for(Channel& channel, Header header, Count size) {
 constexpr Count shortest_absorbed = 1024;
 
 // Returns whether that was the last of the bytes.
-bool feed(Channel& channel, Inflow& inflow, std::span<const std::byte> payload) {
+bool feed(Channel& channel, Inflow& inflow, std::span<const std::byte> payload,
+          bool doomed = false) {
   const Count kept = std::min(std::ssize(payload), inflow.into.bytes - inflow.arrived);
   std::byte* place = displace(inflow.into.base, inflow.arrived);
   if (kept > 0 && inflow.into.layout != nullptr) {
     inflow.into.write(inflow.arrived, payload.data(), kept);
   } else if (kept > 0 && payload.data() != place &&
              (kept < shortest_absorbed || !inflow.absorb(inflow.arrived, payload.first(kept)))) {
-    channel.copier_for(inflow.expected).copy(place, raw_bytes(payload.data(), kept), 0, kept);
+    channel.copier_for(inflow.expected)
+        .copy(place, raw_bytes(payload.data(), kept), 0, kept, doomed);
   }
   inflow.arrived += std::ssize(payload);
   return inflow.arrived == inflow.expected;
@@ -144,11 +146,11 @@ bool Inbox::deliver(PeerId from, Header header, std::span<const std::byte> paylo
     case Packet::data: {
       Inflow* inflow = inflow_for(channel, header, std::ssize(payload));
       if (inflow == nullptr) fail_protocol(channel, header);
-      if (!feed(channel, *inflow, payload)) break;
+      if (!feed(channel, *inflow, payload, packet == Packet::data && is_flooded())) break;
       if (packet == Packet::more) {
         channel.arriving = nullptr;
       } else {
-        channel.accepted.pop_front();
+        end_stream(channel);
       }
       inflow->end_inflow(nullptr);
       break;
@@ -163,9 +165,7 @@ bool Inbox::deliver(PeerId from, Header header, std::span<const std::byte> paylo
       if (channel.accepted.empty() || channel.direct_choice == nullptr) {
         fail_protocol(channel, header);
       }
-      Inflow& inflow = channel.accepted.front();
-      channel.accepted.pop_front();
-      inflow.end_inflow(nullptr);
+      end_stream(channel).end_inflow(nullptr);
       break;
     }
     case Packet::accept:
@@ -273,7 +273,7 @@ Count Inbox::fetch_directly(Channel& channel, Index offer, const Inflow& inflow,
   PeerMemory* memory = channel.loss ? nullptr : channel.link->peer_memory();
   if (memory == nullptr) return bytes;
   if (!channel.direct_choice)
-    channel.direct_choice = std::make_unique<DirectChoice>(engine_.surroundings().crowded);
+    channel.direct_choice = std::make_unique<DirectChoice>(engine_.surroundings().crowded());
   DirectChoice& choice = *channel.direct_choice;
   const bool exchange = engine_.outbox().has_offers();
   // The kernel copies with a string move, and the timings of other messages say nothing of its
@@ -285,7 +285,7 @@ Count Inbox::fetch_directly(Channel& channel, Index offer, const Inflow& inflow,
   if (!direct || !memory->is_open()) return bytes;
 
   // The sender takes half, unless it has no core or is likely to be fetching a message itself.
-  const bool alone = engine_.surroundings().crowded || exchange;
+  const bool alone = engine_.surroundings().crowded() || exchange;
   const Count left = alone ? 0 : bytes / 2;
   if (!alone) {
     engine_.outbox().send_control(
@@ -312,6 +312,22 @@ void Inbox::accept(Channel& channel, Index offer, Inflow& inflow, PeerAddress so
                                 {.bytes = inflow.expected, .offer = offer});
   if (inflow.expected == 0) return inflow.end_inflow(nullptr);
   channel.accepted.push_back(inflow);
+  const bool sends_too = engine_.outbox().has_offers() || engine_.outbox().has_backlog();
+  flood_ = (open_streams_++ > 0 ? flood_ : 0) + inflow.expected * (sends_too ? 2 : 1);
+}
+
+Inflow& Inbox::end_stream(Channel& channel) {
+  Inflow& inflow = channel.accepted.front();
+  channel.accepted.pop_front();
+  --open_streams_;
+  return inflow;
+}
+
+// The other ranks on this core are likely to be receiving as much.
+bool Inbox::is_flooded() const {
+  constexpr Count most_cached_for_a_core = 10 << 20;
+  const Surroundings& surroundings = engine_.surroundings();
+  return surroundings.crowded() && flood_ > most_cached_for_a_core / surroundings.ranks_per_core;
 }
 
 void Inbox::release_sender(Channel& channel, Index offer) {
@@ -374,11 +390,7 @@ void Inbox::end_traffic(PeerId peer, std::string_view cause, bool orderly) {
   if (Inflow* inflow = std::exchange(channel.arriving, nullptr)) {
     inflow->end_inflow(channel.loss.get());
   }
-  while (!channel.accepted.empty()) {
-    Inflow& inflow = channel.accepted.front();
-    channel.accepted.pop_front();
-    inflow.end_inflow(channel.loss.get());
-  }
+  while (!channel.accepted.empty()) end_stream(channel).end_inflow(channel.loss.get());
   engine_.outbox().lose(channel);
   engine_.note_loss(channel);
 }

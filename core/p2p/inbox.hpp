@@ -76,10 +76,16 @@ class Inbox final : public Sink {
   void take_back_offer(Channel& channel, Header envelope, const Control& request);
   // Returns how many bytes at the start of the inflow are left to the sender.
   Count fetch_directly(Channel& channel, Index offer, const Inflow& inflow, PeerAddress source);
+  // Takes the oldest accepted offer off its channel.
+  Inflow& end_stream(Channel& channel);
+  // Whether the streams under way bring more than the caches will keep.
+  bool is_flooded() const;
   void return_credit(Channel& channel);
 
   Engine& engine_;
   Tally* received_;
+  int open_streams_ = 0;
+  Count flood_ = 0;  // the bytes that streams have touched, both ways, since there were last none
   const Request* awaited_ = nullptr;
   const Matcher* postponed_ = nullptr;
   struct {

@@ -14,7 +14,7 @@ template <class Test>
   constexpr int spins_per_progress = 16;
   const Surroundings& surroundings = engine.surroundings();
   if (surroundings.times_waits) return false;
-  if (surroundings.crowded) {
+  if (surroundings.crowded()) {
     // Long enough for another rank on the awaited one's core to fill a ring and give way.
     const Clock::time_point end = Clock::now() + std::chrono::microseconds(300);
     do {

@@ -129,7 +129,7 @@ void Receive::end_inflow(const Error* cause) {
     engine.find_tap(channel);
     return false;
   }
-  if (engine.surroundings().crowded && !engine_lock::enabled) [[unlikely]] {
+  if (engine.surroundings().crowded() && !engine_lock::enabled) [[unlikely]] {
     if (!await_turn(team, channel)) return false;
   } else if (engine.owes_progress()) [[unlikely]] {
     return false;

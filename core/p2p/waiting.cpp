@@ -82,7 +82,7 @@ void Waiting::stand_in(Condition over) {
 }
 
 void Waiting::wait_out(const Condition& over, Clock::time_point blocked_since) {
-  const Clock::duration spinning = engine_.surroundings().crowded ? 0us : spin_time;
+  const Clock::duration spinning = engine_.surroundings().crowded() ? 0us : spin_time;
   Clock::time_point idle_since = blocked_since;
   Clock::duration idle_for{};
   bool moved = false;
@@ -230,7 +230,7 @@ void Waiting::after_poll(bool moved) {
     empty_polls_ = 0;
   } else if (++empty_polls_ == empty_polls_per_yield) {
     empty_polls_ = 0;
-    if (!engine_.surroundings().crowded && !engine_lock::enabled) return;
+    if (!engine_.surroundings().crowded() && !engine_lock::enabled) return;
     const Unlocked unlocked;
     sched_yield();
   }

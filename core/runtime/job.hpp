@@ -57,7 +57,11 @@ class Job {
   // The ranks of the job on this host, in order.
   const std::vector<PeerId>& local_peers() const;
   // Whether the ranks on this host outnumber its cores.
-  bool is_crowded() const { return std::ssize(local_peers()) > placement().cores; }
+  bool is_crowded() const { return ranks_per_core() > 1; }
+  // On this host, rounded up.
+  int ranks_per_core() const {
+    return static_cast<int>((std::ssize(local_peers()) - 1) / placement().cores) + 1;
+  }
   // The `cores` of a rank's placement, which can differ between the ranks of a host.
   int cores_seen_by(PeerId peer) const;
 
