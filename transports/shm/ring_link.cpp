@@ -75,9 +75,9 @@ Count RingLink::send(Header header, const Data& data, Count offset, Pace pace) {
 // A string move does not read a line before it writes it, so it gains nothing from a chunk that has
 // left its reader's cache. A long stream then leaves the caches to its own buffers.
 Reuse RingLink::reuse_for(Count message) const {
-  const bool is_long =
-      message > static_cast<Count>(station_.segment().chunks_in_pool() * chunk_size);
-  return is_long && copier_.chosen() == Stores::library ? Reuse::sparing : station_.reuse;
+  constexpr Count longest_in_own_cache = 512 << 10;
+  const bool spares = message > longest_in_own_cache && copier_.chosen() == Stores::library;
+  return spares ? Reuse::sparing : station_.reuse;
 }
 
 Count RingLink::send_in_ring(Header header, const Data& data, Count offset, Count size) {

@@ -48,7 +48,7 @@ Station writer_among(std::size_t members, Reuse reuse) {
 TEST_CASE("a reader can hold half the pool, but 128 KiB of a stream if ranks share cores",
           "[pool]") {
   const auto [reuse, length, held] = GENERATE(table<Reuse, Count, Count>({
-      {Reuse::in_turn, 2 << 20, 1 << 20},
+      {Reuse::in_turn, 512 << 10, 1 << 20},
       {Reuse::sparing, 4 << 20, 128 << 10},
       {Reuse::in_turn, 16 << 10, 32 * (16 << 10)},
       {Reuse::sparing, 16 << 10, 32 * (16 << 10)},
@@ -74,8 +74,7 @@ TEST_CASE("where ranks share cores, a stream gets 256 KiB while it is the only o
   CHECK(first.fill(4 << 20) == 128 << 10);
 }
 
-TEST_CASE("a stream that is longer than the pool keeps to four chunks if it uses string moves",
-          "[pool]") {
+TEST_CASE("a stream above 512 KiB keeps to four chunks if it uses string moves", "[pool]") {
   Station writer = writer_among(2, Reuse::in_turn);
   Reader reader(writer, 1);
   const Count held = reader.fill(4 << 20);
