@@ -1,6 +1,5 @@
 #include "core/base/engine_lock.hpp"
 
-#include <atomic>
 #include <mutex>
 #include <thread>
 
@@ -8,7 +7,6 @@ namespace weft::engine_lock {
 namespace {
 constexpr int yields_before_sleeping = 50;
 std::mutex mutex;
-std::atomic<int> contenders;
 }  // namespace
 
 void enable() {
@@ -30,8 +28,6 @@ void acquire() {
   }
   contenders.fetch_sub(1, std::memory_order_relaxed);
 }
-
-bool wanted() { return contenders.load(std::memory_order_relaxed) > 0; }
 
 void release() {
   if (before_release != nullptr) before_release();

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+
 namespace weft {
 
 // The one lock around the engine. It does nothing until `enable` is called, so a program with one
@@ -7,6 +9,7 @@ namespace weft {
 namespace engine_lock {
 
 inline bool enabled = false;
+inline std::atomic<int> contenders;
 // Runs with the lock held just before each release; waiting uses it to wake finished waiters.
 inline void (*before_release)() = nullptr;
 
@@ -15,7 +18,7 @@ void enable();
 void acquire();
 void release();
 // Whether some thread is waiting to take the lock.
-bool wanted();
+inline bool wanted() { return contenders.load(std::memory_order_relaxed) > 0; }
 
 }  // namespace engine_lock
 

@@ -113,6 +113,8 @@ void Engine::progress_around(const Matcher* lane) {
   if (has_work()) work();
 }
 
+bool Engine::has_waiter() const { return !waiting_->visits().has_value(); }
+
 bool Engine::work() try {
   bool moved = outbox_.push();
   if (!loopback_.empty()) {

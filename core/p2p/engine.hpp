@@ -75,8 +75,9 @@ class Engine {
 
   // Gives the channel a tap, if its transport has one by now.
   void find_tap(Channel& channel);
-  // How long a caller spins before its wait is worth a look at the clock.
-  int first_turns() const { return engine_lock::enabled ? 1 : first_turns_; }
+  // How long a caller spins before its wait is worth a look at the clock. It keeps the lock
+  // meanwhile, so it stops as soon as that is wanted, and does not spin while another thread waits.
+  int first_turns() const { return engine_lock::enabled && has_waiter() ? 1 : first_turns_; }
   // Whether a receive may look at one tap alone, which it may not while other traffic needs this
   // process.
   bool may_tap() const { return !has_work() && !outbox_.has_offers() && !outbox_.in_burst(); }
@@ -137,6 +138,7 @@ class Engine {
  private:
   [[gnu::cold]] Channel& open_channel(PeerId peer);
   void choose_link(Channel& channel);
+  bool has_waiter() const;
   bool work();
 
   Surroundings surroundings_;

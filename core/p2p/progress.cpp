@@ -12,6 +12,7 @@ template <class Test>
   for (int turns = engine.first_turns(); turns > 0; --turns) {
     const bool moved = engine.progress(Look::quick);
     if (over()) return true;
+    if (engine_lock::wanted()) break;
     if (!moved) relax_cpu();
   }
   return false;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/base/engine_lock.hpp"
 #include "core/base/relax_cpu.hpp"
 #include "core/runtime/ring.hpp"
 #include "datatypes/long_copy.hpp"
@@ -40,10 +41,11 @@ class Chute : public RingWriter {
 // The reading end. What the engine does not take is left to `Transport::poll`.
 class Tap : public RingReader {
  public:
-  // Spins until a record has come, for at most so many turns, and returns the last stamp seen.
+  // Spins until a record has come or the lock is wanted, for at most so many turns, and returns the
+  // last stamp seen.
   Stamp await(int turns) const {
     Stamp next = stamp();
-    for (; !is_new(next) && --turns > 0; next = stamp()) relax_cpu();
+    for (; !is_new(next) && --turns > 0 && !engine_lock::wanted(); next = stamp()) relax_cpu();
     return next;
   }
 
