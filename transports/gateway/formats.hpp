@@ -16,7 +16,7 @@
 namespace weft::gateway {
 
 // Changes whenever anything that two connected jobs exchange does, shared memory included.
-inline constexpr std::uint32_t wire_version = 1;
+inline constexpr std::uint32_t wire_version = 2;
 
 // How to reach a listener, and what to prove to it.
 struct Destination {

@@ -26,7 +26,7 @@ class ChunkPool {
  public:
   ChunkPool(Mapping memory, std::size_t chunks) : memory_(std::move(memory)), loans_(chunks) {}
 
-  std::byte* data(std::uint16_t chunk) const { return memory_.data() + chunk * chunk_size; }
+  std::byte* data(std::uint16_t chunk) const { return chunk_in(memory_, chunk); }
 
   // Lends a chunk to the next record of `ring`.
   std::optional<std::uint16_t> lend(RingWriter& ring, Member reader, Reuse reuse) {

@@ -48,7 +48,7 @@ class Inlet final : public Tap {
 
   const std::byte* chunk_of(std::uint16_t chunk) override {
     if (pool_.data() == nullptr) pool_ = station_.segment().map_pool(writer_);
-    return pool_.data() + chunk * chunk_size;
+    return chunk_in(pool_, chunk);
   }
 
   [[gnu::noinline]] void tell_of_room() override {

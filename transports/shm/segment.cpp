@@ -9,7 +9,7 @@ Segment::Sizes::Sizes(std::size_t members)
       mailbox(sizeof(Mailbox) * (2 + words * sizeof(std::uint64_t) / sizeof(Mailbox))),
       mailboxes(round_up_to_pages(members * mailbox)),
       ring(round_up_to_pages(members <= 16 ? 64 << 10 : (members <= 64 ? 32 << 10 : 16 << 10))),
-      pool(2 << 20),
+      pool(round_up_to_pages(first_chunk + chunks * chunk_size)),
       region(pool + members * ring) {}
 
 std::size_t Segment::size_for(std::size_t members) {

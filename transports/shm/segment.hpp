@@ -16,6 +16,14 @@ using Member = std::uint32_t;
 
 inline constexpr std::size_t chunk_size = 32 << 10;
 
+// Long buffers start at a page or just past it. A copy is slow if its target lies just past its
+// source within their pages, so chunks start halfway through one.
+inline constexpr std::size_t first_chunk = 2048;
+
+inline std::byte* chunk_in(const Mapping& pool, std::uint16_t chunk) {
+  return pool.data() + first_chunk + chunk * chunk_size;
+}
+
 // What others need to get a member's attention. It is seldom written, so it stays in their caches.
 struct alignas(128) Mailbox {
   std::atomic<Sleep> state;
@@ -39,11 +47,13 @@ class Segment {
   std::span<std::atomic<std::uint64_t>> newcomers(Member member) const;
 
   std::size_t ring_size() const { return sizes_.ring; }
-  std::size_t chunks_in_pool() const { return sizes_.pool / chunk_size; }
+  std::size_t chunks_in_pool() const { return chunks; }
   Mapping map_ring(Member from, Member to) const;
   Mapping map_pool(Member owner) const;
 
  private:
+  static constexpr std::size_t chunks = 64;
+
   struct Sizes {
     explicit Sizes(std::size_t members);
     std::size_t words;  // of `newcomers`
