@@ -58,7 +58,7 @@ void Runner::post(Side side, int from, const Data& data, Fold* fold) try {
 
 void Runner::copy(const Data& from, const Data& to) try {
   const Count bytes = std::min(from.bytes, to.bytes);
-  bytes <= longest_cached ? weft::copy(from, to, bytes) : copy_past_caches(from, to, bytes);
+  bytes <= longest_in_own_cache ? weft::copy(from, to, bytes) : copy_in_pieces(from, to, bytes);
   if (from.bytes > to.bytes) {
     fail(ErrorClass::truncate, "this rank gives itself {} bytes, but has room for {}", from.bytes,
          to.bytes);

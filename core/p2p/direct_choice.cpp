@@ -24,8 +24,8 @@ constexpr float worst_worth_a_vote = 1.5F;
 // Where ranks share cores, a stream also costs turns on the core, and its chunks leave the caches
 // before their reader's turn comes. The best of a few timed pieces shows neither.
 float crowded_stream_handicap(Count bytes) {
-  if (bytes < 512 << 10) return 1.5F;       // a few turns, within a core's own cache
-  if (bytes > longest_cached) return 1.1F;  // it comes from memory anyway
+  if (bytes < longest_in_own_cache) return 1.5F;  // a few turns, within a core's own cache
+  if (bytes > longest_cached) return 1.1F;        // it comes from memory anyway
   // These times depend on what other calls left in the caches, so only direct copies that are
   // plainly slow are given up.
   return 5;

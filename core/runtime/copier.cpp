@@ -53,12 +53,12 @@ void Copier::copy_long(std::byte* to, const Data& data, Count offset, Count size
   }
 }
 
-void copy_past_caches(const Data& from, const Data& to, Count bytes) {
+void copy_in_pieces(const Data& from, const Data& to, Count bytes) {
   if (from.layout != nullptr || to.layout != nullptr || from.base == to.base) {
     return copy(from, to, bytes);
   }
-  constexpr Count piece = 64 << 10;
-  Copier copier = Copier::past_caches();
+  constexpr Count piece = 32 << 10;
+  Copier copier = bytes > longest_cached ? Copier::past_caches() : Copier();
   for (Count done = 0; done < bytes; done += piece) {
     copier.copy(to.base + done, from, done, std::min(piece, bytes - done));
   }

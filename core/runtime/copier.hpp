@@ -9,6 +9,8 @@
 
 namespace weft {
 
+// A longer message and its copy do not both fit a core's own cache.
+inline constexpr Count longest_in_own_cache = 512 << 10;
 // No cache keeps a longer message.
 inline constexpr Count longest_cached = (8 << 20) - 1;
 
@@ -56,7 +58,8 @@ class Copier {
   std::uint32_t copies_ = 0;
 };
 
-// As `copy`, for more than `longest_cached` bytes.
-void copy_past_caches(const Data& from, const Data& to, Count bytes);
+// As `copy`, for more than `longest_in_own_cache` bytes. It times the kinds of store, where libc
+// would go by the sizes of the caches, which a virtual machine misreports.
+void copy_in_pieces(const Data& from, const Data& to, Count bytes);
 
 }  // namespace weft

@@ -341,15 +341,15 @@ TEST_CASE("a direct copy that is far slower than a stream is seldom tried, whate
   CHECK((for_each_byte < 1ns ? direct > 900 : direct > 0 && direct < 10));
 }
 
-TEST_CASE("a copy past the caches moves just its bytes, at any alignment") {
-  const Count bytes = longest_cached + GENERATE(1, 4098);
+TEST_CASE("a copy in pieces moves just its bytes, at any alignment") {
+  const Count bytes = GENERATE(longest_in_own_cache + 1, longest_cached + 1, longest_cached + 4098);
   std::vector<std::byte> from(bytes + 8);
   std::mt19937 random(3);
   std::ranges::generate(from, [&] { return static_cast<std::byte>(random()); });
   std::vector<std::byte> to(from.size());
   std::vector<std::byte> expected(from.size());
   std::copy_n(from.begin() + 1, bytes, expected.begin() + 3);
-  copy_past_caches(raw_bytes(&from[1], bytes + 7), raw_bytes(&to[3], bytes + 5), bytes);
+  copy_in_pieces(raw_bytes(&from[1], bytes + 7), raw_bytes(&to[3], bytes + 5), bytes);
   CHECK((to == expected));
 }
 

@@ -75,7 +75,6 @@ Count RingLink::send(Header header, const Data& data, Count offset, Pace pace) {
 // A string move does not read a line before it writes it, so it gains nothing from a chunk that has
 // left its reader's cache. A long stream then leaves the caches to its own buffers.
 Reuse RingLink::reuse_for(Count message) const {
-  constexpr Count longest_in_own_cache = 512 << 10;
   const bool spares = message > longest_in_own_cache && copier_.chosen() == Stores::library;
   return spares ? Reuse::sparing : station_.reuse;
 }
