@@ -47,7 +47,9 @@ void Copier::copy_long(std::byte* to, const Data& data, Count offset, Count size
   cost_[kind] = turn % timed_copies == 0 ? cost : std::min(cost_[kind], cost);
   if (turn + 1 == kinds * timed_copies) {
     auto weighed = cost_;
-    weighed[static_cast<std::size_t>(Stores::library)] *= string_handicap_;
+    // With gaps, the usual winner packs straight into place.
+    weighed[static_cast<std::size_t>(Stores::library)] *=
+        data.layout == nullptr ? string_handicap_ : std::max(string_handicap_, 1.0F);
     chosen_ = static_cast<Stores>(std::min_element(weighed.begin(), weighed.begin() + kinds) -
                                   weighed.begin());
   }
