@@ -33,7 +33,7 @@ def test_programs_of_different_abis_meet_through_a_name(cluster, programs, tmp_p
 
 def test_an_address_that_does_not_answer_gives_the_timeout(cluster, programs):
     # Frames for this neighbour go to a station that the cluster does not have.
-    name = f"weft1:{1:016}:{1:016}:{1:032},10.77.0.9:7001"
+    name = f"weft2:{1:016}:{1:016}:{1:032},10.77.0.9:7001"
     done = cluster("bash", "-ec", rf"""
         ip neighbour add 10.77.0.9 lladdr 02:00:00:00:00:09 dev br0
         printf 'connect\t{name}\ttimeout=0.3\nconnect\t{name}\n' | {programs}/mpich""",

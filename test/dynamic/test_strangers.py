@@ -10,7 +10,7 @@ from contextlib import ExitStack, suppress
 
 import pytest
 
-BANNER = b"WEFT" + struct.pack("=I", 1)
+BANNER = b"WEFT" + struct.pack("=I", 2)
 REFUSED, WELCOME = 0, 2
 
 
@@ -116,14 +116,14 @@ def test_silent_callers_are_limited_in_number_and_time(server, puppet):
 
 def test_another_version_is_refused_with_both_named(server, puppet):
     client = puppet()
-    both = r"version 2\b.*version 1\b"
-    assert re.search(both, client("connect", server.port.replace("weft1", "weft2"), outcome="PORT"))
+    both = r"version 3\b.*version 2\b"
+    assert re.search(both, client("connect", server.port.replace("weft2", "weft3"), outcome="PORT"))
     with socket.create_server(("127.0.0.1", 0)) as newer:
         newer.settimeout(0.05)
         client.tell("connect", at(server.port, newer))
         while not client.has_answer(0):
             with suppress(TimeoutError), newer.accept()[0] as stream:
-                stream.sendall(b"WEFT" + struct.pack("=I", 2))
+                stream.sendall(b"WEFT" + struct.pack("=I", 3))
         assert re.search(both, client.hear("PORT"))
 
 
@@ -135,7 +135,7 @@ def test_a_listener_that_says_nothing_gives_the_timeout(server, puppet):
 
 def test_damaged_names_are_refused(server, puppet):
     client = puppet()
-    for name in ("", "127.0.0.1:80", "weft1", server.port[:50], server.port + ",",
+    for name in ("", "127.0.0.1:80", "weft2", server.port[:50], server.port + ",",
                  server.port + " more", server.port.replace(":", ":g", 1), "x" * 2000):
         assert "is not a port name" in client("connect", name, outcome="PORT")
     check_serves(server, client)

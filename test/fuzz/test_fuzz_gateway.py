@@ -9,10 +9,10 @@ import struct
 
 import pytest
 
-BANNER = b"WEFT\1\0\0\0"
+BANNER = b"WEFT\2\0\0\0"
 # The first byte picks the parser.
 SEEDS = [
-    b"\0" + f"weft1:{1:016}:{2:016}:{3:032},127.0.0.1:7001,fd00::1:65535".encode(),
+    b"\0" + f"weft2:{1:016}:{2:016}:{3:032},127.0.0.1:7001,fd00::1:65535".encode(),
     b"\0localhost:38161",
     b"\1" + BANNER + struct.pack("=Q", 300),
     b"\1MARK\3\0\0\0hi\0",

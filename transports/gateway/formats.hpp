@@ -29,7 +29,7 @@ struct Destination {
 // MPICH's limit, which is the lowest, without the null.
 inline constexpr std::size_t max_port_name = 255;
 
-// weft1:HOST:LOCAL:SECRET,ADDRESS:PORT,... with as many of the endpoints as fit.
+// weft2:HOST:LOCAL:SECRET,ADDRESS:PORT,... with as many of the endpoints as fit.
 std::string write_port_name(const Destination& port);
 // Throws ErrorClass::port. Blanks around the name are ignored.
 Destination read_port_name(std::string_view name);
