@@ -190,8 +190,13 @@ class ObjectCache {
 template <class T>
 [[gnu::always_inline]] inline Index index_of(Handle<T> handle) {
   constexpr std::size_t predefined_count = std::size(Kind<T>::predefined);
+  // Apart from the loop, whose exits GCC merges into a load from the table. This is MPI_COMM_WORLD.
+  if constexpr (predefined_count > 1) {
+    if (Kind<T>::predefined[1].value == handle) [[likely]]
+      return Kind<T>::predefined[1].index;
+  }
 #pragma GCC unroll 4
-  for (std::size_t row = 1; row < predefined_count; ++row) {
+  for (std::size_t row = 2; row < predefined_count; ++row) {
     if (Kind<T>::predefined[row].value == handle) return Kind<T>::predefined[row].index;
   }
   const Bits<T> index = dynamic_index<T>(handle);
