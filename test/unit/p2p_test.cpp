@@ -341,6 +341,19 @@ TEST_CASE("a direct copy that is far slower than a stream is seldom tried, whate
   CHECK((for_each_byte < 1ns ? direct > 900 : direct > 0 && direct < 10));
 }
 
+TEST_CASE("doomed pieces arrive like any others") {
+  constexpr Count piece = 5001;
+  std::vector<std::byte> from(20 * piece);
+  std::mt19937 random(4);
+  std::ranges::generate(from, [&] { return static_cast<std::byte>(random()); });
+  std::vector<std::byte> to(from.size());
+  Copier copier;
+  for (Count at = 0; at < std::ssize(from); at += piece) {
+    copier.copy(&to[at], raw_bytes(from.data(), std::ssize(from)), at, piece, true);
+  }
+  CHECK((to == from));
+}
+
 TEST_CASE("a copy in pieces moves just its bytes, at any alignment") {
   const Count bytes = GENERATE(longest_in_own_cache + 1, longest_cached + 1, longest_cached + 4098);
   std::vector<std::byte> from(bytes + 8);
