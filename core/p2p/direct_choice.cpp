@@ -10,8 +10,8 @@ namespace {
 // ranks share cores, a stream uses only a few chunks.
 Count warming_bytes(bool crowded) { return crowded ? 256 << 10 : 4 << 20; }
 
-// A cycle of messages starts with a trial of direct copies and ends with one of streams. The caches
-// take a few direct copies to settle.
+// A cycle of messages starts with a trial of direct copies and then one of streams, whose first
+// times may have been those of page faults. The caches take a few direct copies to settle.
 constexpr std::uint32_t messages_in_cycle = 256;
 constexpr std::uint32_t direct_trials = 5;
 constexpr std::uint32_t stream_trials = 2;
@@ -26,9 +26,9 @@ constexpr float worst_worth_a_vote = 1.5F;
 float crowded_stream_handicap(Count bytes) {
   if (bytes < longest_in_own_cache) return 1.5F;  // a few turns, within a core's own cache
   if (bytes > longest_cached) return 1.1F;        // it comes from memory anyway
-  // These times depend on what other calls left in the caches, so only direct copies that are
-  // plainly slow are given up.
-  return 5;
+  // The times of vector stores depend on what other calls left in the caches, so only direct copies
+  // that are plainly slow are given up for them.
+  return has_weak_string_move() ? 5 : 1.5F;
 }
 
 // A cost falls at once and rises slowly, which leaves out interruptions.
@@ -58,7 +58,7 @@ bool DirectChoice::prefers_direct(Count bytes, Copier& in, Copier* out) {
     const float direct = slowdown(bytes, in, out);
     if (turn < direct_trials && bytes <= longest_cached && direct < worst_worth_settling)
       return true;
-    if (turn < messages_in_cycle - stream_trials) {
+    if (turn < direct_trials || turn >= direct_trials + stream_trials) {
       const bool outvoted = out != nullptr && !crowded_ && band.peer_favours_direct;
       return direct < (outvoted ? worst_worth_a_vote : 1);
     }
