@@ -13,11 +13,9 @@ Count piece_of(const Data& message, Reuse reuse) {
   return cut && reuse == Reuse::in_turn ? 8192 : Count{chunk_size};
 }
 
-// Where ranks take turns, more of a stream than a home holds would have left the caches by the
-// reader's turn. The sender of short messages gains more by running ahead.
-bool keeps_to_home(Count message, Reuse reuse) {
-  return reuse == Reuse::sparing && message > 2 * Count{chunk_size};
-}
+// A shorter message leaves at once, and its sender gains more by running ahead than by sparing the
+// caches.
+bool is_stream(Count message) { return message > 2 * Count{chunk_size}; }
 
 }  // namespace
 
@@ -45,8 +43,7 @@ Count RingLink::send(Header header, const Data& data, Count offset, Pace pace) {
   };
   ChunkPool& pool = station_.pool();
   const Reuse reuse = reuse_for(data.bytes);
-  const std::size_t window =
-      keeps_to_home(data.bytes, reuse) ? pool.allowance(to_) : chunks_due_.size();
+  const std::size_t window = window_for(data.bytes, reuse);
   Record* record = reserve(1);
   if (record == nullptr || !has_released(due(chunks_used_ - window))) return refuse();
   const std::optional<std::uint16_t> chunk = pool.lend(*this, to_, reuse);
@@ -73,10 +70,17 @@ Count RingLink::send(Header header, const Data& data, Count offset, Pace pace) {
 }
 
 // A string move does not read a line before it writes it, so it gains nothing from a chunk that has
-// left its reader's cache. A long stream then leaves the caches to its own buffers.
+// left its reader's cache. A stream then leaves the caches to its own buffers.
 Reuse RingLink::reuse_for(Count message) const {
-  const bool spares = message > longest_in_own_cache && copier_.chosen() == Stores::library;
+  const bool spares = is_stream(message) && copier_.chosen() == Stores::library;
   return spares ? Reuse::sparing : station_.reuse;
+}
+
+// Where ranks take turns, more of a stream than its allowance would have left the caches by the
+// reader's turn.
+std::size_t RingLink::window_for(Count message, Reuse reuse) const {
+  if (reuse == Reuse::in_turn || !is_stream(message)) return chunks_due_.size();
+  return station_.reuse == Reuse::sparing ? station_.pool().allowance(to_) : chunks_due_.size() / 2;
 }
 
 Count RingLink::send_in_ring(Header header, const Data& data, Count offset, Count size) {

@@ -29,6 +29,8 @@ class RingLink : public Link, public Chute {
   RingLink(Station& station, Member to, const std::atomic<Sleep>& sleep, Mapping memory);
 
   Reuse reuse_for(Count message) const;
+  // How many chunks the link may hold.
+  std::size_t window_for(Count message, Reuse reuse) const;
   Count send_in_ring(Header header, const Data& data, Count offset, Count size);
   Count refuse();
 

@@ -48,7 +48,7 @@ Station writer_among(std::size_t members, Reuse reuse) {
 TEST_CASE("a reader can hold half the pool, but 128 KiB of a stream if ranks share cores",
           "[pool]") {
   const auto [reuse, length, held] = GENERATE(table<Reuse, Count, Count>({
-      {Reuse::in_turn, 512 << 10, 1 << 20},
+      {Reuse::in_turn, 64 << 10, 1 << 20},
       {Reuse::sparing, 4 << 20, 128 << 10},
       {Reuse::in_turn, 16 << 10, 32 * (16 << 10)},
       {Reuse::sparing, 16 << 10, 32 * (16 << 10)},
@@ -74,12 +74,12 @@ TEST_CASE("where ranks share cores, a stream gets 256 KiB while it is the only o
   CHECK(first.fill(4 << 20) == 128 << 10);
 }
 
-TEST_CASE("a stream above 512 KiB keeps to four chunks if it uses string moves", "[pool]") {
+TEST_CASE("a stream keeps to 512 KiB while it uses string moves, and else to 1 MiB", "[pool]") {
   Station writer = writer_among(2, Reuse::in_turn);
   Reader reader(writer, 1);
   const Count held = reader.fill(4 << 20);
-  // Where they are weak, it starts with other stores, and timing may change that at any piece.
-  CHECK((has_weak_string_move() ? held > 128 << 10 : held == 128 << 10));
+  // The stores are chosen within the first ten pieces.
+  CHECK(held == (reader.link.copier()->chosen() == Stores::library ? 512 << 10 : 1 << 20));
 }
 
 TEST_CASE("where ranks share cores, each reader keeps to chunks of its own", "[pool]") {
