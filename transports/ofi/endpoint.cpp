@@ -233,16 +233,17 @@ bool Endpoint::poll() {
 
 Endpoint::Clock::duration Endpoint::nap_for(Urgency urgency) {
   if (!completions_.empty()) return shortest_nap;
+  // A message that came just after the last claim has woken nobody, and room never does.
+  const auto longest = urgency == Urgency::arrivals ? longest_sleep : longest_nap;
   if (quirks_.wakes) {
     fid* queue = &queue_->fid;
     if (fi_trywait(fabric_.get(), &queue, 1) != 0) return shortest_nap;
-    // A message that came just after the last claim has woken nobody, and room never does.
-    return urgency == Urgency::arrivals ? longest_sleep : longest_nap;
+    return longest;
   }
   if (urgency == Urgency::bulk) return shortest_nap;
   const Clock::time_point now = Clock::now();
   if (!quiet_since_) quiet_since_ = now;
-  return std::clamp((now - *quiet_since_) / 16, shortest_nap, longest_nap);
+  return std::clamp((now - *quiet_since_) / 16, shortest_nap, longest);
 }
 
 void Endpoint::prepare_sleep(Urgency urgency) {
