@@ -56,7 +56,9 @@ TEST_CASE("a reader can hold half the pool, but 128 KiB of a stream if ranks sha
   }));
   Station writer = writer_among(2, reuse);
   Reader reader(writer, 1);
-  for (int turn = 0; turn < 2; ++turn) {
+  // The next case has the later turns of a stream.
+  const int turns = length > 64 << 10 ? 2 : 3;
+  for (int turn = 0; turn < turns; ++turn) {
     CHECK(reader.fill(length) == held);
     reader.take_chunks();
   }
