@@ -79,6 +79,43 @@ def test_a_sweep_row_with_no_ratio_is_rechecked():
     assert doubtful_rows(compare(apart, rows, ["a"], ["weft"]), rows) == rows[1:]
 
 
+def test_a_split_run_measures_and_rechecks_each_placement(monkeypatch, tmp_path):
+    costs = {"0 100.0": [0.5], "100.0 inf": [2, 0.5, 0.5]}
+    weft = libraries.Contender("weft", libraries.Installation("", tmp_path, tmp_path, "weft"),
+                               tmp_path)
+
+    def run_job(measurement, contender, job, rows):
+        measurement.versions[contender.name] = "1.0"
+        cost = costs[weft.launch(job)[1]["BENCH_PLACEMENT"]].pop(0) if contender.is_weft else 1
+        probe = job.placement.low + 50
+        measurement.samples.append(Sample(rows[0].name, contender.name, cost, probe, probe))
+
+    monkeypatch.setattr(Measurement, "run_job", run_job)
+    monkeypatch.setattr(libraries, "contenders", lambda *_: [
+        SimpleNamespace(name="a", is_weft=False, can_run=bool), weft])
+    monkeypatch.setattr("sys.argv", ["weft-bench", "compare", "sweep-bcast-3x1", "--rounds", "1",
+                                     "--recheck", "9", "--split", "100"])
+    assert command.main(tmp_path, tmp_path) == 0
+    assert list(costs.values()) == [[], []]
+
+
+def test_a_sample_waits_for_its_placement(run, source, tmp_path):
+    (tmp_path / "probe.c").write_text("""
+        char* commons;
+        void open_probe(const char* file) { (void)file; }
+        double probe(const void* run) {
+          static int probes;
+          (void)run;
+          return ++probes < 500 ? 50 : 200;
+        }""")
+    program = [file for file in source.glob("tools/bench/program/*.c") if file.name != "probe.c"]
+    run("weftcc", "-o", "bench", "probe.c", *program, cwd=tmp_path)
+    for wanted, found in [("0 100", "50.0 50.0"), ("100 inf", "200.0 200.0")]:
+        done = run("weftrun", "-n", 2, "./bench", "probe", 1, 0.001, "barrier:8:1", cwd=tmp_path,
+                   env={"BENCH_PLACEMENT": wanted})
+        assert done.stdout.endswith(f" {found}\n")
+
+
 @pytest.mark.slow
 def test_every_kind_of_sweep_runs_and_is_drawn(run, tmp_path):
     run(*BRIEF, *ALONE, "sweep-*x0", "sweep-*x8", "sweep-*x2049", "sweep-*x2048",
@@ -135,7 +172,7 @@ def test_a_peer_that_turns_out_to_be_weft_is_refused(run, prefix):
 @pytest.mark.parametrize("arguments, complaint", [
     (["latency-9"], "no row matches 'latency-9'"), (["--peer", "new"], "not NAME=PREFIX"),
     (["--peer", "new=/nowhere"], "/nowhere/bin/mpicc"), (["--rounds", "0"], "--rounds 0"),
-    (["--recheck", "-1"], "--recheck -1"),
+    (["--recheck", "-1"], "--recheck -1"), (["--split", "0"], "--split 0"),
     (["--seconds", "nan"], "--seconds nan"), (["--without", "mvapich"], "mvapich"),
     (["--json", "/nowhere/out.json"], "/nowhere/out.json")])
 def test_bad_arguments_are_named(run, arguments, complaint):

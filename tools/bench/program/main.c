@@ -2,7 +2,8 @@
 //
 // Rank 0 prints "library VERSION", "ranks N", and for each sample "sample CASE VALUE BEFORE AFTER".
 // The value of a kernel is the seconds for one operation. BEFORE and AFTER are the probes around
-// it, or 0 if all ranks were on one core.
+// it, or 0 if all ranks were on one core. With BENCH_PLACEMENT="LOW HIGH", a sample waits for a
+// probe between the two.
 
 #include <mpi.h>
 #include <stdio.h>
@@ -65,16 +66,32 @@ static struct sample take_sample(const struct kernel* kernel, struct run* run, l
   struct sample sample = {0};
   sample.before = probe(run);
   MPI_Barrier(MPI_COMM_WORLD);
-  clock_total = 0;
-  start_clock();
+  const double start = now();
+  clock_total = -start;
   sample.operations = kernel->work(run, steps) * steps;
   stop_clock();
-  sample.seconds = largest(clock_total);
+  // A rank that needs nothing from the others may be done before the next one gets its core.
+  const double first_start = -largest(-start);
+  sample.seconds = largest(start - first_start + clock_total);
   sample.after = probe(run);
   if (kernel->verify != NULL) kernel->verify(run);
   for (size_t i = 0; i < doubles && kernel->expected != NULL; ++i)
     check(run->in[i], kernel->expected(run, steps, i));
   return sample;
+}
+
+// The host of a virtual machine moves cores that are idle. Returns whether the ranks had to be.
+static int await_placement(const struct run* run) {
+  static double patience = 60;  // seconds, for the whole job
+  const char* wanted = getenv("BENCH_PLACEMENT");
+  double low = 0, high = 0;
+  if (wanted == NULL || sscanf(wanted, "%lf %lf", &low, &high) != 2) return 0;
+  for (int napped = 0;; napped = 1) {
+    const double start = now(), found = largest(probe(run));
+    if ((low < found && found <= high) || patience <= 0) return napped;
+    usleep(500);
+    patience -= largest(now() - start);
+  }
 }
 
 static double* allocate(size_t doubles) {
@@ -89,6 +106,7 @@ static void measure(const struct kernel* kernel, struct run* run, int samples, d
   // These unreported samples warm up, and find the number of steps that fills the time. The first
   // steps may include making a connection or touching a library's buffers, so the search ends only
   // with two samples in a row that are long enough.
+  await_placement(run);
   long steps = 1;
   double spent = take_sample(kernel, run, steps).seconds;
   for (int in_a_row = 0; in_a_row < 2 && spent < 4 * seconds;) {
@@ -97,6 +115,7 @@ static void measure(const struct kernel* kernel, struct run* run, int samples, d
   }
   steps = 1 + (long)(steps * seconds / spent);
   for (int i = 0; i < samples; ++i) {
+    if (await_placement(run)) take_sample(kernel, run, steps);  // The new cores' caches are cold.
     const struct sample sample = take_sample(kernel, run, steps);
     report(run, sample.seconds / sample.operations, sample.before, sample.after);
   }

@@ -6,14 +6,16 @@ import os
 import sys
 import tempfile
 from dataclasses import asdict
+from itertools import product
 from pathlib import Path
 
 from . import libraries, results
 from .measure import Measurement
-from .rows import HEADLINE, PLOTTED, ROWS, SWEEP, Refusal, Row, select
+from .rows import ANYWHERE, HEADLINE, PLOTTED, ROWS, SWEEP, Placement, Refusal, Row, select
 
 MAX_ROUNDS = 1000
 MAX_SAMPLE_SECONDS = 10
+MAX_SPLIT = 10000
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -33,6 +35,8 @@ def parse_arguments() -> argparse.Namespace:
     add("--rounds", type=int, default=6, help="jobs for each library and row (default: 6)")
     add("--recheck", type=int, default=0, metavar="ROUNDS",
         help="most further rounds for a sweep's rows in which Weft may be behind (default: 0)")
+    add("--split", type=float, metavar="NS",
+        help="measure each row twice, waiting for cores less and more than NS nanoseconds apart")
     add("--seconds", type=float, default=0.02, help="length of one sample (default: 0.02)")
     add("--json", type=Path, metavar="FILE", help="write the results and every sample")
     add("--plot", type=Path, metavar="FILE",
@@ -43,6 +47,8 @@ def parse_arguments() -> argparse.Namespace:
             comparing.error(f"--rounds {arguments.rounds} is not between 1 and {MAX_ROUNDS}")
         if not 0 <= arguments.recheck <= MAX_ROUNDS:
             comparing.error(f"--recheck {arguments.recheck} is not between 0 and {MAX_ROUNDS}")
+        if arguments.split is not None and not 0 < arguments.split <= MAX_SPLIT:
+            comparing.error(f"--split {arguments.split:g} is not above 0 and at most {MAX_SPLIT}")
         if arguments.plot and arguments.plot.suffix not in (".png", ".svg", ".pdf"):
             comparing.error(f"--plot {arguments.plot} does not end in .png, .svg or .pdf")
         if not 0 < arguments.seconds <= MAX_SAMPLE_SECONDS:
@@ -74,23 +80,28 @@ def compare(arguments: argparse.Namespace, prefix: Path, share: Path) -> None:
     for file in (arguments.json, arguments.plot):
         if file:
             file.open("a").close()  # A path that cannot be written must not cost a run.
+    places = ([Placement(high=arguments.split), Placement(low=arguments.split)]
+              if arguments.split else [ANYWHERE])
     with tempfile.TemporaryDirectory(prefix="weft-bench-") as work:
         measurement = Measurement(Path(work), arguments.seconds)
         contenders = libraries.contenders(prefix, installations, arguments.standard,
                                           share / "program", Path(work))
         for number in range(arguments.rounds):
-            measurement.run_round(f"Round {number + 1} of {arguments.rounds}", rows, contenders)
+            measurement.run_round(f"Round {number + 1} of {arguments.rounds}",
+                                  list(product(rows, places)), contenders)
         contenders = [each for each in contenders if each.name in measurement.versions]
         peers = [each.name for each in contenders if not each.is_weft]
         wefts = [each.name for each in contenders if each.is_weft]
         compared = at_first = results.compare(measurement.samples, rows, peers, wefts)
         rechecked: set[Row] = set()
         for number in range(arguments.recheck if peers else 0):
-            if not (doubtful := results.doubtful_rows(compared, rows)):
+            doubtful = [(row, place) for place in places
+                        for row in results.doubtful_rows(compared, rows, place)]
+            if not doubtful:
                 break
             measurement.run_round(f"Recheck {number + 1}, of {len(doubtful)} rows", doubtful,
                                   contenders)
-            rechecked.update(doubtful)
+            rechecked.update(row for row, _ in doubtful)
             compared = results.compare(measurement.samples, rows, peers, wefts)
     if arguments.json:
         arguments.json.write_text(json.dumps(

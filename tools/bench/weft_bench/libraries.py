@@ -6,7 +6,7 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from .rows import Job, Refusal
+from .rows import ANYWHERE, Job, Refusal
 
 NO_DIRECT_COPY = {
     "weft": {"WEFT_DIRECT_COPY": "never"},
@@ -62,6 +62,8 @@ class Contender:
                            "OMPI_MCA_btl_tcp_if_include": "lo", "OMPI_MCA_oob_tcp_if_include": "lo"}
         if job.threaded:
             environment["BENCH_THREAD_MULTIPLE"] = "1"
+        if job.placement != ANYWHERE:
+            environment["BENCH_PLACEMENT"] = f"{job.placement.low} {job.placement.high}"
         if not job.direct_copy:
             environment |= NO_DIRECT_COPY[self.library.family]
         if job.provider:

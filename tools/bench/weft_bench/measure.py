@@ -6,11 +6,11 @@ import sys
 import threading
 import time
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from .libraries import Contender
-from .rows import Job, Refusal, Row
+from .rows import Job, Placement, Refusal, Row
 
 SAMPLES_IN_A_JOB = 3
 # On top of the time that its samples should take.
@@ -73,10 +73,11 @@ class Measurement:
     versions: dict[str, str] = field(default_factory=dict)
     rounds: int = 0
 
-    def run_round(self, title: str, rows: list[Row], contenders: list[Contender]) -> None:
+    def run_round(self, title: str, points: list[tuple[Row, Placement]],
+                  contenders: list[Contender]) -> None:
         jobs: dict[Job, list[Row]] = {}
-        for row in rows:
-            jobs.setdefault(row.job, []).append(row)
+        for row, placement in points:
+            jobs.setdefault(replace(row.job, placement=placement), []).append(row)
         print(f"{title} ", end="", file=sys.stderr, flush=True)
         # No library always follows the same other one's job.
         shift = self.rounds % len(contenders)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from statistics import median
 
 from .measure import Sample
-from .rows import Row
+from .rows import ANYWHERE, Placement, Row
 
 # Probes that differ by more than this come from different placements.
 PLACEMENT_STEP = 1.4
@@ -105,9 +105,10 @@ def sweep_points(results: list[Result]) -> list[tuple[float, str]]:
                   if result.row.startswith("sweep-") and result.ratios)
 
 
-def doubtful_rows(results: list[Result], rows: list[Row]) -> list[Row]:
+def doubtful_rows(results: list[Result], rows: list[Row], place: Placement = ANYWHERE) -> list[Row]:
     """Those of a sweep with no ratio, or with one below 1: noise can make a cliff, or hide one."""
-    points = sweep_points(results)
+    points = sweep_points([result for result in results
+                           if place.low <= (result.placement_ns or 0) <= place.high])
     settled = {row for _, row in points} - {row for ratio, row in points if ratio < 1}
     return [row for row in rows if row.name.startswith("sweep-") and row.name not in settled]
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from enum import Enum
 from fnmatch import fnmatchcase
 from itertools import product
+from math import inf
+from typing import NamedTuple
 
 KIB, MIB = 1 << 10, 1 << 20
 
@@ -22,6 +24,15 @@ class Unit(Enum):
     PERCENT = "% CPU"
 
 
+class Placement(NamedTuple):
+    """Bounds on the one-way time of a cache line between two cores, in nanoseconds."""
+    low: float = 0
+    high: float = inf
+
+
+ANYWHERE = Placement()
+
+
 @dataclass(frozen=True)
 class Job:
     """Rows with equal jobs are measured in one run of the program."""
@@ -34,6 +45,8 @@ class Job:
     direct_copy: bool = True
     # Names the row, if it needs a fresh process.
     only_for: str = ""
+    # What its samples wait for.
+    placement: Placement = ANYWHERE
 
 
 @dataclass(frozen=True)
