@@ -146,7 +146,9 @@ bool Inbox::deliver(PeerId from, Header header, std::span<const std::byte> paylo
     case Packet::data: {
       Inflow* inflow = inflow_for(channel, header, std::ssize(payload));
       if (inflow == nullptr) fail_protocol(channel, header);
-      if (!feed(channel, *inflow, payload, packet == Packet::data && is_flooded())) break;
+      const bool doomed =
+          packet == Packet::data && flood_.overflows(engine_.surroundings().ranks_per_core);
+      if (!feed(channel, *inflow, payload, doomed)) break;
       if (packet == Packet::more) {
         channel.arriving = nullptr;
       } else {
@@ -313,21 +315,14 @@ void Inbox::accept(Channel& channel, Index offer, Inflow& inflow, PeerAddress so
   if (inflow.expected == 0) return inflow.end_inflow(nullptr);
   channel.accepted.push_back(inflow);
   const bool sends_too = engine_.outbox().has_offers() || engine_.outbox().has_backlog();
-  flood_ = (open_streams_++ > 0 ? flood_ : 0) + inflow.expected * (sends_too ? 2 : 1);
+  flood_.begin_stream(inflow.expected, sends_too);
 }
 
 Inflow& Inbox::end_stream(Channel& channel) {
   Inflow& inflow = channel.accepted.front();
   channel.accepted.pop_front();
-  --open_streams_;
+  flood_.end_stream();
   return inflow;
-}
-
-// The other ranks on this core are likely to be receiving as much.
-bool Inbox::is_flooded() const {
-  constexpr Count most_cached_for_a_core = 10 << 20;
-  const Surroundings& surroundings = engine_.surroundings();
-  return surroundings.crowded() && flood_ > most_cached_for_a_core / surroundings.ranks_per_core;
 }
 
 void Inbox::release_sender(Channel& channel, Index offer) {

@@ -2,6 +2,7 @@
 
 #include "core/p2p/channel.hpp"
 #include "core/p2p/envelope.hpp"
+#include "core/p2p/flood.hpp"
 
 namespace weft {
 
@@ -78,14 +79,11 @@ class Inbox final : public Sink {
   Count fetch_directly(Channel& channel, Index offer, const Inflow& inflow, PeerAddress source);
   // Takes the oldest accepted offer off its channel.
   Inflow& end_stream(Channel& channel);
-  // Whether the streams under way bring more than the caches will keep.
-  bool is_flooded() const;
   void return_credit(Channel& channel);
 
   Engine& engine_;
   Tally* received_;
-  int open_streams_ = 0;
-  Count flood_ = 0;  // the bytes that streams have touched, both ways, since there were last none
+  Flood flood_;
   const Request* awaited_ = nullptr;
   const Matcher* postponed_ = nullptr;
   struct {

@@ -341,6 +341,23 @@ TEST_CASE("a direct copy that is far slower than a stream is seldom tried, whate
   CHECK((for_each_byte < 1ns ? direct > 900 : direct > 0 && direct < 10));
 }
 
+TEST_CASE("a flood is 10 MiB for each shared core, and ebbs when no stream is open") {
+  Flood flood;
+  flood.begin_stream(1 << 20, false);
+  flood.begin_stream(2 << 20, true);
+  CHECK_FALSE(flood.overflows(2));
+  CHECK(flood.overflows(3));
+  flood.end_stream();
+  flood.begin_stream(1, false);
+  CHECK(flood.overflows(2));
+  flood.end_stream();
+  flood.end_stream();
+  flood.begin_stream(1 << 20, false);
+  CHECK_FALSE(flood.overflows(8));
+  flood.begin_stream(1 << 30, false);
+  CHECK_FALSE(flood.overflows(1));
+}
+
 TEST_CASE("doomed pieces arrive like any others") {
   constexpr Count piece = 5001;
   std::vector<std::byte> from(20 * piece);
