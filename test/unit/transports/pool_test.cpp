@@ -2,6 +2,7 @@
 #include <set>
 #include <vector>
 
+#include "datatypes/constructors.hpp"
 #include "transports/shm/ring_link.hpp"
 
 namespace weft::shm {
@@ -82,6 +83,19 @@ TEST_CASE("a stream keeps to 512 KiB while it uses string moves, and else to 1 M
   const Count held = reader.fill(4 << 20);
   // The stores are chosen within the first ten pieces.
   CHECK(held == (reader.link.copier()->chosen() == Stores::library ? 512 << 10 : 1 << 20));
+}
+
+TEST_CASE("a short message with gaps goes in 8 KiB pieces, unless ranks share cores", "[pool]") {
+  const auto [reuse, blocks, piece] = GENERATE(table<Reuse, Count, Count>({
+      {Reuse::in_turn, 5000, 8 << 10},
+      {Reuse::in_turn, 8192, 32 << 10},
+      {Reuse::sparing, 5000, 32 << 10},
+  }));
+  Station writer = writer_among(2, reuse);
+  Reader reader(writer, 1);
+  const std::vector<double> memory(2 * blocks);
+  const auto type = make_vector(blocks, 8, 16, predefined(Basic::byte));
+  CHECK(reader.link.send({}, describe(memory.data(), 1, *type), 0, Pace::now) == piece);
 }
 
 TEST_CASE("where ranks share cores, each reader keeps to chunks of its own", "[pool]") {
