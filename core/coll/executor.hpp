@@ -105,7 +105,7 @@ class Executor {
 
   void finish(const Arrival& arrival) {
     const auto& [how, buffer, left, right, out, count] = arrival;
-    if (count > 0) reduce(how, left, right, out, count);
+    reduce(how, left, right, out, count);
   }
 
  private:

@@ -54,7 +54,7 @@ class Party {
   }
   void reduce(const Reduction& how, const void* left, const void* right, void* out,
               Count count) const {
-    if (count > 0) executor_->reduce(how, left, right, out, count);
+    executor_->reduce(how, left, right, out, count);
   }
 
   // Rounds of one transfer, or of one each way.

@@ -26,14 +26,12 @@ class Partial {
   const void* incoming_buffer() const { return incoming_; }
 
   void take(int from) {
-    const auto& [how, mine, out, count] = call_;
-    if (from < party_.rank()) {
-      party_.reduce(how, incoming_, mine, out, count);
-    } else if (mine != out || how.op->builtin()) {
-      party_.reduce(how, mine, incoming_, out, count);
+    const auto [how, buffer, left, right, out, count] = arrival(from);
+    if (left != out || how.op->builtin()) {
+      party_.reduce(how, left, right, out, count);
     } else {
       // A user's function overwrites its right operand, and would need scratch memory otherwise.
-      party_.reduce(how, mine, incoming_, incoming_, count);
+      party_.reduce(how, left, right, buffer, count);
       party_.copy(incoming(), value());
     }
     call_.in = out;
@@ -45,15 +43,18 @@ class Partial {
   }
   // The same, in a round that sends nothing.
   void fold_in(int from) {
-    const auto& [how, mine, out, count] = call_;
-    if (!how.op->builtin()) return receive_and_take(from);
-    const bool lower = from < party_.rank();
-    party_.reduce_round(
-        from, {how, incoming_, lower ? incoming_ : mine, lower ? mine : incoming_, out, count});
-    call_.in = out;
+    if (!call_.how.op->builtin()) return receive_and_take(from);
+    party_.reduce_round(from, arrival(from));
+    call_.in = call_.out;
   }
 
  private:
+  Arrival arrival(int from) const {
+    const auto& [how, mine, out, count] = call_;
+    const bool lower = from < party_.rank();
+    return {how, incoming_, lower ? incoming_ : mine, lower ? mine : incoming_, out, count};
+  }
+
   const Party& party_;
   Operands call_;
   void* incoming_;

@@ -69,7 +69,7 @@ void Runner::copy(const Data& from, const Data& to) try {
 
 void Runner::reduce(const Reduction& how, const void* left, const void* right, void* out,
                     Count count) {
-  how.op->apply(left, right, out, count, *how.datatype);
+  if (count > 0) how.op->apply(left, right, out, count, *how.datatype);
 }
 
 [[gnu::always_inline]] inline void Runner::check_length(const Status& status, Count room) {

@@ -56,8 +56,6 @@ class Job {
   bool on_one_host() const { return placement().one_host; }
   // The ranks of the job on this host, in order.
   const std::vector<PeerId>& local_peers() const;
-  // Whether the ranks on this host outnumber its cores.
-  bool is_crowded() const { return ranks_per_core() > 1; }
   // On this host, rounded up.
   int ranks_per_core() const {
     return static_cast<int>((std::ssize(local_peers()) - 1) / placement().cores) + 1;

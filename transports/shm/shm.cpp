@@ -40,7 +40,7 @@ class ShmTransport final : public Transport {
     station_ =
         std::make_unique<Station>(Segment(host_segment_.share(Segment::size_for(members)), members),
                                   member_of(job_.self()).value());
-    if (job_.is_crowded()) station_->reuse = Reuse::sparing;
+    if (job_.ranks_per_core() > 1) station_->reuse = Reuse::sparing;
     inlets_.reserve(members);  // They are taps, and must not move.
     mailbox_ = &station_->segment().mailbox(station_->self());
     mailbox_->process = ProcessCard::of_this_process();
