@@ -103,11 +103,9 @@ def test_a_sample_waits_for_its_placement(run, source, tmp_path):
     (tmp_path / "probe.c").write_text("""
         char* commons;
         void open_probe(const char* file) { (void)file; }
-        double probe(const void* run) {
-          static int probes;
-          (void)run;
-          return ++probes < 500 ? 50 : 200;
-        }""")
+        static int naps;
+        void nap(const void* run) { (void)run, ++naps; }
+        double probe(const void* run) { return (void)run, naps < 3 ? 50 : 200; }""")
     program = [file for file in source.glob("tools/bench/program/*.c") if file.name != "probe.c"]
     run("weftcc", "-o", "bench", "probe.c", *program, cwd=tmp_path)
     for wanted, found in [("0 100", "50.0 50.0"), ("100 inf", "200.0 200.0")]:

@@ -50,5 +50,7 @@ enum { commons_size = 3 << 20 };
 extern char* commons;
 void open_probe(const char* file);
 double probe(const struct run* run);
+// Leaves the cores idle for a moment.
+void nap(const struct run* run);
 
 double now(void);

@@ -82,14 +82,14 @@ static struct sample take_sample(const struct kernel* kernel, struct run* run, l
 
 // The host of a virtual machine moves cores that are idle. Returns whether the ranks had to be.
 static int await_placement(const struct run* run) {
-  static double patience = 60;  // seconds, for the whole job
+  static double patience = 12;  // seconds, for the whole job
   const char* wanted = getenv("BENCH_PLACEMENT");
   double low = 0, high = 0;
   if (wanted == NULL || sscanf(wanted, "%lf %lf", &low, &high) != 2) return 0;
   for (int napped = 0;; napped = 1) {
     const double start = now(), found = largest(probe(run));
     if ((low < found && found <= high) || patience <= 0) return napped;
-    usleep(500);
+    nap(run);
     patience -= largest(now() - start);
   }
 }

@@ -59,3 +59,9 @@ double probe(const struct run* run) {
   sched_setaffinity(0, sizeof allowed, &allowed);
   return nanoseconds;
 }
+
+// A core that a disk wakes is moved more often than one that its own timer wakes.
+void nap(const struct run* run) {
+  if (run->rank == 0) msync(line, sizeof *line, MS_SYNC);
+  usleep(run->rank == 0 ? 300 : 1000);
+}
