@@ -1,5 +1,8 @@
 #include "datatypes/strided_copy.hpp"
 
+#include <algorithm>
+#include <array>
+
 #ifdef __x86_64__
 #include <immintrin.h>
 #endif
@@ -39,32 +42,41 @@ template <Count Width>
   cover_blocks<64>(to, from, count, size);
 }
 
-// Moves all the small blocks that lie within one vector at once. Either side may have gaps.
+// Moves at once all the small blocks that lie within `Loads` vectors of the source and `Stores` of
+// the target. Either side may have gaps.
+template <Count Loads, Count Stores>
 [[gnu::target("avx512f")]] Count sift_blocks(Strided to, Strided from, Count count, Count size) {
-  const Count together = (64 - size) / std::max(to.stride, from.stride) + 1;
-  const auto words_of = [&](Count stride) {
-    unsigned mask = 0;
-    for (Count block = 0; block < together; ++block) {
-      mask |= ((1U << size / word) - 1) << block * stride / word;
+  const Count together =
+      1 + std::min((64 * Loads - size) / from.stride, (64 * Stores - size) / to.stride);
+  std::array<int, 32> order{};  // for each word of the target, its place in the source
+  unsigned read = 0;
+  unsigned written = 0;
+  for (Count block = 0; block < together; ++block) {
+    for (Count at = 0; at < size; at += word) {
+      const Count source = (block * from.stride + at) / word;
+      const Count target = (block * to.stride + at) / word;
+      order[target] = static_cast<int>(source);
+      read |= 1U << source;
+      written |= 1U << target;
     }
-    return static_cast<__mmask16>(mask);
-  };
-  const __mmask16 read = words_of(from.stride);
-  const __mmask16 written = words_of(to.stride);
-  const __m512i places = _mm512_set_epi32(15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0);
-  const __m512i order =
-      _mm512_maskz_expand_epi32(written, _mm512_maskz_compress_epi32(read, places));
+  }
+  const __m512i orders[] = {_mm512_loadu_si512(order.data()), _mm512_loadu_si512(&order[16])};
   const Count whole = count / together * together;
   // Masked loads alone keep too few lines on their way from a distant cache.
-  const Count ahead = 48 * together;
-#pragma GCC unroll 2
+  const Count ahead = 24 * together;
   for (Count block = 0; block < whole; block += together) {
-    const Count coming = std::min(block + ahead, whole - 1);
-    __builtin_prefetch(from[coming]);
-    __builtin_prefetch(to[coming]);
-    const __m512i loaded = _mm512_maskz_loadu_epi32(read, from[block]);
-    _mm512_mask_storeu_epi32(to[block], written,
-                             _mm512_maskz_permutexvar_epi32(written, order, loaded));
+    __m512i loaded[Loads];
+    for (Count part = 0; part < Loads; ++part) {
+      __builtin_prefetch(displace(from[block + ahead], 64 * part));
+      loaded[part] = _mm512_maskz_loadu_epi32(static_cast<__mmask16>(read >> 16 * part),
+                                              displace(from[block], 64 * part));
+    }
+    for (Count part = 0; part < Stores; ++part) {
+      __builtin_prefetch(displace(to[block + ahead], 64 * part));
+      _mm512_mask_storeu_epi32(
+          displace(to[block], 64 * part), static_cast<__mmask16>(written >> 16 * part),
+          _mm512_permutex2var_epi32(loaded[0], orders[part], loaded[Loads - 1]));
+    }
   }
   return whole;
 }
@@ -85,7 +97,8 @@ Count copy_strided_widely(Strided to, Strided from, Count count, Count size, Isa
   };
   const bool sifts =
       isa == Isa::avx512 && size % word == 0 && is_close(to.stride) && is_close(from.stride);
-  return sifts && size > 0 ? sift_blocks(to, from, count, size) : 0;
+  if (!sifts || size == 0) return 0;
+  return (from.stride > to.stride ? sift_blocks<2, 1> : sift_blocks<1, 2>)(to, from, count, size);
 }
 #else
 Count copy_strided_widely(Strided /*to*/, Strided /*from*/, Count /*count*/, Count /*size*/,
