@@ -227,7 +227,7 @@ static double allreduce(const struct run* run, long steps) {
   for (long step = 0; step < steps; ++step) {
     run->out[0] = step;
     MPI_Allreduce(run->out, run->in, run->length, MPI_DOUBLE, MPI_SUM, WORLD);
-    check(run->in[0], (double)step * run->ranks);
+    if (run->length > 0) check(run->in[0], (double)step * run->ranks);
   }
   return 1;
 }

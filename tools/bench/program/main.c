@@ -94,9 +94,10 @@ static int await_placement(const struct run* run) {
   }
 }
 
+// Kernels stamp the first word even of an empty message.
 static double* allocate(size_t doubles) {
   void* buffer = NULL;
-  if (posix_memalign(&buffer, 4096, doubles * sizeof(double)) != 0) give_up("out of memory");
+  if (posix_memalign(&buffer, 4096, (doubles + 1) * sizeof(double)) != 0) give_up("out of memory");
   return buffer;
 }
 

@@ -78,13 +78,21 @@ static void from_rank_0(const struct run* run) {
 }
 
 // Round a ring, which for two ranks is both directions at once.
-static double exchange(const struct run* run, long steps) {
+static inline double pass_on(const struct run* run, long steps, int source, int tag) {
   for (long step = 0; step < steps; ++step) {
     MPI_Sendrecv(block(run, run->out, 0), run->bytes, MPI_BYTE, (run->rank + 1) % run->ranks, 0,
-                 block(run, run->in, 0), run->bytes, MPI_BYTE, left(run), 0, WORLD,
+                 block(run, run->in, 0), run->bytes, MPI_BYTE, source, tag, WORLD,
                  MPI_STATUS_IGNORE);
   }
   return 1;
+}
+
+static double exchange(const struct run* run, long steps) {
+  return pass_on(run, steps, left(run), 0);
+}
+
+static double wildring(const struct run* run, long steps) {
+  return pass_on(run, steps, MPI_ANY_SOURCE, MPI_ANY_TAG);
 }
 
 static double bcast(const struct run* run, long steps) {
@@ -122,6 +130,7 @@ const struct kernel sweep_kernels[] = {
     {"bytes-wildcard", one_block, wildcard, NULL, from_left},
     {"bytes-bandwidth", window, bandwidth, NULL, from_rank_0},
     {"bytes-exchange", one_block, exchange, NULL, from_left},
+    {"bytes-wildring", one_block, wildring, NULL, from_left},
     {"bytes-bcast", one_block, bcast, NULL, from_rank_0},
     {"bytes-allgather", per_rank, allgather, NULL, gathered},
     {"bytes-alltoall", per_rank, alltoall, NULL, transposed},

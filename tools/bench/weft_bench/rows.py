@@ -142,32 +142,33 @@ def plain_sweep() -> Iterator[Row]:
     for size in SWEEP_SIZES:
         yield row("latency", "bytes-latency", size, Job())
         yield row("wildcard", "bytes-wildcard", size, Job())
-        yield row("threaded", "bytes-latency", size, Job(threaded=True))
         if size > 0:
             yield row("bandwidth", "bytes-bandwidth", size, Job(),
                       max(1, min(64, 8 * MIB // size)), BANDWIDTH)
     for job, size in product(map(Job, (2, 3, 4, 8)), SWEEP_SIZES):
         yield row("exchange", "bytes-exchange", size, job)
+        yield row("wildring", "bytes-wildring", size, job)
         yield row("bcast", "bytes-bcast", size, job)
         if size * job.ranks <= SWEEP_SIZES[-1]:
             yield row("allgather", "bytes-allgather", size, job)
             yield row("alltoall", "bytes-alltoall", size, job)
-        if size >= 8:
+        if size != 1:
             yield row("reduce", "reduce", size // 8 * 8, job)
             yield row("allreduce", "allreduce", size // 8 * 8, job)
 
 
-def without_direct_copy(row: Row) -> Row:
-    return replace(row, name=row.name.replace("sweep-", "sweep-nocopy-"),
-                   title=f"{row.title}, no direct copy", job=replace(row.job, direct_copy=False))
+def variant(row: Row, name: str, title: str, job: Job) -> Row:
+    return replace(row, name=row.name.replace("sweep-", f"sweep-{name}-"),
+                   title=f"{row.title}, {title}", job=job)
 
 
 def sweep() -> Iterator[Row]:
     for row in plain_sweep():
         yield row
+        yield variant(row, "threaded", "thread multiple", replace(row.job, threaded=True))
         # No library has the kernel copy a shorter message.
-        if row.size > 2 * KIB and not row.job.threaded:
-            yield without_direct_copy(row)
+        if row.size > 2 * KIB:
+            yield variant(row, "nocopy", "no direct copy", replace(row.job, direct_copy=False))
 
 
 SWEEP = tuple(sorted(sweep(), key=lambda row: (row.name.rpartition("x")[0], row.size)))
