@@ -7,7 +7,7 @@ from pathlib import Path
 
 ABIS = ("standard", "mpich", "openmpi")
 FUNCTION_MARKS = {"large", "missing", "declined", "internal", "only", "errors", "binding", "mutex",
-                  "called", "shortcut"}
+                  "called", "shortcut", "lockless"}
 
 
 class TableError(Exception):

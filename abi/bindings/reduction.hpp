@@ -37,12 +37,15 @@ class ProgramOp final : public Op {
 
 // MPI allows only bitwise operations on MPI_BYTE. The engine has the others for lenient ABIs.
 inline void check_reduction(const Op& op, const Datatype& datatype) {
+  if (op.is_known_to_suit(datatype)) [[likely]]
+    return;
   op.check(datatype);
-  const std::optional<Builtin> builtin = op.builtin();
-  if (Abi::lenient_collectives || !builtin || datatype.type().basic() != Basic::byte) return;
-  if (builtin != Builtin::band && builtin != Builtin::bor && builtin != Builtin::bxor) {
-    fail(ErrorClass::op, "{} is not defined for MPI_BYTE", name_of(*builtin));
+  const Builtin builtin = *op.builtin();
+  if (!Abi::lenient_collectives && datatype.type().basic() == Basic::byte &&
+      builtin != Builtin::band && builtin != Builtin::bor && builtin != Builtin::bxor) {
+    fail(ErrorClass::op, "{} is not defined for MPI_BYTE", name_of(builtin));
   }
+  datatype.note_suits(builtin);
 }
 
 }  // namespace weft::bindings

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <atomic>
 #include <string>
 #include <utility>
 
 #include "core/base/attributes.hpp"
 #include "core/base/object.hpp"
 #include "datatypes/data.hpp"
+#include "datatypes/reduce.hpp"
 
 namespace weft {
 
@@ -26,13 +28,19 @@ class Datatype : public Object<Datatype> {
 
   bool committed() const { return committed_; }
   void commit() {
-    committed_ = true;
+    if (std::exchange(committed_, true)) return;  // Another thread may be using it.
     const bool plain = type_->contiguous() && type_->true_lb() == 0 && type_->size() <= UINT16_MAX;
     plain_size_ = plain ? static_cast<std::uint16_t>(type_->size()) : 0;
   }
   // Not 0 for a small committed type whose copies are one run of bytes from the buffer's address,
   // which spares the usual call a look at the type map.
   Count plain_size() const { return plain_size_; }
+
+  // The operations that a reduction has already accepted for this datatype. Asking needs no lock.
+  bool is_known_to_suit(Builtin op) const {
+    return (suiting_.load(std::memory_order_relaxed) & bit_of(op)) != 0;
+  }
+  void note_suits(Builtin op) const { suiting_ |= bit_of(op); }
 
   const std::string& name() const { return name_; }
   void set_name(std::string name) { name_ = std::move(name); }
@@ -47,9 +55,12 @@ class Datatype : public Object<Datatype> {
  private:
   explicit Datatype(Basic basic);
 
+  static unsigned bit_of(Builtin op) { return 1U << static_cast<unsigned>(op); }
+
   TypeRef type_;
   bool committed_ = false;
   std::uint16_t plain_size_ = 0;
+  mutable std::atomic<unsigned> suiting_ = 0;
   std::string name_;
   Attributes attributes_;
 };

@@ -24,6 +24,10 @@ class Op : public Object<Op> {
   std::optional<Builtin> builtin() const { return builtin_; }
   bool commutative() const { return commutative_; }
 
+  // Whether a reduction needs no check of this pair. It needs no lock.
+  bool is_known_to_suit(const Datatype& datatype) const {
+    return !builtin_ || datatype.is_known_to_suit(*builtin_);
+  }
   // Throws unless a reduction may apply this operation to the datatype. MPI_REPLACE and MPI_NO_OP
   // never pass: they are for one-sided calls.
   void check(const Datatype& datatype) const;

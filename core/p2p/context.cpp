@@ -43,9 +43,14 @@ void Context::set_members(const Ref<const PeerList>& local, const Ref<const Peer
   }
 }
 
+void Context::close(const Error& cause) {
+  closure_ = std::make_unique<Error>(cause);
+  closed_ = true;
+}
+
 void Context::make_bare(const Error& refusal) {
   bare_ = true;
-  closure_ = std::make_unique<Error>(refusal);
+  close(refusal);
   fail_doomed_receives();
 }
 
@@ -58,7 +63,7 @@ void Context::note_loss(const Channel& channel) {
   if (!local_) return;
   const bool source = remote_->rank_of(channel.peer) >= 0;
   if (!source && local_->rank_of(channel.peer) < 0) return;
-  if (!channel.left && !closure_) closure_ = std::make_unique<Error>(*channel.loss);
+  if (!channel.left && !closure_) close(*channel.loss);
   if (!channel.left && source && !dead_source_)
     dead_source_ = std::make_unique<Error>(*channel.loss);
   fail_doomed_receives();

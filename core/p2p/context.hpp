@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
 
@@ -66,7 +67,8 @@ class Context : public Counted {
 
   // A member's death ends every collective, because survivors may be waiting for each other.
   void note_loss(const Channel& channel);
-  bool has_closure() const { return closure_ != nullptr; }
+  // It needs no lock.
+  bool has_closure() const { return closed_.load(std::memory_order_relaxed); }
   // Why nothing can use this lane any more, or null.
   const Error* closure(Lane lane) const;
   // Why a receive from `source`, a rank or the wildcard, would wait in vain, or null. Only a lane
@@ -74,6 +76,7 @@ class Context : public Counted {
   const Error* obstacle(Lane lane, int source) const;
 
  private:
+  void close(const Error& cause);
   explicit Context(Engine& engine);
   void fail_doomed_receives();
   static void drop_messages(Matcher& lane);
@@ -85,6 +88,7 @@ class Context : public Counted {
   Ref<const PeerList> local_;
   Ref<const PeerList> remote_;
   std::unique_ptr<Error> closure_;
+  std::atomic<bool> closed_ = false;
   std::unique_ptr<Error> dead_source_;  // the first of `remote_` to die
 };
 

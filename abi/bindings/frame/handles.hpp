@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <cstdint>
 #include <iterator>
 #include <span>
@@ -152,10 +153,10 @@ class ObjectCache {
     T* object = find_quickly(handle);
     return object != nullptr ? object : search(handle);
   }
-  // Makes no call, and may miss a predefined object.
+  // Makes no call, needs no lock, and may miss a predefined object.
   [[gnu::always_inline]] static T* find_quickly(Handle<T> handle) {
     const Slot& slot = slots_[home(handle)];
-    if (slot.handle == handle) [[likely]]
+    if (slot.handle.load(std::memory_order_acquire) == handle) [[likely]]
       return slot.object;
     const Bits<T> index = dynamic_index<T>(handle);
     return index >> index_bits == 0 ? T::find(static_cast<Index>(index)) : nullptr;
@@ -163,7 +164,7 @@ class ObjectCache {
 
  private:
   struct Slot {
-    Handle<T> handle;
+    std::atomic<Handle<T>> handle;  // set once, after the object
     T* object;
   };
 
@@ -178,7 +179,9 @@ class ObjectCache {
     }
     const auto* constant = find_constant<T>(handle);
     T* object = constant == nullptr ? nullptr : T::find_or_make(constant->index);
-    if (object != nullptr) slots_[place] = {handle, object};
+    if (object == nullptr) return nullptr;
+    slots_[place].object = object;
+    slots_[place].handle = handle;
     return object;
   }
 

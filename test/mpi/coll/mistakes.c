@@ -114,3 +114,15 @@ CASE(empty_buffers_need_no_type, "6.2", RANKS(2), PROMISE) {
   CHECK_CLASS(MPI_Alltoallw(NULL, zeros, zeros, none, NULL, zeros, zeros, none, WORLD),
               MPI_SUCCESS);
 }
+
+CASE(empty_reductions_check_their_operation, "6.9.2", RANKS(2), PROMISE) {
+  const double in = 1;
+  double out = 2;
+  return_errors();
+  for (int round = 0; round < 3; ++round) {
+    CHECK_CLASS(MPI_Allreduce(&in, &out, 0, MPI_DOUBLE, MPI_SUM, WORLD), MPI_SUCCESS);
+    CHECK_CLASS(MPI_Allreduce(&in, &out, 0, MPI_DOUBLE, MPI_BAND, WORLD), MPI_ERR_OP);
+    CHECK_CLASS(MPI_Reduce(&in, &out, 0, MPI_DOUBLE, MPI_REPLACE, 0, WORLD), MPI_ERR_OP);
+    CHECK_CLASS(MPI_Reduce(&in, &out, 0, MPI_DOUBLE, MPI_SUM, ranks, WORLD), MPI_ERR_ROOT);
+  }
+}

@@ -159,6 +159,37 @@ static void create_with_own_tag(int worker) {
 
 CASE(tags_keep_constructors_apart, "7.4.2", RANKS(2), THREADS) { in_threads(create_with_own_tag); }
 
+static MPI_Comm own_comms[WORKERS];
+
+// One thread makes enough handles that their tables grow under the others.
+static void skip_or_make_handles(int worker) {
+  enum { MADE = 600 };
+  MPI_Comm comm = own_comms[worker], comms[MADE];
+  MPI_Datatype pair, types[MADE];
+  int in[2] = {1, 2}, out[2] = {3, 4};
+  MPI_Type_contiguous(2, MPI_INT, &pair);
+  MPI_Type_commit(&pair);
+  for (int i = 0; i < MADE; ++i) {
+    if (worker == 0) MPI_Comm_dup(MPI_COMM_SELF, &comms[i]), MPI_Type_dup(MPI_INT, &types[i]);
+    MPI_Bcast(out, 0, pair, 0, comm);
+    MPI_Allgather(in, 0, pair, out, 0, pair, comm);
+    MPI_Alltoall(in, 0, MPI_SHORT, out, 0, MPI_SHORT, comm);
+    // Ranks may differ in whether their arguments are the usual ones.
+    MPI_Reduce(in, me == 0 ? out : NULL, 0, MPI_LONG, MPI_MAX, 0, comm);
+    MPI_Allreduce(in, out, 0, MPI_INT, MPI_BXOR, comm);
+    if (i % 100 == 0) CHECK_EQ(sum_over(comm, worker), ranks * worker);
+  }
+  CHECK_INTS(out, 3, 4);
+  for (int i = 0; i < MADE && worker == 0; ++i) MPI_Comm_free(&comms[i]), MPI_Type_free(&types[i]);
+  MPI_Type_free(&pair);
+}
+
+CASE(empty_collectives_while_handles_are_made, "11.6", RANKS(2), THREADS) {
+  for (int i = 0; i < WORKERS; ++i) MPI_Comm_dup(WORLD, &own_comms[i]);
+  in_threads(skip_or_make_handles);
+  for (int i = 0; i < WORKERS; ++i) MPI_Comm_free(&own_comms[i]);
+}
+
 static MPI_Request shared;
 
 static int describe(void* state, MPI_Status* status) {
