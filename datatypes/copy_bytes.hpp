@@ -16,13 +16,12 @@ bool has_weak_string_move();
 // within their pages, as a large block from malloc does relative to a mapping.
 inline bool traps_string_move(const void* to, std::uintptr_t from) {
   const std::uintptr_t lead = (reinterpret_cast<std::uintptr_t>(to) - from) % 4096;
-  return lead > 0 && lead < 64;
+  return lead > 0 && lead < 64 && has_weak_string_move();
 }
 
 // memcpy, but for that trap: it uses a string move above about 2 KiB.
 inline void copy_bytes(void* to, const void* from, std::size_t size) {
-  if (size > 2048 && traps_string_move(to, reinterpret_cast<std::uintptr_t>(from)) &&
-      has_weak_string_move()) [[unlikely]]
+  if (size > 2048 && traps_string_move(to, reinterpret_cast<std::uintptr_t>(from))) [[unlikely]]
     return copy_with_vectors(to, from, size);
   std::memcpy(to, from, size);
 }

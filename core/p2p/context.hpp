@@ -76,8 +76,8 @@ class Context : public Counted {
   const Error* obstacle(Lane lane, int source) const;
 
  private:
-  void close(const Error& cause);
   explicit Context(Engine& engine);
+  void close(const Error& cause);
   void fail_doomed_receives();
   static void drop_messages(Matcher& lane);
 
