@@ -18,14 +18,18 @@ constexpr std::uint32_t stream_trials = 2;
 
 // A direct copy that is this many times slower than a stream will not settle into a win.
 constexpr float worst_worth_settling = 3;
-// Past this, a process is better off streaming although its peer copies directly.
-constexpr float worst_worth_a_vote = 1.5F;
+// Two ranks that exchange must choose alike, or one has the work of both. So each bears more: in a
+// trial, and when its peer votes for direct copies.
+constexpr float worst_worth_settling_together = 6;
+constexpr float worst_worth_a_vote = 3;
 
-// Where ranks share cores, a stream also costs turns on the core, and its chunks leave the caches
-// before their reader's turn comes. The best of a few timed pieces shows neither.
-float crowded_stream_handicap(Count bytes) {
-  if (bytes < longest_in_own_cache) return 1.5F;  // a few turns, within a core's own cache
-  if (bytes > longest_cached) return 1.1F;        // it comes from memory anyway
+// What the best of a few timed pieces does not show. In a short exchange, each side waits for the
+// other's first pieces. Where ranks share cores, a stream also costs turns on the core, and its
+// chunks leave the caches before their reader's turn comes.
+float stream_handicap(Count bytes, bool crowded, bool exchange) {
+  if (bytes < longest_in_own_cache) return crowded || exchange ? 1.5F : 1;
+  if (!crowded) return 1;
+  if (bytes > longest_cached) return 1.1F;  // it comes from memory anyway
   // The times of vector stores depend on what other calls left in the caches, so only direct copies
   // that are plainly slow are given up for them.
   return has_weak_string_move() ? 5 : 1.5F;
@@ -45,7 +49,7 @@ float DirectChoice::slowdown(Count bytes, const Copier& in, const Copier* out) {
   if (in.cost() == 0) return 1;
   const float both_copies =
       in.cost() + (out != nullptr && out->cost() > 0 ? out->cost() : in.cost());
-  return direct / (both_copies * (crowded_ ? crowded_stream_handicap(bytes) : 1));
+  return direct / (both_copies * stream_handicap(bytes, crowded_, out != nullptr));
 }
 
 bool DirectChoice::prefers_direct(Count bytes, Copier& in, Copier* out) {
@@ -56,11 +60,11 @@ bool DirectChoice::prefers_direct(Count bytes, Copier& in, Copier* out) {
     const std::uint32_t turn = band.messages++ % messages_in_cycle;
     if (turn == 0) return true;
     const float direct = slowdown(bytes, in, out);
-    if (turn < direct_trials && bytes <= longest_cached && direct < worst_worth_settling)
-      return true;
+    const bool together = out != nullptr && !crowded_;
+    const float worst_tried = together ? worst_worth_settling_together : worst_worth_settling;
+    if (turn < direct_trials && bytes <= longest_cached && direct < worst_tried) return true;
     if (turn < direct_trials || turn >= direct_trials + stream_trials) {
-      const bool outvoted = out != nullptr && !crowded_ && band.peer_favours_direct;
-      return direct < (outvoted ? worst_worth_a_vote : 1);
+      return direct < (together && band.peer_favours_direct ? worst_worth_a_vote : 1);
     }
   }
   in.time_again();
@@ -69,7 +73,7 @@ bool DirectChoice::prefers_direct(Count bytes, Copier& in, Copier* out) {
 }
 
 bool DirectChoice::favours_direct_exchange(Count bytes, const Copier& in, const Copier& out) {
-  return slowdown(bytes, in, &out) < 1;
+  return band_of(bytes).cost > 0 && slowdown(bytes, in, &out) < 1;
 }
 
 void DirectChoice::note_read(Count bytes, std::chrono::duration<float, std::nano> for_each_byte) {

@@ -30,7 +30,7 @@ class DirectChoice {
   bool prefers_direct(Count bytes, Copier& in, Copier* out);
   // In an exchange, a process that copies directly while its peer streams has the work of both. So
   // each tells the other what it favours, and one vote for direct copies is enough, unless
-  // they are far slower for the other.
+  // they are far slower for the other. One that has never timed them does not favour them.
   bool favours_direct_exchange(Count bytes, const Copier& in, const Copier& out);
   void note_vote(Count bytes, bool direct) { band_of(bytes).peer_favours_direct = direct; }
   // The receiver's part of a message of `bytes` took this long for each byte that it read.

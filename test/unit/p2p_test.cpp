@@ -341,6 +341,31 @@ TEST_CASE("a direct copy that is far slower than a stream is seldom tried, whate
   CHECK((for_each_byte < 1ns ? direct > 900 : direct > 0 && direct < 10));
 }
 
+TEST_CASE("ranks that exchange bear slower direct copies, so as to choose alike") {
+  constexpr Count bytes = 1 << 20;
+  const auto [slowdown, vote, exchange, direct_of_20] = GENERATE(table<float, bool, bool, int>({
+      {5, false, false, 1},
+      {5, false, true, 5},
+      {2.5F, false, true, 5},
+      {2.5F, true, true, 18},
+      {5, true, true, 5},
+  }));
+  std::vector<std::byte> from(32768);
+  std::vector<std::byte> to(from.size());
+  Copier copier;
+  copier.copy(to.data(), raw_bytes(from.data(), std::ssize(from)), 0, std::ssize(from));
+
+  DirectChoice choice;
+  CHECK_FALSE(choice.prefers_direct(4 * bytes, copier, nullptr));  // warms the pool
+  CHECK_FALSE(choice.favours_direct_exchange(bytes, copier, copier));
+  choice.note_read(bytes, slowdown * 2 * copier.cost() * 1ns);
+  choice.note_vote(bytes, vote);
+  int direct = 0;
+  for (int message = 0; message < 20; ++message)
+    direct += choice.prefers_direct(bytes, copier, exchange ? &copier : nullptr) ? 1 : 0;
+  CHECK(direct == direct_of_20);
+}
+
 TEST_CASE("a flood is 10 MiB for each shared core, and ebbs when no stream is open") {
   Flood flood;
   flood.begin_stream(1 << 20, false);
