@@ -1,6 +1,7 @@
 """Long messages arrive whole, whether or not the kernel copies them between processes."""
 
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -32,13 +33,20 @@ def test_what_a_direct_copy_leaves_out_is_streamed(copies, hindrance, expected):
     assert copies("always", hindrance)[:2] == expected
 
 
+IS_FILTERED = "Seccomp:\t2" in Path("/proc/self/status").read_text()
+READS_BY_DEFAULT = [0] if IS_FILTERED else range(2, 80)
+
+
 def test_by_default_both_ways_are_tried(copies):
-    is_filtered = "Seccomp:\t2" in Path("/proc/self/status").read_text()
-    assert copies("auto")[0] in ([0] if is_filtered else range(2, 80))
+    assert copies("auto")[0] in READS_BY_DEFAULT
 
 
-def test_a_target_just_past_its_source_is_streamed_unless_told(copies):
-    assert copies("auto", "close_lead")[:2] == (0, 0)
+def test_a_target_just_past_its_source_is_streamed_on_zen_3_and_4_unless_told(copies):
+    reads, writes, _ = copies("auto", "close_lead")
+    if re.search(r"AuthenticAMD\ncpu family\s*: 25\n", Path("/proc/cpuinfo").read_text()):
+        assert (reads, writes) == (0, 0)
+    else:
+        assert reads in READS_BY_DEFAULT
     assert copies("always", "close_lead")[:2] == (90, SHARED)
 
 
