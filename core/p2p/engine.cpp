@@ -6,6 +6,7 @@
 #include "core/base/settings.hpp"
 #include "core/p2p/offload.hpp"
 #include "core/p2p/waiting.hpp"
+#include "core/runtime/seating.hpp"
 
 namespace weft {
 
@@ -26,6 +27,7 @@ Engine::~Engine() {
 void Engine::add(std::unique_ptr<Transport> transport) {
   if (transports_.size() == traffic_.size() - 1) fail(ErrorClass::intern, "too many transports");
   transport->start(inbox_);
+  if (seating_ == nullptr) seating_ = transport->seating();
   transports_.push_back(std::move(transport));
 }
 
@@ -111,6 +113,10 @@ void Engine::progress_around(const Matcher* lane) {
     poll_transports(Look::quick);
   }
   if (has_work()) work();
+}
+
+void Engine::keep_spread(Clock::time_point now) {
+  if (seating_ != nullptr) seating_->attend(now);
 }
 
 bool Engine::has_waiter() const { return !waiting_->visits().has_value(); }

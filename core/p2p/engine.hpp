@@ -78,6 +78,8 @@ class Engine {
   // How long a caller spins before its wait is worth a look at the clock. It keeps the lock
   // meanwhile, so it stops as soon as that is wanted, and does not spin while another thread waits.
   int first_turns() const { return engine_lock::enabled && has_waiter() ? 1 : first_turns_; }
+  // A caller that waits runs it now and then. It may move the caller to a CPU with fewer ranks.
+  void keep_spread(Clock::time_point now);
   // Whether a receive may look at one tap alone, which it may not while other traffic needs this
   // process.
   bool may_tap() const { return !has_work() && !outbox_.has_offers() && !outbox_.in_burst(); }
@@ -147,6 +149,7 @@ class Engine {
   std::vector<std::unique_ptr<Transport>> transports_;
   std::vector<std::unique_ptr<Channel>> channels_;
   Offload* offload_ = nullptr;
+  Seating* seating_ = nullptr;
   std::size_t losses_ = 0;
   ContextTable contexts_;
   std::array<Traffic, 5> traffic_;  // of each transport, and last of the loopback

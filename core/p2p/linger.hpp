@@ -16,7 +16,8 @@ template <class Test>
   if (surroundings.times_waits) return false;
   if (surroundings.crowded()) {
     // Long enough for another rank on the awaited one's core to fill a ring and give way.
-    const Clock::time_point end = Clock::now() + std::chrono::microseconds(300);
+    const Clock::time_point start = Clock::now(), end = start + std::chrono::microseconds(300);
+    engine.keep_spread(start);
     do {
       {
         const Unlocked unlocked;

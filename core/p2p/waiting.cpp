@@ -64,6 +64,7 @@ void Waiting::block(const Condition& over) {
   if (engine_lock::enabled) wake_others_on_release();
   add_under_lock(blocked_, 1);
   const Clock::time_point blocked_since = Clock::now();
+  engine_.keep_spread(blocked_since);
   stirred_ = true;
   wait_out(over, blocked_since);
   stirred_ = true;
@@ -109,6 +110,7 @@ void Waiting::wait_out(const Condition& over, Clock::time_point blocked_since) {
       const Clock::time_point now = Clock::now();
       if (idle_since == Clock::time_point()) idle_since = now;
       idle_for = now - idle_since;
+      engine_.keep_spread(now);
     }
     relieve_senders(blocked_since);
   }
@@ -231,6 +233,7 @@ void Waiting::after_poll(bool moved) {
   } else if (++empty_polls_ == empty_polls_per_yield) {
     empty_polls_ = 0;
     if (!engine_.surroundings().crowded() && !engine_lock::enabled) return;
+    engine_.keep_spread(Clock::now());
     const Unlocked unlocked;
     sched_yield();
   }

@@ -15,6 +15,7 @@ core_sources += files(
   'weftrun_client.cpp',
   'weftrun_protocol.cpp',
   'peer_list.cpp',
+  'seating.cpp',
   'shared_memory.cpp',
   'secret.cpp',
 )

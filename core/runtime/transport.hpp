@@ -51,6 +51,7 @@ class PeerMemory {
 
 class Chute;
 class Copier;
+class Seating;
 class Tap;
 
 // The way to one peer. Packets arrive whole and in the order sent.
@@ -124,6 +125,8 @@ class Transport {
 
   // Null if there is none, or none yet. It lives until the peer is lost.
   virtual Tap* tap(PeerId /*peer*/) { return nullptr; }
+  // Null unless its ranks share memory and cores. It lives from `start` on.
+  virtual Seating* seating() { return nullptr; }
 
   // Delivers what has arrived and pushes out what is held. Returns whether anything moved.
   virtual bool poll(Look look) = 0;

@@ -8,6 +8,7 @@
 
 #include "core/runtime/cpus.hpp"
 #include "core/runtime/launcher_clients.hpp"
+#include "core/runtime/seating.hpp"
 #include "core/runtime/topology.hpp"
 #include "tools/weftrun/binding.hpp"
 
@@ -25,6 +26,29 @@ int usable_with(const std::map<std::string, std::string>& files) {
   const int usable = within_cpu_quota(8, root);
   remove_all(root);
   return usable;
+}
+
+TEST_CASE("a rank moves to the nearest allowed CPU that has two ranks fewer") {
+  using namespace std::chrono_literals;
+  const auto [taken, allowed, better] = GENERATE(table<Cpus, Cpus, std::optional<int>>({
+      {{4, 4, 4, 5}, {4, 5}, 5},
+      {{4, 4, 5}, {4, 5}, {}},
+      {{4, 5, 5, 5}, {4, 5}, {}},
+      {{4, 4, 4, 3, 3, 5, 5}, {0, 3, 4, 5, 6, 9}, 6},
+      {{4, 4, 4, 900}, {2, 4}, 2},
+      {{4, 4, 4}, {4}, {}},
+      {{4, 4, 4}, {0, 1}, {}},
+  }));
+  const Seating::Time now(1h);
+  std::vector<Seating::Seat> seats(taken.size());
+  for (std::size_t rank = 0; rank < seats.size(); ++rank) {
+    seats[rank].cpu = taken[rank];
+    seats[rank].seen = now - 1ms;
+  }
+  const Seating seating(seats, 0, 2);
+  CHECK(seating.better_cpu(4, allowed, now) == better);
+  seats.back().seen = now - 1s;
+  CHECK_FALSE(seating.better_cpu(4, allowed, now));
 }
 
 TEST_CASE("the tightest CPU quota of any enclosing group counts") {

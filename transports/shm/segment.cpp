@@ -4,10 +4,11 @@ namespace weft::shm {
 
 // An all-to-all uses a ring for each pair, so rings shrink as the host fills. A pool is larger than
 // a core's own cache, so that a chunk has left the reader's by the time it is written again.
-Segment::Sizes::Sizes(std::size_t members)
-    : words((members + 63) / 64),
+Segment::Sizes::Sizes(std::size_t count)
+    : members(count),
+      words((members + 63) / 64),
       mailbox(sizeof(Mailbox) * (2 + words * sizeof(std::uint64_t) / sizeof(Mailbox))),
-      mailboxes(round_up_to_pages(members * mailbox)),
+      mailboxes(round_up_to_pages(members * (mailbox + sizeof(Seating::Seat)))),
       ring(round_up_to_pages(members <= 16 ? 64 << 10 : (members <= 64 ? 32 << 10 : 16 << 10))),
       pool(round_up_to_pages(first_chunk + chunks * chunk_size)),
       region(pool + members * ring) {}
@@ -22,6 +23,11 @@ Segment::Segment(Descriptor memory, std::size_t members)
 
 std::span<std::atomic<std::uint64_t>> Segment::newcomers(Member member) const {
   return {reinterpret_cast<std::atomic<std::uint64_t>*>(&mailbox(member) + 1), sizes_.words};
+}
+
+std::span<Seating::Seat> Segment::seats() const {
+  return {reinterpret_cast<Seating::Seat*>(mailboxes_.data() + sizes_.members * sizes_.mailbox),
+          sizes_.members};
 }
 
 Mapping Segment::map_ring(Member from, Member to) const {

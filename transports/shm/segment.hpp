@@ -6,6 +6,7 @@
 
 #include "core/runtime/local_socket.hpp"
 #include "core/runtime/ring_ends.hpp"
+#include "core/runtime/seating.hpp"
 #include "core/runtime/shared_memory.hpp"
 #include "transports/shm/process_memory.hpp"
 
@@ -32,9 +33,9 @@ struct alignas(128) Mailbox {
   ProcessCard process;                 // set before the first packet
 };
 
-// The layout of the memory that the members share: all the mailboxes, then for each member its pool
-// of chunks and its rings to the others. Only the mailboxes are mapped from the start, and only
-// pages that are used take memory.
+// The layout of the memory that the members share: all the mailboxes and seats, then for each
+// member its pool of chunks and its rings to the others. Only the first part is mapped from the
+// start, and only pages that are used take memory.
 class Segment {
  public:
   static std::size_t size_for(std::size_t members);
@@ -45,6 +46,7 @@ class Segment {
   }
   // A bit for each member that has begun to write to this one and is not yet being polled.
   std::span<std::atomic<std::uint64_t>> newcomers(Member member) const;
+  std::span<Seating::Seat> seats() const;
 
   std::size_t ring_size() const { return sizes_.ring; }
   std::size_t chunks_in_pool() const { return chunks; }
@@ -55,10 +57,11 @@ class Segment {
   static constexpr std::size_t chunks = 64;
 
   struct Sizes {
-    explicit Sizes(std::size_t members);
+    explicit Sizes(std::size_t count);
+    std::size_t members;
     std::size_t words;  // of `newcomers`
     std::size_t mailbox;
-    std::size_t mailboxes;
+    std::size_t mailboxes;  // with the seats
     std::size_t ring;
     std::size_t pool;
     std::size_t region;

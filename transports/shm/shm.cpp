@@ -40,7 +40,10 @@ class ShmTransport final : public Transport {
     station_ =
         std::make_unique<Station>(Segment(host_segment_.share(Segment::size_for(members)), members),
                                   member_of(job_.self()).value());
-    if (job_.ranks_per_core() > 1) station_->reuse = Reuse::sparing;
+    if (job_.ranks_per_core() > 1) {
+      station_->reuse = Reuse::sparing;
+      seating_.emplace(station_->segment().seats(), station_->self(), job_.ranks_per_core());
+    }
     inlets_.reserve(members);  // They are taps, and must not move.
     mailbox_ = &station_->segment().mailbox(station_->self());
     mailbox_->process = ProcessCard::of_this_process();
@@ -56,6 +59,8 @@ class ShmTransport final : public Transport {
     const auto found = std::ranges::find(inlets_, peer, &Inlet::peer);
     return found != inlets_.end() ? &*found : nullptr;
   }
+
+  Seating* seating() override { return seating_ ? &*seating_ : nullptr; }
 
   bool poll(Look look) override {
     if (mailbox_->knocked.load(std::memory_order_relaxed) != 0) [[unlikely]]
@@ -101,6 +106,7 @@ class ShmTransport final : public Transport {
   Sink* sink_ = nullptr;
   std::unique_ptr<Station> station_;
   std::vector<std::unique_ptr<RankLink>> links_;
+  std::optional<Seating> seating_;
   Job& job_;
   HostSegment host_segment_;
 };
