@@ -1,5 +1,7 @@
 #include "core/p2p/engine.hpp"
 
+#include <sched.h>
+
 #include <algorithm>
 
 #include "core/base/log.hpp"
@@ -9,13 +11,21 @@
 #include "core/runtime/seating.hpp"
 
 namespace weft {
+namespace {
+
+// Most waits of a busy program end within these turns.
+int first_turns_in(const Surroundings& surroundings) {
+  if (surroundings.times_waits) return 1;
+  return surroundings.crowded() ? 8 : 256;
+}
+
+}  // namespace
 
 void Task::schedule() { engine_.schedule(*this); }
 
 Engine::Engine(Surroundings surroundings)
     : surroundings_(surroundings),
-      // Most waits of a busy program end within these turns.
-      first_turns_(surroundings.crowded() || surroundings.times_waits ? 1 : 256),
+      first_turns_(first_turns_in(surroundings)),
       waiting_(std::make_unique<Waiting>(*this)) {}
 
 Engine::~Engine() {
@@ -117,6 +127,14 @@ void Engine::progress_around(const Matcher* lane) {
 
 void Engine::keep_spread(Clock::time_point now) {
   if (seating_ != nullptr) seating_->attend(now);
+}
+
+void Engine::give_turn() {
+  // A look at the clock at every turn would slow short exchanges by a twentieth.
+  constexpr std::uint32_t turns_per_clock_reading = 8;
+  if (++turns_given_ % turns_per_clock_reading == 0) keep_spread(Clock::now());
+  const Unlocked unlocked;
+  sched_yield();
 }
 
 bool Engine::has_waiter() const { return !waiting_->visits().has_value(); }

@@ -75,11 +75,13 @@ class Engine {
 
   // Gives the channel a tap, if its transport has one by now.
   void find_tap(Channel& channel);
-  // How long a caller spins before its wait is worth a look at the clock. It keeps the lock
-  // meanwhile, so it stops as soon as that is wanted, and does not spin while another thread waits.
+  // How often a caller looks before its wait is worth a look at the clock. One that spins keeps the
+  // lock, so it stops as soon as that is wanted, and does not spin while another thread waits.
   int first_turns() const { return engine_lock::enabled && has_waiter() ? 1 : first_turns_; }
   // A caller that waits runs it now and then. It may move the caller to a CPU with fewer ranks.
   void keep_spread(Clock::time_point now);
+  // Yields the CPU, with the lock released.
+  void give_turn();
   // Whether a receive may look at one tap alone, which it may not while other traffic needs this
   // process.
   bool may_tap() const { return !has_work() && !outbox_.has_offers() && !outbox_.in_burst(); }
@@ -146,6 +148,7 @@ class Engine {
   Surroundings surroundings_;
   int first_turns_;
   std::uint32_t taps_ = 0;
+  std::uint32_t turns_given_ = 0;
   std::vector<std::unique_ptr<Transport>> transports_;
   std::vector<std::unique_ptr<Channel>> channels_;
   Offload* offload_ = nullptr;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <sched.h>
+#include <optional>
 
 #include "core/p2p/engine.hpp"
 
@@ -16,17 +16,15 @@ template <class Test>
   if (surroundings.times_waits) return false;
   if (surroundings.crowded()) {
     // Long enough for another rank on the awaited one's core to fill a ring and give way.
-    const Clock::time_point start = Clock::now(), end = start + std::chrono::microseconds(300);
-    engine.keep_spread(start);
-    do {
-      {
-        const Unlocked unlocked;
-        sched_yield();
-      }
+    constexpr std::chrono::microseconds patience(300);
+    for (std::optional<Clock::time_point> end;;) {
+      engine.give_turn();
       if (over()) return true;
       engine.progress_around(tapped);
-    } while (Clock::now() < end);
-    return false;
+      const Clock::time_point now = Clock::now();
+      if (!end) end = now + patience;
+      if (now > *end) return false;
+    }
   }
   // Other threads wait for the lock meanwhile.
   const int spins = engine_lock::enabled ? 32 : 256;

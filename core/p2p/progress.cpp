@@ -6,14 +6,15 @@
 namespace weft {
 namespace {
 
-// Reads no clock and calls nothing but the transports. Returns whether the wait is over.
+// The first turns of a wait, which keep no records. Returns whether it is over.
 template <class Test>
 [[gnu::always_inline]] inline bool spin(Engine& engine, const Test& over) {
   for (int turns = engine.first_turns(); turns > 0; --turns) {
     const bool moved = engine.progress(Look::quick);
     if (over()) return true;
     if (engine_lock::wanted()) break;
-    if (!moved) relax_cpu();
+    if (moved || turns == 1) continue;
+    engine.surroundings().crowded() ? engine.give_turn() : relax_cpu();
   }
   return false;
 }

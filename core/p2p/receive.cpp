@@ -129,13 +129,14 @@ void Receive::end_inflow(const Error* cause) {
     engine.find_tap(channel);
     return false;
   }
-  if (engine.surroundings().crowded() && !engine_lock::enabled) [[unlikely]] {
+  const bool crowded = engine.surroundings().crowded();
+  if (crowded && !engine_lock::enabled) [[unlikely]] {
     if (!await_turn(team, channel)) return false;
   } else if (engine.owes_progress()) [[unlikely]] {
     return false;
   }
   Tap& tap = *channel.tap;
-  const Stamp stamp = tap.await(engine.first_turns());
+  const Stamp stamp = tap.await(crowded ? 1 : engine.first_turns());
   if (!tap.is_new(stamp) || !tap.shows(message_kind, team.matcher().address, stamp.size)) {
     return false;
   }

@@ -232,10 +232,7 @@ void Waiting::after_poll(bool moved) {
     empty_polls_ = 0;
   } else if (++empty_polls_ == empty_polls_per_yield) {
     empty_polls_ = 0;
-    if (!engine_.surroundings().crowded() && !engine_lock::enabled) return;
-    engine_.keep_spread(Clock::now());
-    const Unlocked unlocked;
-    sched_yield();
+    if (engine_.surroundings().crowded() || engine_lock::enabled) engine_.give_turn();
   }
 }
 
