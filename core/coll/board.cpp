@@ -67,64 +67,84 @@ bool Board::serves(const Allreduce& call, int ranks) {
          (type.name() ? type : predefined(*type.basic())).contiguous();
 }
 
-inline std::byte* Board::operand(int rank, std::size_t turn, Count bytes) const {
-  return bytes <= nearby_bytes ? layout().slots[rank].short_operands[turn].data()
-                               : layout().long_operands[rank][turn].data();
-}
-
-void Board::allreduce(int tag, const Allreduce& call) {
-  const Data in = call.input();
-  const Count bytes = in.bytes;
-  const std::size_t this_turn = turn();
-  std::byte* mine = operand(team_.rank(), this_turn, bytes);
-  if (in.layout == nullptr && bytes <= Count{longest_short_copy}) [[likely]] {
-    short_copy(mine, in.base, static_cast<std::size_t>(bytes));
-  } else {
-    in.read(0, mine, bytes);
-  }
-  meet(tag, bytes);
-
-  const Type& type = call.how.type();
-  const Kernel kernel = find_kernel(*call.how.op->builtin(), *type.basic());
-  const Count count = type.name() ? call.count : bytes / predefined(*type.basic()).size();
-  alignas(64) std::array<std::byte, most_bytes> packed;
-  const Data out = call.output();
-  std::byte* sum = out.layout == nullptr ? out.base : packed.data();
-  const std::byte* left = operand(0, this_turn, bytes);
-  for (int rank = 1; rank < team_.size(); ++rank) {
-    kernel(std::exchange(left, sum), operand(rank, this_turn, bytes), sum, count);
-  }
-  if (out.layout != nullptr) out.write(0, sum, bytes);
-}
-
-void Board::meet(int tag, Count bytes) {
+[[gnu::always_inline]] inline void Board::arrive(int tag, Post post) {
   Engine& engine = team_.engine();
   if (engine.owes_progress() || !engine.may_tap()) [[unlikely]]
     catch_up(team_);
-  auto& slots = layout().slots;
-  const std::size_t this_turn = turn();
-  Slot& own = slots[team_.rank()];
-  own.sizes[this_turn] = static_cast<std::uint16_t>(bytes);
+  Slot& own = layout().slots[team_.rank()];
+  own.sizes[turn()].store(static_cast<std::uint16_t>(post.bytes), std::memory_order_relaxed);
+  own.short_operands[turn()].store(post.short_operand, std::memory_order_relaxed);
   const std::uint32_t before =
       own.arrivals.exchange(left_behind_ + one_arrival, std::memory_order_acq_rel);
   if (before != left_behind_) [[unlikely]]
     tell(before % one_arrival, tag);
+}
 
+[[gnu::always_inline]] inline void Board::await_others(int tag, Posts& posts) {
+  Engine& engine = team_.engine();
+  const std::size_t this_turn = turn();
+  const Count bytes = posts[team_.rank()].bytes;
   int odd_rank = -1;
   for (int rank = 0; rank < team_.size(); ++rank) {
+    if (rank == team_.rank()) continue;
+    const Slot& slot = layout().slots[rank];
+    // Each look takes the post too: a moment later, the line may have left for the next round.
     const auto has_come = [&] {
-      return !is_late(slots[rank].arrivals.load(std::memory_order_acquire));
+      const std::uint32_t arrivals = slot.arrivals.load(std::memory_order_acquire);
+      posts[rank] = {slot.short_operands[this_turn].load(std::memory_order_relaxed),
+                     slot.sizes[this_turn].load(std::memory_order_relaxed)};
+      return !is_late(arrivals);
     };
-    if (!has_come() && !linger(engine, has_come)) [[unlikely]]
+    if (!has_come() && !linger(engine, has_come)) [[unlikely]] {
       wait_for_message(rank, tag);
-    if (slots[rank].sizes[this_turn] != bytes) odd_rank = rank;
+      if (!has_come()) fail(ErrorClass::not_same, "rank {} has called another collective", rank);
+    }
+    if (posts[rank].bytes != bytes) odd_rank = rank;
   }
   left_behind_ += one_arrival;
   // Programs count on a barrier to fill the receives whose messages were sent before it.
   if (!user_lane_.only_keeps()) [[unlikely]]
     engine.progress(Look::quick);
   if (odd_rank >= 0) [[unlikely]]
-    fail_sizes(odd_rank, slots[odd_rank].sizes[this_turn], bytes);
+    fail_sizes(odd_rank, posts[odd_rank].bytes, bytes);
+}
+
+void Board::barrier(int tag) {
+  Posts posts;
+  arrive(tag, posts[team_.rank()] = {});
+  await_others(tag, posts);
+}
+
+void Board::allreduce(int tag, const Allreduce& call) {
+  const Data in = call.input();
+  const Count bytes = in.bytes;
+  Posts posts;
+  const auto operand = [&, this_turn = turn()](int rank) {
+    return bytes <= nearby_bytes ? reinterpret_cast<std::byte*>(&posts[rank].short_operand)
+                                 : layout().long_operands[rank][this_turn].data();
+  };
+  posts[team_.rank()] = {.short_operand = 0, .bytes = bytes};
+  if (in.layout == nullptr && bytes <= Count{longest_short_copy}) [[likely]] {
+    short_copy(operand(team_.rank()), in.base, static_cast<std::size_t>(bytes));
+  } else {
+    in.read(0, operand(team_.rank()), bytes);
+  }
+  arrive(tag, posts[team_.rank()]);
+
+  // This is done while the arrival travels.
+  const Type& type = call.how.type();
+  const Kernel kernel = find_kernel(*call.how.op->builtin(), *type.basic());
+  const Count count = type.name() ? call.count : bytes / predefined(*type.basic()).size();
+  alignas(64) std::array<std::byte, most_bytes> packed;
+  const Data out = call.output();
+  std::byte* sum = out.layout == nullptr ? out.base : packed.data();
+
+  await_others(tag, posts);
+  const std::byte* left = operand(0);
+  for (int rank = 1; rank < team_.size(); ++rank) {
+    kernel(std::exchange(left, sum), operand(rank), sum, count);
+  }
+  if (out.layout != nullptr) out.write(0, sum, bytes);
 }
 
 [[gnu::noinline]] void Board::tell(std::uint32_t ranks, int tag) const {
@@ -138,9 +158,6 @@ void Board::meet(int tag, Count bytes) {
     if (!is_late(seen)) return;
   } while (!arrivals.compare_exchange_weak(seen, seen | 1U << team_.rank()));
   receive(team_, rank, tag, {});
-  if (is_late(arrivals.load(std::memory_order_acquire))) {
-    fail(ErrorClass::not_same, "rank {} has called another collective", rank);
-  }
 }
 
 }  // namespace weft::coll

@@ -37,18 +37,24 @@ class Board {
   Board& operator=(const Board&) = delete;
   ~Board() { --alive_; }
 
-  void barrier(int tag) { meet(tag, 0); }
+  void barrier(int tag);
   void allreduce(int tag, const Allreduce& call);
 
  private:
-  static constexpr Count nearby_bytes = 8;
+  // What a rank brings to a round. A longer operand lies apart.
+  struct Post {
+    std::uint64_t short_operand;
+    Count bytes;
+  };
+  using Posts = std::array<Post, most_ranks>;
+  static constexpr Count nearby_bytes = sizeof(Post::short_operand);
 
   // Operands alternate between two places. Nobody can be two rounds ahead, so that is enough.
   struct alignas(32) Slot {
     // Counts the rank's arrivals, above a bit for each rank that wants to be told of the next.
     std::atomic<std::uint32_t> arrivals;
-    std::array<std::uint16_t, 2> sizes;
-    alignas(8) std::array<std::array<std::byte, nearby_bytes>, 2> short_operands;
+    std::array<std::atomic<std::uint16_t>, 2> sizes;
+    std::array<std::atomic<std::uint64_t>, 2> short_operands;
   };
   struct Layout {
     std::array<Slot, most_ranks> slots;
@@ -63,10 +69,11 @@ class Board {
 
   Layout& layout() const { return *reinterpret_cast<Layout*>(memory_.data()); }
   std::size_t turn() const { return left_behind_ / one_arrival % 2; }
-  std::byte* operand(int rank, std::size_t turn, Count bytes) const;
   bool is_late(std::uint32_t arrivals) const { return arrivals - left_behind_ < one_arrival; }
 
-  void meet(int tag, Count bytes);
+  void arrive(int tag, Post post);
+  // Ends the round, and fills in the posts of the other ranks.
+  void await_others(int tag, Posts& posts);
   void tell(std::uint32_t ranks, int tag) const;
   void wait_for_message(int rank, int tag) const;
 
