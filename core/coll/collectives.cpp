@@ -1,5 +1,8 @@
 #include "core/coll/collectives.hpp"
 
+#include <algorithm>
+#include <numeric>
+
 #include "core/coll/board.hpp"
 #include "core/coll/forms.hpp"
 
@@ -40,6 +43,36 @@ coll::Board* Collectives::earn_board() {
   constexpr int enough = coll::Board::uses_before_making;
   if (board_uses_ <= enough && board_uses_++ == enough) board_ = coll::Board::make(*this);
   return board_.get();
+}
+
+// Persistent operations start in any order and each rank frees them when it likes, so no rank can
+// tell alone which tags are free.
+void Collectives::reserve_tag(coll::ReservedTag& reserved) {
+  do {
+    const std::uint64_t drawn = started(coll::Form::persistent);
+    if (drawn > 0 && drawn % tags_in_range == 0) reserved_at_wrap_ = gather_reserved_tags();
+    reserved.tag = next_tag(coll::Form::persistent);
+  } while (std::ranges::binary_search(reserved_at_wrap_, reserved.tag));
+  reserved_.push_back(reserved);
+}
+
+// Between two groups, the first exchange brings the other group's tags and the second one's own.
+std::vector<int> Collectives::gather_reserved_tags() {
+  std::vector<int> tags;
+  for (const coll::ReservedTag& reserved : reserved_) tags.push_back(reserved.tag);
+  for (int exchanges = inter() ? 2 : 1; exchanges > 0; --exchanges) {
+    constexpr Count tag_size = sizeof(int);
+    const Count my_bytes = std::ssize(tags) * tag_size;
+    std::vector<Count> bytes(team_.size());
+    allgather(&my_bytes, bytes.data(), sizeof my_bytes);
+    std::vector<int> all(std::reduce(bytes.begin(), bytes.end()) / tag_size);
+    allgatherv(tags.data(), my_bytes, all.data(), bytes);
+    tags.insert(tags.end(), all.begin(), all.end());
+    std::ranges::sort(tags);
+    tags.erase(std::ranges::unique(tags).begin(), tags.end());
+  }
+  tags.shrink_to_fit();
+  return tags;
 }
 
 void Collectives::barrier() { coll::run(*this, coll::Barrier{}); }

@@ -4,8 +4,10 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <vector>
 
 #include "core/coll/hosts.hpp"
+#include "core/coll/tags.hpp"
 #include "core/p2p/request.hpp"
 #include "core/p2p/team.hpp"
 #include "datatypes/reduce.hpp"
@@ -57,18 +59,33 @@ class Collectives {
   // both buffers must stay until it is.
   std::unique_ptr<Request> iallgather(const void* mine, void* all, Count bytes_each);
 
+  static constexpr std::uint32_t tags_in_range = std::uint32_t{1} << 29;
+
   // Members start collectives in one order, so a running number keeps concurrent ones apart. Each
   // form counts in a range of its own: a persistent operation keeps its tag for life, and programs
   // that ran on MPICH may start a non-blocking one before a barrier here and after it there.
   int next_tag(coll::Form form) {
     const int tag = coming_tag(form);
-    ++started_[static_cast<std::size_t>(form)];
+    skip_tags(form, 1);
     return tag;
   }
   int coming_tag(coll::Form form) const {
     const auto range = static_cast<std::uint32_t>(form);
     return static_cast<int>(range * tags_in_range + started_[range] % tags_in_range);
   }
+  void skip_tags(coll::Form form, std::uint32_t count) {
+    started_[static_cast<std::size_t>(form)] += count;
+  }
+
+  // The lap of the coming non-blocking tag.
+  coll::TagLap& coming_lap() {
+    const std::uint64_t number = started(coll::Form::non_blocking) / tags_in_range;
+    if (!lap_ || lap_->number() != number) [[unlikely]]
+      lap_ = make_ref<coll::TagLap>(number, lap_.get());
+    return *lap_;
+  }
+  // Draws a persistent tag. Where those wrap, it blocks until the members know which are in use.
+  void reserve_tag(coll::ReservedTag& reserved);
 
   // Stands for a blocking operation that moves no data, unless that might fail.
   bool try_skip() {
@@ -87,14 +104,17 @@ class Collectives {
   }
 
  private:
-  static constexpr std::uint32_t tags_in_range = std::uint32_t{1} << 29;
-
   Collectives(const Team& team, Lane lane);
 
   coll::Board* earn_board();
+  std::uint64_t started(coll::Form form) const { return started_[static_cast<std::size_t>(form)]; }
+  std::vector<int> gather_reserved_tags();
 
   Team team_;
-  std::array<std::uint32_t, 3> started_{};  // by form
+  std::array<std::uint64_t, 3> started_{};  // by form
+  Ref<coll::TagLap> lap_;
+  coll::SelfUnlinkingList<coll::ReservedTag> reserved_;
+  std::vector<int> reserved_at_wrap_;  // by any member; sorted
   int board_uses_ = 0;
   std::unique_ptr<coll::Board> board_;
   std::unique_ptr<Collectives> local_;

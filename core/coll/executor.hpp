@@ -3,6 +3,7 @@
 #include <array>
 #include <forward_list>
 #include <memory>
+#include <span>
 
 #include "core/base/op.hpp"
 #include "core/p2p/room.hpp"
@@ -10,19 +11,32 @@
 
 namespace weft::coll {
 
-// Scratch memory that lasts as long as the arena. Small requests need no heap.
+// Scratch memory that lasts as long as the arena. It comes from a borrowed room, and from the heap
+// if that has too little left.
 class Arena {
  public:
   static constexpr Count alignment = 16;
 
-  Arena() {}  // NOLINT(modernize-use-equals-default): `Arena{}` must not clear the room.
+  template <std::size_t Size>
+  struct alignas(alignment) Storage {
+    static_assert(Size % alignment == 0);
+    Storage() {}  // NOLINT(modernize-use-equals-default): `Storage{}` must not clear the bytes.
+    std::array<std::byte, Size> bytes;
+  };
+
+  // The room is empty, or the bytes of a Storage.
+  explicit Arena(std::span<std::byte> room) : next_(room.data()), left_(std::ssize(room)) {}
   Arena(const Arena&) = delete;
   Arena& operator=(const Arena&) = delete;
 
+  bool has_room_for(Count bytes) const { return bytes <= left_; }
+
   std::byte* take(Count bytes) {
-    if (bytes > room_size - used_) [[unlikely]]
+    if (!has_room_for(bytes)) [[unlikely]]
       return take_from_heap(bytes);
-    return room_.data() + std::exchange(used_, used_ + ((bytes + alignment - 1) & -alignment));
+    const Count rounded = (bytes + alignment - 1) & -alignment;
+    left_ -= rounded;
+    return std::exchange(next_, next_ + rounded);
   }
 
   // The address of a buffer for `count` copies of `type`, aligned as one of the program's would be.
@@ -35,15 +49,13 @@ class Arena {
   }
 
  private:
-  static constexpr Count room_size = 4096;
-
   [[gnu::noinline]] std::byte* take_from_heap(Count bytes) {
     return heap_.emplace_front(bytes).data();
   }
 
-  Count used_ = 0;
+  std::byte* next_;
+  Count left_;
   std::forward_list<Room> heap_;
-  alignas(alignment) std::array<std::byte, room_size> room_;
 };
 
 // The process's own group, or the other one of an intercommunicator.
@@ -101,6 +113,7 @@ class Executor {
   bool exact() const { return exact_; }
 
  protected:
+  explicit Executor(std::span<std::byte> room = {}) : arena_(room) {}
   ~Executor() = default;
 
   void finish(const Arrival& arrival) {

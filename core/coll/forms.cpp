@@ -32,7 +32,8 @@ class PlannedRequest final : public Request, private Task {
       : Task(collectives.team().engine()),
         own_(collectives.local().team()),
         other_(collectives.team()),
-        runner_(on_own_teams(draw_routes(collectives, form)), this) {
+        runner_(form == Form::persistent ? reserve_routes(collectives) : join_laps(collectives), {},
+                this) {
     operation(whole_party(plan_, collectives));
     if (plan_.exact()) runner_.demand_exact_lengths();
     if (form == Form::persistent) make_persistent();
@@ -50,13 +51,37 @@ class PlannedRequest final : public Request, private Task {
 
  private:
   // The communicator may be freed before the request is.
-  Routes on_own_teams(const Routes& drawn) const {
-    return {Route{&own_, drawn[0].tag}, Route{&other_, drawn[1].tag}};
+  Routes on_own_teams(int own_tag, int other_tag) const {
+    return {Route{&own_, own_tag}, Route{&other_, other_tag}};
+  }
+
+  // One tag serves both sides, whose lanes differ.
+  Routes reserve_routes(Collectives& collectives) {
+    collectives.reserve_tag(reserved_);
+    return on_own_teams(reserved_.tag, reserved_.tag);
+  }
+
+  Routes join_laps(Collectives& collectives) {
+    laps_[0] = &collectives.local().coming_lap();
+    if (collectives.inter()) laps_[1] = &collectives.coming_lap();
+    const Routes drawn = draw_routes(collectives, Form::non_blocking);
+    return on_own_teams(drawn[0].tag, drawn[1].tag);
+  }
+
+  bool waits_for_lap() {
+    for (const Ref<TagLap>& lap : laps_) {
+      if (!lap || lap->is_open()) [[likely]]
+        continue;
+      waiter_.task = this;
+      lap->schedule_when_open(waiter_);
+      return true;
+    }
+    return false;
   }
 
   void run() override {
     // A user's reduction releases the lock. Whatever ends meanwhile is seen by the loop under way.
-    if (running_ || done()) return;
+    if (running_ || done() || (next_ == 0 && waits_for_lap())) return;
     running_ = true;
     const std::vector<Plan::Step>& steps = plan_.steps();
     for (; next_ < steps.size(); ++next_) {
@@ -67,11 +92,15 @@ class PlannedRequest final : public Request, private Task {
     running_ = false;
     if (next_ < steps.size()) return;
     if (const auto error = runner_.take_error()) set_error(*error);
+    for (Ref<TagLap>& lap : laps_) lap.reset();
     complete();
   }
 
   Team own_;
   Team other_;
+  ReservedTag reserved_;
+  std::array<Ref<TagLap>, 2> laps_;  // by Side
+  TagLap::Waiter waiter_;
   Plan plan_;
   Runner runner_;  // goes first, since its transfers use the members above
   std::size_t next_ = 0;
@@ -81,7 +110,8 @@ class PlannedRequest final : public Request, private Task {
 }  // namespace
 
 void run(Collectives& collectives, Operation operation) {
-  Runner runner(draw_routes(collectives, Form::blocking));
+  Runner::Stack stack;
+  Runner runner(draw_routes(collectives, Form::blocking), stack.bytes);
   operation(whole_party(runner, collectives));
   throw_if_failed(runner);
 }
@@ -107,7 +137,8 @@ void run(Collectives& collectives, const Reduce& call) {
 }
 
 void run_among(const Team& team, std::span<const int> members, int tag, Operation operation) {
-  Runner runner({Route{&team, tag}, Route{}});
+  Runner::Stack stack;
+  Runner runner({Route{&team, tag}, Route{}}, stack.bytes);
   operation(Party(runner, team.size(), team.rank()).among(members));
   throw_if_failed(runner);
 }

@@ -35,7 +35,7 @@ void run(Collectives& collectives, const Bcast& call);
 void run(Collectives& collectives, const Reduce& call);
 // The request may be done on return.
 std::unique_ptr<Request> start(Collectives& collectives, Operation operation);
-// Gives a persistent request, at rest. It sends nothing.
+// Gives a persistent request, at rest. It sends nothing, unless the tags wrap.
 std::unique_ptr<Request> prepare(Collectives& collectives, Operation operation);
 
 // Blocks, as `run` does, among some ranks of a team.

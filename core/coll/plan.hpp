@@ -22,6 +22,8 @@ class Plan final : public Executor {
     const void* right = nullptr;
   };
 
+  Plan() : Executor(scratch_.bytes) { steps_.reserve(usual_steps); }
+
   const std::vector<Step>& steps() const { return steps_; }
   // Gives one of its steps to another executor.
   void replay(const Step& step, Executor& executor) const;
@@ -34,8 +36,11 @@ class Plan final : public Executor {
   void end_round() override;
 
  private:
+  static constexpr std::size_t usual_steps = 8;
+
   void hold(const Type* layout);
 
+  Arena::Storage<128> scratch_;  // small, since a program may have a million operations pending
   std::vector<Step> steps_;
   std::vector<TypeRef> layouts_;
   // An operation has one reduction at most.

@@ -22,7 +22,7 @@ void Runner::send(Side side, int to, const Data& data) try {
   if (team->context().has_closure() && closure() != nullptr) [[unlikely]]
     return;
   const Data& sent = error_ && exact() ? nothing : data;
-  if (!try_send(*team, to, tag, sent)) sends_.start(follower_, *team, to, tag, sent);
+  if (!try_send(*team, to, tag, sent)) sends_.start(arena(), follower_, *team, to, tag, sent);
 } catch (const Error& error) {
   note(error);
 }
@@ -51,7 +51,7 @@ void Runner::post_deferred(int first) {
 
 void Runner::post(Side side, int from, const Data& data, Fold* fold) try {
   const auto& [team, tag] = routes_[static_cast<std::size_t>(side)];
-  receives_.start(follower_, *team, from, tag, data, fold);
+  receives_.start(arena(), follower_, *team, from, tag, data, fold);
 } catch (const Error& error) {
   note(error);
 }

@@ -2,7 +2,6 @@
 
 #include <memory>
 #include <optional>
-#include <vector>
 
 #include "core/coll/fold.hpp"
 #include "core/p2p/receive.hpp"
@@ -10,54 +9,66 @@
 
 namespace weft::coll {
 
-// The requests of one kind in the present round. The first few live in the object, are made when
-// first needed, and serve every later round too.
+// The requests of one kind in the present round. They are made when first needed, in the arena's
+// room while that lasts, and serve every later round too.
 template <class Transfer>
 class Transfers {
  public:
-  Transfers() {}  // NOLINT(modernize-use-equals-default): the union must stay unmade.
+  Transfers() = default;
   Transfers(const Transfers&) = delete;
   Transfers& operator=(const Transfers&) = delete;
   [[gnu::always_inline]] ~Transfers() {
-    if (made_ > 0) destroy();
+    if (first_ != nullptr) destroy();
   }
 
   template <class... Args>
-  void start(Task* follower, const Args&... arguments) {
-    if (started_ == made_) make_another(follower);
-    at(started_).start(arguments...);
-    ++started_;
+  void start(Arena& arena, Task* follower, const Args&... arguments) {
+    if (*unstarted_ == nullptr) *unstarted_ = make(arena, follower);
+    Node* node = *unstarted_;
+    node->transfer.start(arguments...);
+    unstarted_ = &node->next;
+    if (oldest_ == nullptr) oldest_ = node;
   }
 
   // The oldest that `retire` has not passed, or null.
-  Transfer* oldest() { return retired_ < started_ ? &at(retired_) : nullptr; }
+  Transfer* oldest() { return oldest_ != nullptr ? &oldest_->transfer : nullptr; }
   void retire() {
-    if (++retired_ == started_) retired_ = started_ = 0;
+    if (&oldest_->next == unstarted_) {
+      oldest_ = nullptr;
+      unstarted_ = &first_;
+    } else {
+      oldest_ = oldest_->next;
+    }
   }
 
  private:
-  static constexpr int near_count = 8;
+  struct Node {
+    Transfer transfer;
+    Node* next = nullptr;
+    bool in_arena = false;
+  };
+  using Nodes = Pool<sizeof(Node)>;
 
-  Transfer& at(int i) { return i < near_count ? near_[i] : *far_[i - near_count]; }
-
-  [[gnu::noinline]] void destroy() { std::destroy_n(near_.data(), std::min(made_, near_count)); }
-
-  void make_another(Task* follower) {
-    if (made_ < near_count) {
-      ::new (&near_[made_]) Transfer;
-    } else {
-      far_.push_back(std::make_unique<Transfer>());
-    }
-    at(made_++).notify(follower);
+  static Node* make(Arena& arena, Task* follower) {
+    const bool in_arena = arena.has_room_for(sizeof(Node));
+    Node* node = ::new (in_arena ? arena.take(sizeof(Node)) : Nodes::take()) Node;
+    node->in_arena = in_arena;
+    node->transfer.notify(follower);
+    return node;
   }
 
-  int made_ = 0;
-  int started_ = 0;
-  int retired_ = 0;
-  std::vector<std::unique_ptr<Transfer>> far_;
-  union {
-    std::array<Transfer, near_count> near_;
-  };
+  [[gnu::noinline]] void destroy() {
+    for (Node* next = first_; next != nullptr;) {
+      Node* node = std::exchange(next, next->next);
+      const bool in_arena = node->in_arena;
+      std::destroy_at(node);
+      if (!in_arena) Nodes::give_back(node);
+    }
+  }
+
+  Node* first_ = nullptr;
+  Node* oldest_ = nullptr;
+  Node** unstarted_ = &first_;
 };
 
 // A receive that remembers the size of its buffer, and may feed a fold.
@@ -89,9 +100,12 @@ using Routes = std::array<Route, 2>;  // by Side
 // that has failed sends empty messages, so that every rank whose result it spoils fails too.
 class Runner final : public Executor {
  public:
-  // `follower` is scheduled whenever a transfer ends.
-  explicit Runner(const Routes& routes, Task* follower = nullptr)
-      : routes_(routes), follower_(follower) {}
+  // What a blocking call lends from its stack: enough for 4 KiB of scratch and 16 transfers.
+  using Stack = Arena::Storage<8192>;
+
+  // The room outlives the runner. `follower` is scheduled whenever a transfer ends.
+  explicit Runner(const Routes& routes, std::span<std::byte> room = {}, Task* follower = nullptr)
+      : Executor(room), routes_(routes), follower_(follower) {}
   Runner(const Runner&) = delete;
   Runner& operator=(const Runner&) = delete;
   [[gnu::always_inline]] ~Runner() {

@@ -7,10 +7,12 @@
 
 namespace {
 std::size_t allocations = 0;
-}
+std::size_t allocated_bytes = 0;
+}  // namespace
 
 void* operator new(std::size_t size, const std::nothrow_t& /*tag*/) noexcept {
   ++allocations;
+  allocated_bytes += size;
   return std::malloc(size);
 }
 void* operator new(std::size_t size) {
@@ -115,6 +117,71 @@ TEST_CASE("a small blocking collective, and a start of a persistent one, allocat
     REQUIRE(sums == std::array<Count, 2>{3, 3});
   }
   CHECK(in_last_pass == 0);
+}
+
+TEST_CASE("a pending collective takes less than 3 KiB") {
+  constexpr int size = 4;
+  constexpr std::size_t pending = 1000;
+  const auto form = GENERATE(&start, &prepare);
+  const bool reduces = GENERATE(false, true);
+  const int rank = GENERATE(0, 3);
+  Ranks ranks(size);
+  ranks.requests.reserve(size * pending);
+  const Count one = 1;
+  std::vector<Count> sums(size * pending);
+  const auto begin = [&](int member) {
+    for (std::size_t i = 0; i < pending; ++i) {
+      Collectives& own = ranks.each[member];
+      Count& sum = sums[member * pending + i];
+      ranks.requests.push_back(reduces ? form(own, sum_of(one, sum)) : form(own, Barrier{}));
+      if (form == &prepare) ranks.requests.back()->activate();
+    }
+  };
+  const std::size_t before = allocated_bytes;
+  begin(rank);
+  CAPTURE(reduces, rank);
+  CHECK((allocated_bytes - before) / pending < 3072);
+  for (int other = 1; other < size; ++other) begin((rank + other) % size);
+  ranks.drive();
+  CHECK(std::ranges::count(sums, reduces ? size : 0) == std::ssize(sums));
+}
+
+TEST_CASE("a non-blocking collective stays apart from a pending one that has the same tag") {
+  constexpr int size = 4;
+  const bool freed = GENERATE(false, true);
+  Ranks ranks(size);
+  // Rank 2 passes the first on to rank 3 once it has it, but could send it the second at once.
+  std::array<std::array<Count, 3>, size> values{{{10, 0, 30}, {}, {0, 20, 0}, {}}};
+  for (const int rank : {3, 2, 1, 0}) {
+    for (int lap = 0; lap < 3; ++lap) {
+      const Bcast bcast{raw_bytes(&values[rank][lap], sizeof(Count)), lap == 1 ? 2 : 0};
+      ranks.requests.push_back(start(ranks.each[rank], bcast));
+      ranks.each[rank].skip_tags(Form::non_blocking, Collectives::tags_in_range - 1);
+    }
+    if (freed) ranks.each.pop_back();
+  }
+  ranks.drive();
+  for (const auto& own : values) CHECK(own == std::array<Count, 3>{10, 20, 30});
+}
+
+TEST_CASE("a persistent collective gets no tag that another has on any rank") {
+  Ranks ranks(2);
+  Collectives& own = ranks.each[0];
+  const int first = own.coming_tag(Form::persistent);
+  std::array<ReservedTag, 4> tags;
+  for (int i = 0; i < 3; ++i) own.reserve_tag(tags[i]);
+  tags[1].hook.unlink();
+  tags[2].hook.unlink();
+  own.skip_tags(Form::persistent, Collectives::tags_in_range - 3);
+
+  // Rank 1 has freed the first and still has the second. These are its two allgathers.
+  const Team& other = ranks.each[1].team();
+  const Count bytes = sizeof(int);
+  const int second = first + 1;
+  send(other, 0, ranks.each[1].next_tag(Form::blocking), raw_bytes(&bytes, sizeof bytes));
+  send(other, 0, ranks.each[1].next_tag(Form::blocking), raw_bytes(&second, sizeof second));
+  own.reserve_tag(tags[3]);
+  CHECK(tags[3].tag == first + 2);
 }
 
 TEST_CASE("a collective outlives its type, operation and communicator") {
