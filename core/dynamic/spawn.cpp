@@ -90,6 +90,27 @@ Descriptor start_weftrun(const SpawnRequest& request) {
   return life;
 }
 
+// A cluster's launcher starts each program through weft-exec, which does what it has no words for.
+SpawnRequest for_cluster_launcher(SpawnRequest request) {
+  const std::string_view mapping = request.mapping;
+  const std::string_view rest = mapping.starts_with("slot") ? mapping.substr(4) : mapping;
+  if (!rest.empty() && rest != ":oversubscribe")
+    fail(ErrorClass::spawn, "map_by \"{}\" cannot be passed on to this job's launcher", mapping);
+  if (!request.binding.empty() && request.binding != "none") {
+    fail(ErrorClass::spawn, "bind_to \"{}\" cannot be passed on to this job's launcher",
+         request.binding);
+  }
+  for (SpawnRequest::Program& program : request.programs) {
+    std::vector<std::string> options;
+    if (program.appnum != &program - request.programs.data())
+      options.push_back(text("--env={}={}", appnum_variable, program.appnum));
+    if (!request.binding.empty()) options.emplace_back("--unbind");
+    for (const std::string& variable : program.variables) options.push_back("--env=" + variable);
+    program.command.insert(program.command.begin(), options.begin(), options.end());
+  }
+  return request;
+}
+
 // The root's part: starts the job, and waits for it at a port of its own.
 class Nursery {
  public:
@@ -97,7 +118,8 @@ class Nursery {
     std::int64_t ranks = 0;
     for (int position = 0; position < std::ssize(orders); ++position) {
       SpawnRequest::Program program = plan_program(orders[position], position);
-      deadline_ = std::min(deadline_, deadline_in(orders[position].hints));
+      deadline_ = std::min(deadline_, deadline_of(orders[position]));
+      plan_layout(orders[position], request_);
       started_.push_back(program.ranks);
       ranks += program.ranks;
       errhandlers_.insert(errhandlers_.end(), std::min<std::int64_t>(program.ranks, max_ranks),
@@ -139,7 +161,7 @@ class Nursery {
     const bool is_cluster_launcher = launcher.name() == "pmi" || launcher.name() == "pmix";
     port_ = open_gateway().open_port({Protocol::weft, {}, 0, is_cluster_launcher});
     request_.parent_port = port_->name();
-    if (launcher.spawn(request_)) return;
+    if (is_cluster_launcher && launcher.spawn(for_cluster_launcher(request_))) return;
     for (const SpawnRequest::Program& program : request_.programs) {
       if (names_this_host(program.host)) continue;
       fail(ErrorClass::spawn,

@@ -3,8 +3,10 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/case_conv.hpp>
 #include <cerrno>
 #include <climits>
+#include <cstdlib>
 #include <cstring>
 #include <filesystem>
 
@@ -36,6 +38,60 @@ Hints with_keys_from_file(Hints hints) {
     if (!hints.find(key)) hints.set(key, trim(line.substr(sign + 1)));
   }
   return hints;
+}
+
+// MPICH's and Open MPI's other names for the keys that are read.
+constexpr std::pair<std::string_view, std::string_view> key_synonyms[] = {
+    {"hosts", "host"},         {"add-host", "host"},  {"PMIX_HOST", "host"},
+    {"PMIX_ADD_HOST", "host"}, {"PMIX_WDIR", "wdir"}, {"PMIX_BINDTO", "bind_to"},
+    {"PMIX_MAPBY", "map_by"},
+};
+
+// Their keys that would change where the children run or what they see, with what to do instead.
+constexpr std::pair<std::string_view, std::string_view> refused_keys[] = {
+    {"hostfile add-hostfile PMIX_HOSTFILE PMIX_ADD_HOSTFILE", "name the hosts with the key host"},
+    {"npernode pernode ppr mapper rank_by PMIX_PPR PMIX_MAPPER PMIX_RANKBY",
+     "place the children with the keys host and map_by"},
+    {"ompi_prefix PMIX_PREFIX", "set PATH and LD_LIBRARY_PATH with the key env"},
+    {"ompi_preload_binary ompi_preload_files PMIX_PRELOAD_BIN PMIX_PRELOAD_FILES",
+     "put the files on every host"},
+    {"ompi_stdin_target PMIX_STDIN_TGT", "children get no input"},
+    {"ompi_non_mpi", "children must call MPI_Init"},
+};
+
+Hints keys_of(const SpawnOrder& order) {
+  Hints hints = with_keys_from_file(order.hints);
+  for (const auto& [synonym, key] : key_synonyms) {
+    if (!hints.find(synonym)) continue;
+    const std::string value(hints.find(synonym).value_or(""));
+    if (hints.find(key).value_or(value) != value)
+      fail(ErrorClass::spawn, "the keys {} and {} disagree", key, synonym);
+    hints.set(key, value);
+  }
+  for (const auto& [keys, advice] : refused_keys) {
+    for (const std::string_view key : words_of(keys)) {
+      const std::string_view value = find_word(hints, key).value_or("");
+      if (!value.empty() && value != "false" && value != "none")
+        fail(ErrorClass::spawn, "the key {} is not supported; {}", key, advice);
+    }
+  }
+  return hints;
+}
+
+std::vector<std::string> variables_in(const Hints& hints) {
+  std::vector<std::string> variables;
+  for (const std::string_view key : {"ompi_param", "env", "PMIX_ENVAR"}) {
+    for (const std::string_view line : split(hints.find(key).value_or(""), '\n')) {
+      if (line.starts_with('='))
+        fail(ErrorClass::info_value, "\"{}\" in the key {} names no variable", line, key);
+      if (line.find('=') != std::string_view::npos) {
+        variables.emplace_back(line);
+      } else if (const char* own = std::getenv(std::string(line).c_str())) {
+        variables.push_back(text("{}={}", line, own));
+      }
+    }
+  }
+  return variables;
 }
 
 // The largest number up to `most` in a list of "a", "a:b" and "a:b:step"; negative if there is
@@ -106,6 +162,22 @@ Errhandler::Action initial_errhandler(const SpawnOrder& order) {
   fail(ErrorClass::info_value, "mpi_initial_errhandler \"{}\" is not a predefined handler", name);
 }
 
+void plan_layout(const SpawnOrder& order, SpawnRequest& request) {
+  const Hints hints = keys_of(order);
+  for (const auto& [key, policy] :
+       {std::pair("bind_to", &request.binding), std::pair("map_by", &request.mapping)}) {
+    const std::string value =
+        boost::to_lower_copy(std::string(find_word(hints, key).value_or(*policy)));
+    if (!policy->empty() && value != *policy)
+      fail(ErrorClass::spawn, "the key {} applies to the whole job, and has two values", key);
+    *policy = value;
+  }
+}
+
+Deadline deadline_of(const SpawnOrder& order) {
+  return deadline_in(with_keys_from_file(order.hints));
+}
+
 bool names_this_host(const std::string& host) {
   const std::string own = this_machine().nodename;
   return host.empty() || host == "localhost" || host == "127.0.0.1" || host == own ||
@@ -113,7 +185,7 @@ bool names_this_host(const std::string& host) {
 }
 
 SpawnRequest::Program plan_program(const SpawnOrder& order, int position) try {
-  const Hints hints = with_keys_from_file(order.hints);
+  const Hints hints = keys_of(order);
   SpawnRequest::Program program{order.command, ranks_for(order, hints), position,
                                 fs::absolute(hints.find("wdir").value_or(".")),
                                 std::string(find_word(hints, "host").value_or(""))};
@@ -129,6 +201,7 @@ SpawnRequest::Program plan_program(const SpawnOrder& order, int position) try {
       fail(ErrorClass::info_value, "appnum \"{}\" is not a whole number from 0", *word);
     program.appnum = static_cast<int>(appnum);
   }
+  program.variables = variables_in(hints);
   program.command.front() = find_program(order.command.front(), hints, program.folder);
   return program;
 } catch (const fs::filesystem_error& error) {

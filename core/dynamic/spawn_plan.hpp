@@ -5,6 +5,7 @@
 
 #include "core/base/errhandler.hpp"
 #include "core/base/info.hpp"
+#include "core/dynamic/ports.hpp"
 #include "core/runtime/spawn_request.hpp"
 
 namespace weft {
@@ -18,6 +19,12 @@ struct SpawnOrder {
 
 // Applies the info keys, and finds the program. Throws ErrorClass::spawn if it cannot be started.
 SpawnRequest::Program plan_program(const SpawnOrder& order, int position);
+
+// Adds the keys "bind_to" and "map_by" to the request.
+void plan_layout(const SpawnOrder& order, SpawnRequest& request);
+
+// When the key "timeout" runs out.
+Deadline deadline_of(const SpawnOrder& order);
 
 // What the key "mpi_initial_errhandler" asks for.
 Errhandler::Action initial_errhandler(const SpawnOrder& order);

@@ -51,12 +51,20 @@ Cpus CpuMask::cpus() const {
 
 Cpus allowed_cpus() { return CpuMask::of_process(0).cpus(); }
 
+std::vector<std::pair<int, int>> runs_of(const Cpus& cpus) {
+  std::vector<std::pair<int, int>> runs;
+  for (const int cpu : cpus) {
+    if (runs.empty() || runs.back().second + 1 != cpu) runs.emplace_back(cpu, cpu);
+    runs.back().second = cpu;
+  }
+  return runs;
+}
+
 std::string describe(const Cpus& cpus) {
   std::string list;
-  for (std::size_t first = 0, last = 0; first < cpus.size(); first = ++last) {
-    while (last + 1 < cpus.size() && cpus[last + 1] == cpus[last] + 1) ++last;
-    list += text("{}{}", list.empty() ? "" : ",", cpus[first]);
-    if (last > first) list += text("-{}", cpus[last]);
+  for (const auto& [first, last] : runs_of(cpus)) {
+    list += text("{}{}", list.empty() ? "" : ",", first);
+    if (last > first) list += text("-{}", last);
   }
   return list;
 }

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace weft {
@@ -30,6 +31,9 @@ class CpuMask {
 
 // Where this process may run, in rising order.
 Cpus allowed_cpus();
+
+// The first and last of each run of consecutive CPUs, which are in rising order.
+std::vector<std::pair<int, int>> runs_of(const Cpus& cpus);
 
 // As the kernel lists them: "0-3,8". The CPUs are in rising order.
 std::string describe(const Cpus& cpus);

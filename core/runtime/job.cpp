@@ -4,7 +4,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
+#include <set>
 
 #include "core/base/descriptor.hpp"
 #include "core/base/error.hpp"
@@ -20,16 +22,25 @@ constexpr std::string_view card_key = "card";
 struct Card {
   HostId host = 0;
   Secret secret;
-  std::int32_t cores = 0;
+  std::int32_t quota = 0;  // in cores
+  Cpus cpus{};
 };
 
-Card card_of(Modex& modex, PeerId peer) {
+enum class CardPart : bool { fixed, cpus };
+
+Card card_of(Modex& modex, PeerId peer, CardPart part = CardPart::fixed) {
   const auto bytes = modex.get(peer, Space::runtime, card_key);
   if (!bytes) fail(ErrorClass::intern, "process {} has published no card", peer);
   dss::Buffer buffer(*bytes);
   Card card{.host = buffer.unpack<HostId>(), .secret = {}};
   buffer.unpack(std::span(card.secret.words));
-  card.cores = buffer.unpack<std::int32_t>();
+  card.quota = buffer.unpack<std::int32_t>();
+  // Runs of CPUs, which keep the record of an unbound rank short.
+  while (part == CardPart::cpus && buffer.unread() > 0) {
+    const auto first = buffer.unpack<std::int32_t>();
+    const auto last = buffer.unpack<std::int32_t>();
+    for (int cpu = first; cpu <= last; ++cpu) card.cpus.push_back(cpu);
+  }
   return card;
 }
 
@@ -47,12 +58,19 @@ HostId this_host() {
 
 Job::Job(std::unique_ptr<Launcher> launcher, Modex& modex, HostId host)
     : launcher_(std::move(launcher)),
+      placement_(launcher_->placement()),
       modex_(modex),
       host_(host),
       secret_(random_value<Secret>()),
       guests_(std::make_unique<Guests>(placement().size)) {
+  placement_.appnum = launcher_->given_appnum.value_or(placement_.appnum);
+  if (const auto size = launcher_->given_universe_size)
+    placement_.universe_size = std::max(*size, placement_.size);
+  const Cpus& cpus = launcher_->affinity;
+  const std::int32_t quota = cpus.empty() ? placement_.cores : within_cpu_quota(CpuMask::max_cpus);
   dss::Buffer card;
-  card.pack(host_).pack(std::span(secret_.words)).pack(std::int32_t{placement().cores});
+  card.pack(host_).pack(std::span(secret_.words)).pack(quota);
+  for (const auto& [first, last] : runs_of(cpus)) card.pack(first).pack(last);
   modex_.put(Space::runtime, card_key, card.bytes());
 }
 
@@ -93,7 +111,24 @@ const std::vector<PeerId>& Job::local_peers() const {
   return local_peers_;
 }
 
-int Job::cores_seen_by(PeerId peer) const { return card_of(modex_, peer).cores; }
+// Every rank of the host arrives at the same count, since collectives are chosen by it.
+int Job::local_cpus() const {
+  if (local_cpus_ > 0) return local_cpus_;
+  if (launcher_->affinity.empty()) return local_cpus_ = placement_.cores;
+  std::set<int> all;
+  for (const PeerId peer : local_peers()) {
+    Modex unkept;  // a rank keeps only the records of the peers that it talks to
+    unkept.merge(peer, launcher_->record_of(static_cast<int>(peer)));
+    const Cpus cpus = card_of(unkept, peer, CardPart::cpus).cpus;
+    all.insert(cpus.begin(), cpus.end());
+    if (all.size() >= local_peers().size()) break;
+  }
+  return local_cpus_ = std::max(static_cast<int>(all.size()), 1);
+}
+
+int Job::cores_seen_by(PeerId peer) const {
+  return std::min(local_cpus(), card_of(modex_, peer).quota);
+}
 
 Secret Job::secret_of(PeerId peer) const { return card_of(modex_, peer).secret; }
 

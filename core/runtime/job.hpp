@@ -38,7 +38,7 @@ class Job {
   // Collective over the job, once. The functions below that take a peer need it to have run.
   void exchange();
 
-  const Placement& placement() const { return launcher_->placement(); }
+  const Placement& placement() const { return placement_; }
   Launcher& launcher() const { return *launcher_; }
   Modex& modex() const { return modex_; }
   // The processes of other jobs that this one is connected to.
@@ -58,9 +58,10 @@ class Job {
   const std::vector<PeerId>& local_peers() const;
   // On this host, rounded up.
   int ranks_per_core() const {
-    return static_cast<int>((std::ssize(local_peers()) - 1) / placement().cores) + 1;
+    return static_cast<int>((std::ssize(local_peers()) - 1) / cores_seen_by(self())) + 1;
   }
-  // The `cores` of a rank's placement, which can differ between the ranks of a host.
+  // How many CPUs this host's ranks have between them, within the CPU quota of one of those ranks.
+  // The count may stop once there is a CPU for each.
   int cores_seen_by(PeerId peer) const;
 
   // What a connection to a process must prove.
@@ -68,12 +69,16 @@ class Job {
   Secret secret_of(PeerId peer) const;
 
  private:
+  int local_cpus() const;
+
   std::unique_ptr<Launcher> launcher_;
+  Placement placement_;
   Modex& modex_;
   HostId host_;
   Secret secret_;
   std::unique_ptr<Guests> guests_;
   mutable std::vector<PeerId> local_peers_;
+  mutable int local_cpus_ = 0;
 };
 
 // The job of this process, from its first Init on.

@@ -13,6 +13,7 @@
 #include "core/base/words.hpp"
 #include "core/runtime/cpus.hpp"
 #include "core/runtime/launcher_clients.hpp"
+#include "core/runtime/launcher_tripwires.hpp"
 #include "core/runtime/secret.hpp"
 #include "core/runtime/store_client.hpp"
 #include "core/runtime/weftrun_protocol.hpp"
@@ -97,6 +98,13 @@ std::unique_ptr<Launcher> join_job() {
   return nullptr;
 }
 
+// Removes the variable, which is not meant for the jobs that this process starts.
+std::optional<int> take_number(const char* variable) {
+  const auto number = parse_integer(environment(variable));
+  unsetenv(variable);
+  return number ? std::optional(static_cast<int>(*number)) : std::nullopt;
+}
+
 // A launcher merges the ranks' pipes. Written in blocks, their lines would be late, cut, and lost
 // when the job fails.
 void write_output_by_lines() {
@@ -119,15 +127,19 @@ void flush_output() {
 }
 
 std::unique_ptr<Launcher> connect_to_launcher() {
+  allow_foreign_mpi();  // what this process starts is no rank
   std::unique_ptr<Launcher> launcher = join_job();
   if (launcher) {
     // An MPI program that this rank starts runs alone.
     setenv(weftrun::ticket_variable, used_ticket, 1);
+    launcher->given_appnum = take_number(appnum_variable);
+    launcher->given_universe_size = take_number(universe_size_variable);
     set_log_prefix(text("weft[{}]", launcher->placement().rank));
     write_output_by_lines();
   } else {
     launcher = std::make_unique<Alone>();
   }
+  launcher->affinity = allowed_cpus();
   // weftrun has looked at the settings itself.
   if (launcher->placement().rank == 0 && launcher->name() != "weftrun") {
     point_out_unknown_settings();

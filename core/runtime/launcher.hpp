@@ -4,8 +4,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string_view>
+
+#include "core/runtime/cpus.hpp"
 
 namespace weft {
 
@@ -16,11 +19,15 @@ struct Placement {
   int size = 1;
   int appnum = 0;
   int universe_size = 1;
-  int cores = 1;         // how many cores this host's ranks have between them, within any CPU quota
+  int cores = 1;         // how many the launcher sees on this host; Job counts those of the ranks
   bool one_host = true;  // false if the job may span hosts
   // The port at which the processes that spawned this job wait for it; empty if there are none.
   std::array<char, 256> parent_port{};
 };
+
+// These bring a rank what the user has asked for and a cluster's launcher cannot be told.
+inline constexpr const char* appnum_variable = "WEFTRUN_APPNUM";
+inline constexpr const char* universe_size_variable = "WEFTRUN_UNIVERSE_SIZE";
 
 class Overseer;
 struct SpawnRequest;
@@ -56,6 +63,11 @@ class Launcher {
 
   // A descriptor that hangs up only if the launcher has gone, or -1.
   virtual int lifeline() const = 0;
+
+  // What `connect_to_launcher` finds in the process itself.
+  Cpus affinity;  // if empty, the host's ranks share the placement's cores
+  std::optional<int> given_appnum;
+  std::optional<int> given_universe_size;
 };
 
 // Picks the client from the environment; a process with no launcher is a job of one.

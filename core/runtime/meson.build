@@ -2,6 +2,7 @@ core_sources += files(
   'copier.cpp',
   'cpus.cpp',
   'launcher.cpp',
+  'launcher_tripwires.cpp',
   'local_socket.cpp',
   'modex.cpp',
   'guests.cpp',

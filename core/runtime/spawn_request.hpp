@@ -13,8 +13,9 @@ struct SpawnRequest {
     std::vector<std::string> command;  // starts with the program's absolute path
     int ranks = 0;
     int appnum = 0;
-    std::string folder;  // to run in
-    std::string host;    // empty for any
+    std::string folder;                    // to run in
+    std::string host;                      // empty for any
+    std::vector<std::string> variables{};  // NAME=VALUE
   };
 
   // How `weftrun --spawned` finds what it needs: a file with the request, and a pipe to hold open
@@ -27,6 +28,9 @@ struct SpawnRequest {
   std::string parent_port;
   int universe_size = 1;
   std::string tools;  // the folder of Weft's programs
+  // As weftrun's --bind-to and --map-by, or empty.
+  std::string binding{};
+  std::string mapping{};
 
   std::vector<std::byte> encode() const;
   static SpawnRequest decode(std::span<const std::byte> bytes);

@@ -1,12 +1,15 @@
 // records [BYTES]: exchanges records of about that size through the launcher client alone, checks
 // every byte of every rank's, and prints the placement.
+// records cores: prints how many ranks the job believes to share a core.
 
 #include <algorithm>
 #include <cstdio>
 #include <vector>
 
 #include "core/base/words.hpp"
+#include "core/runtime/job.hpp"
 #include "core/runtime/launcher.hpp"
+#include "core/runtime/modex.hpp"
 #include "tools/common/program.hpp"
 
 namespace weft {
@@ -20,7 +23,16 @@ std::vector<std::byte> record_for(int rank, std::int64_t size) {
   return record;
 }
 
+int print_ranks_per_core() {
+  Job job(connect_to_launcher(), process_modex());
+  job.exchange();
+  print_line(std::to_string(job.ranks_per_core()));
+  job.launcher().set_active(false);
+  return 0;
+}
+
 int run(const Command& arguments) {
+  if (arguments == Command{"cores"}) return print_ranks_per_core();
   const std::int64_t size = arguments.empty() ? 300 : parse_integer(arguments[0]).value_or(0);
   const auto launcher = connect_to_launcher();
   const Placement& place = launcher->placement();
