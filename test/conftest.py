@@ -10,7 +10,8 @@ import pytest
 
 SOURCE = Path(__file__).resolve().parent.parent
 # What a user's own session might have set, and would change the outcome of a test.
-FOREIGN = ("WEFT_", "WEFTRUN_", "PMI_", "PMIX_", "SLURM_", "OMPI_", "MPICH_", "LD_", "FI_", "PSM2_")
+FOREIGN = ("WEFT_", "WEFTRUN_", "PMI_", "PMIX_", "SLURM_", "OMPI_", "MPICH_", "LD_", "FI_", "PSM2_",
+           "PRTE_", "PBS_", "LSB_", "PE_HOSTFILE")
 
 
 @pytest.fixture(scope="session")

@@ -3,15 +3,11 @@
 // C library: an audit module has a namespace of its own, into which a second one would be loaded.
 
 #define _GNU_SOURCE
-#include "tools/audit.h"
-
-#include <errno.h>
 #include <fcntl.h>
 #include <link.h>
-#include <linux/limits.h>
 #include <stdbool.h>
-#include <stddef.h>
-#include <sys/syscall.h>
+
+#include "tools/audit_base.h"
 
 static const char* const sonames[] = {
     "libmpi_abi.so.1", "libmpi.so.12",     "libmpich.so.12",
@@ -26,47 +22,9 @@ static const char* const mpich_fortran_sonames[] = {"libmpifort.so.12", "libmpic
 static char answer[PATH_MAX];
 static char* folder_end;
 
-// What follows `start` in `text`, or null if `text` does not begin with it.
-static const char* after(const char* text, const char* start) {
-  while (*start != '\0') {
-    if (*text++ != *start++) return NULL;
-  }
-  return text;
-}
-
-static char* base_name(const char* path) {
-  const char* base = path;
-  for (; *path != '\0'; ++path) {
-    if (*path == '/') base = path + 1;
-  }
-  return (char*)base;
-}
-
-static void copy(char* to, const char* from) {
-  while ((*to++ = *from++) != '\0') {
-  }
-}
-
+// NOLINTNEXTLINE(readability-non-const-parameter)
 static long read_link(const char* path, char* target, long size) {
-#if defined(__x86_64__)
-  long result = SYS_readlink;
-  __asm__ volatile("syscall"
-                   : "+a"(result)
-                   : "D"(path), "S"(target), "d"(size)
-                   : "rcx", "r11", "memory");
-  return result;
-#elif defined(__aarch64__)
-  register long result __asm__("x0") = AT_FDCWD;
-  register const char* x1 __asm__("x1") = path;
-  register char* x2 __asm__("x2") = target;
-  register long x3 __asm__("x3") = size;
-  register long x8 __asm__("x8") = SYS_readlinkat;
-  __asm__ volatile("svc 0" : "+r"(result) : "r"(x1), "r"(x2), "r"(x3), "r"(x8) : "memory");
-  return result;
-#else
-  (void)path, (void)target, (void)size;
-  return -1;
-#endif
+  return system_call(SYS_readlinkat, AT_FDCWD, (long)path, (long)target, size);
 }
 
 // Matches "libmpi.so.40" and "libmpi.so.40.30.4", in any folder.

@@ -4,7 +4,7 @@ cli11 = dependency('CLI11')
 # the C++ runtime as a shared library would take a third of a short job's time.
 program_dep = declare_dependency(
   link_with: static_library('program', 'common/abis.cpp', 'common/program.cpp',
-                            'common/redirect.cpp',
+                            'common/foreign_mpi.cpp', 'common/redirect.cpp',
                             cpp_args: ['-DWEFT_LIBDIR="@0@"'.format(get_option('libdir')),
                                        '-DWEFT_INCLUDEDIR="@0@"'.format(get_option('includedir'))],
                             dependencies: core_dep),
@@ -13,7 +13,9 @@ program_dep = declare_dependency(
 
 programs = {}
 weftrun_sources = files(
+  'weftrun/allocation.cpp',
   'weftrun/binding.cpp',
+  'weftrun/config_file.cpp',
   'weftrun/guard.cpp',
   'weftrun/hand_over.cpp',
   'weftrun/hang_report.cpp',
@@ -22,12 +24,14 @@ weftrun_sources = files(
   'weftrun/layout.cpp',
   'weftrun/local_job.cpp',
   'weftrun/main.cpp',
+  'weftrun/mca.cpp',
   'weftrun/options.cpp',
   'weftrun/poller.cpp',
   'weftrun/processes.cpp',
   'weftrun/relay.cpp',
   'weftrun/supervisor.cpp',
   'weftrun/switchboard.cpp',
+  'weftrun/text_file.cpp',
   'weftrun/usage_report.cpp',
 )
 programs += {'weftrun': executable('weftrun', weftrun_sources, dependencies: [program_dep, cli11],
@@ -43,7 +47,7 @@ programs += {'weft-info': executable('weft-info', 'info/main.cpp', 'info/verdict
                                      dependencies: [program_dep, cli11, transports_dep],
                                      install: true)}
 
-shared_library('weft_audit', 'audit.c', include_directories: top,
+shared_library('weft_audit', 'audit.c', 'audit_foreign.c', include_directories: top,
                c_args: ['-ffreestanding', '-fno-stack-protector'], link_args: '-nostdlib',
                override_options: ['b_sanitize=none', 'b_coverage=false'],
                install: true, install_dir: vendor_libdir)

@@ -5,7 +5,14 @@
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
+#include <numeric>
 
+#include "core/base/log.hpp"
+#include "core/base/words.hpp"
+#include "core/runtime/launcher.hpp"
+#include "core/runtime/weftrun_protocol.hpp"
+#include "tools/audit.h"
+#include "tools/common/foreign_mpi.hpp"
 #include "tools/common/program.hpp"
 #include "tools/common/redirect.hpp"
 
@@ -13,7 +20,7 @@ namespace weft {
 namespace {
 
 constexpr const char* usage =
-    "Usage: weft-exec [--env=NAME=VALUE]... [--wdir=FOLDER] PROGRAM [ARGUMENT...]\n"
+    "Usage: weft-exec [--env=NAME=VALUE]... [--wdir=FOLDER] [--unbind] PROGRAM [ARGUMENT...]\n"
     "Runs PROGRAM on Weft in place of the MPI library that it was built for: alone, or as a rank\n"
     "under srun or another MPI's launcher.";
 
@@ -28,6 +35,12 @@ bool obey(const std::string& word) {
     }
     return true;
   }
+  if (word == "--unbind") {
+    Cpus all(CpuMask::max_cpus);  // the kernel keeps those of the process's cpuset
+    std::iota(all.begin(), all.end(), 0);
+    if (!CpuMask(all).bind()) fail_system("undo the binding");
+    return true;
+  }
   if (!word.starts_with("--wdir=")) return false;
   if (chdir(value.c_str()) < 0)
     fail(ErrorClass::arg, "cannot run in {}: {}", value, std::strerror(errno));
@@ -35,7 +48,33 @@ bool obey(const std::string& word) {
   return true;
 }
 
+// As the nearest launcher has it. Empty under weftrun, which has seen to a foreign MPI itself.
+std::optional<int> size_of_job() {
+  const auto count = [](const char* variable) {
+    return static_cast<int>(parse_integer(environment(variable)).value_or(0));
+  };
+  if (!environment("PMI_FD").empty()) return count("PMI_SIZE");
+  if (environment("PMIX_NAMESPACE").empty() && !environment(weftrun::ticket_variable).empty())
+    return std::nullopt;
+  for (const char* variable : {"OMPI_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS", "PMI_SIZE"}) {
+    if (count(variable) > 0) return count(variable);
+  }
+  return 1;
+}
+
+// Joins the job in the program's stead, so that it ends even if a script ignores the failure.
+[[noreturn]] void refuse_library(const std::string& library) {
+  const std::string reason = explain_foreign_library(library);
+  try {
+    connect_to_launcher()->abort(1, reason);
+  } catch (const Error& error) {
+    log_line(error.what());
+  }
+  throw Refusal(1, reason);
+}
+
 int run(const Command& words) {
+  if (words.size() == 2 && words[0] == WEFT_FOREIGN_MPI_OPTION) refuse_library(words[1]);
   const Command arguments(std::ranges::find_if_not(words, obey), words.end());
   const std::string first = arguments.empty() ? "" : arguments.front();
   if (first == "--help" || first == "-h" || first == "--version") {
@@ -49,6 +88,7 @@ int run(const Command& words) {
   if (command.empty()) fail(ErrorClass::arg, "no program is given\n{}", usage);
   const std::string file = find_program(command.front());
   redirect_to_weft({file});
+  if (const auto size = size_of_job()) watch_for_foreign_mpi(*size);
   execute(file, command);
 }
 

@@ -128,3 +128,34 @@ def test_weftrun_hands_over_a_slurm_allocation(cluster, vendor_actors):
                      *HELLO,
                      slurm=True)
     assert sorted(result.stdout.splitlines()) == GREETINGS
+
+
+@pytest.mark.parametrize("choice, variable, contents", [
+    ("hydra", "PBS_NODEFILE", "hosta\nhosta\nhostb\nhostb\n"),
+    ("openmpi", "PE_HOSTFILE", "hosta 2 all.q@hosta UNDEFINED\nhostb 2 all.q@hostb UNDEFINED\n"),
+], ids=["pbs", "grid-engine"])
+def test_weftrun_hands_over_another_allocation(cluster, actor, tmp_path, choice, variable,
+                                               contents):
+    (tmp_path / "nodes").write_text(contents)
+    result = cluster("weftrun", actor, *HELLO,
+                     env={"WEFT_LAUNCHERS": choice, variable: str(tmp_path / "nodes")})
+    assert sorted(result.stdout.splitlines()) == GREETINGS
+
+
+def test_an_ipv6_host_its_port_and_a_universe_size_reach_open_mpi(cluster, run, source, tmp_path):
+    run("weftcc", source / "test/programs/spawner.c", "-o", tmp_path / "spawner")
+    (tmp_path / "hosts").write_text("fd00:77::2 slots=2 port=2222\n")
+    shell = tmp_path / "shell"
+    shell.write_text('#!/bin/sh\n[ "$1 $2 $3" = "fd00:77::2 -p 2222" ] || exit 1\n'
+                     'shift 3; exec "$ON_HOST" hostb "$@"\n')
+    shell.chmod(0o755)
+    assert cluster("weftrun", "-f", tmp_path / "hosts", "--usize", 9, tmp_path / "spawner",
+                   "universe", env={"OMPI_MCA_plm_rsh_agent": str(shell)}).stdout == "9\n9\n"
+
+
+def test_a_cpu_quota_makes_ranks_share_cores(cluster, records):
+    script = """mount -t tmpfs none /sys/fs/cgroup && cd /sys/fs/cgroup && mkdir cpu
+        echo 100000 100000 > cpu.max
+        echo 100000 | tee cpu/cpu.cfs_quota_us > cpu/cpu.cfs_period_us
+        exec weftrun -n 2 "$0" cores"""
+    assert cluster("sh", "-ec", script, records).stdout == "2\n2\n"

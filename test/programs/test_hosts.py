@@ -5,7 +5,15 @@ import shutil
 
 import pytest
 
-STAND_IN = '#!/bin/sh\nprintf "%s\\n" "${0##*/}" "$@" "$LD_LIBRARY_PATH"\n'
+# A host file is shown by its lines.
+STAND_IN = """#!/bin/sh
+for word in "${0##*/}" "$@"; do
+  case $word in /proc/self/fd/*) /bin/cat "$word";; *) printf '%s\\n' "$word";; esac
+done
+/usr/bin/env | /bin/grep -E '^(OMPI_MCA_|I_MPI_PIN)'
+echo "$LD_LIBRARY_PATH"
+"""
+INTEL = STAND_IN.replace("\n", '\n[ "$1" = --version ] && echo "Intel(R) MPI Library" && exit\n', 1)
 ALLOCATION = {"SLURM_JOB_ID": "7", "SLURM_JOB_NUM_NODES": "2", "SLURM_TASKS_PER_NODE": "3(x2)"}
 
 
@@ -16,11 +24,12 @@ def hand_over(run, prefix, tmp_path):
         folder = tmp_path / "bin"
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir()
+        (folder / "intel").mkdir()
         for name in installed.split():
-            (folder / name).write_text(STAND_IN)
+            (folder / name).write_text(INTEL if name.startswith("intel/") else STAND_IN)
             (folder / name).chmod(0o755)
         result = run(prefix / "bin/weftrun", *words, status=status,
-                     env={"PATH": f"{prefix / 'bin'}:{folder}"} | (env or {}))
+                     env={"PATH": f"{prefix / 'bin'}:{folder}/intel:{folder}"} | (env or {}))
         *command, library_path = result.stdout.splitlines() or [""]
         assert library_path == "", "the launcher itself must not be redirected"
         line = " ".join(os.path.basename(word) if "weft-exec" in word else word for word in command)
@@ -36,6 +45,11 @@ def hand_over(run, prefix, tmp_path):
     b"\xef\xbb\xbfa:2\nb\n",
     b"\t a\tslots = 2\t\n\n  b : 1\n\n",
     b"a:2\rb\r",
+    b"a:2,\nb, \r\n",
+    b"a count=2 slots-max=2\nb cpu=1 max_count=4\n",
+    b"a max_slots=2\nb\n",
+    b"a:2:ifhn=a binding=none\nb ifhn=b binding=none\n",
+    b"// nodes\na:2 /* c\nd */\nb // small\nc\n^c\n",
 ])
 @pytest.mark.parametrize("option", ["-f", "--hostfile", "-machinefile"])
 def test_host_files_read_alike(hand_over, tmp_path, contents, option):
@@ -51,7 +65,18 @@ def test_host_files_read_alike(hand_over, tmp_path, contents, option):
     (b"a 4\n", 'line 1: "a 4" is not understood'),
     (b"a:\n", "is not understood"),
     (b"a:2 slots=3\n", "gives the slots twice"),
-    (b"a:2 user=me\n", "has the unknown field user"),
+    (b"a:2 rack=4\n", "has the unknown field rack"),
+    (b"a user=me;id\n", "has no valid user"),
+    (b"a user=me\na user=you\n", "disagrees with an earlier entry"),
+    (b"a:2:ifhn=a-ib\n", "ifhn=a-ib of the host a cannot be passed on"),
+    (b"a:2 binding=user:0,1\n", "binding=user:0,1 cannot be passed on"),
+    (b"a binding=core\nb\n", "binding= differs between the hosts"),
+    (b"a port=2222\n", "port=2222 of the host a can be passed on only to Open MPI"),
+    (b"a port=ssh\n", "needs a port"),
+    (b"2001:db8::1 slots=2\n", "the IPv6 address 2001:db8::1 can be passed on only to Open MPI"),
+    (b"[2001:db8::1:2\n", "does not begin with a host name"),
+    (b"a slots=3 max_slots=2\n", "has more slots than max_slots"),
+    (b"a /* b\n", "is not closed"),
     (b"a;b\n", "does not begin with a host name"),
     (b"-a\n", "does not begin with a host name"),
     (b"a:999999\nb:2\n", "over 1000000 slots"),
@@ -140,3 +165,94 @@ def test_options_are_put_in_the_other_launchers_words(hand_over, installed, host
     line = hand_over(*hosts, "--map-by", "ppr:2:node:pe=3", "-l", "--timeout", 90, "-x", "HOME",
                      "-x", "A=1", "-wdir", "/run", "./app", installed=installed, env=ALLOCATION)
     assert line == f"{expected} weft-exec --env=A=1 --wdir=/run ./app"
+
+
+@pytest.mark.parametrize("line", [
+    "localhost:2:ifhn=localhost", "localhost:2 ifhn=other binding=none user=me", "localhost:2,",
+    "localhost count=2 port=22", "::1 slots=2", "[::1]:2"])
+def test_fields_of_this_host(run, tmp_path, line):
+    (tmp_path / "hosts").write_text(line)
+    assert run("weftrun", "-f", tmp_path / "hosts", "echo", "ran").stdout == "ran\nran\n"
+
+
+@pytest.mark.parametrize("contents, expected", [
+    ("a:2 user=me binding=core\nyou@b binding=core",
+     "mpiexec.hydra -genvall -bind-to core -hosts me@a:2,you@b:1 -n 3 weft-exec ./app"),
+    ("a username=me port=2222\n[2001:db8::1]:2",
+     "mpirun --allow-run-as-root --oversubscribe --bind-to none "
+     "--hostfile me@a slots=1 port=2222 2001:db8::1 slots=2 -n 3 weft-exec ./app "
+     "OMPI_MCA_regx=naive"),
+])
+def test_fields_are_passed_on(hand_over, tmp_path, contents, expected):
+    (tmp_path / "hosts").write_text(contents)
+    assert hand_over("-f", tmp_path / "hosts", "./app",
+                     installed="mpiexec.hydra ompi_info mpirun") == expected
+
+
+def test_max_slots_is_a_limit(hand_over):
+    hosts = ["-H", "a slots=1 max_slots=2,b"]
+    assert "-n 4" in hand_over(*hosts, "-n", 4, "./app")
+    assert "max_slots=2 of the host a" in hand_over(*hosts, "-n", 5, "./app", status=2)
+
+
+def batch_variables(folder, variable, slots):
+    """How a batch system tells of the hosts, which `slots` has with their numbers."""
+    each = [host for host, count in slots.items() for _ in range(count)]
+    if variable == "LSB_HOSTS":
+        return {variable: " ".join(each)}
+    if variable == "LSB_MCPU_HOSTS":
+        return {variable: "".join(f"{host} {count} " for host, count in slots.items())}
+    if variable == "PE_HOSTFILE":
+        each = [f"{host} {count} all.q@{host} UNDEFINED" for host, count in slots.items()]
+    (folder / "nodes").write_text("\n".join(each) + "\n")
+    return {variable: str(folder / "nodes")}
+
+
+@pytest.mark.parametrize("variable", ["PBS_NODEFILE", "PE_HOSTFILE", "LSB_MCPU_HOSTS", "LSB_HOSTS",
+                                      "LSB_DJOB_HOSTFILE"])
+def test_other_batch_systems(hand_over, run, tmp_path, variable):
+    here = os.uname().nodename
+    env = batch_variables(tmp_path, variable, {here: 2, "b": 1})
+    assert hand_over("./app", env=env) == (
+        f"mpiexec.hydra -genvall -bind-to none -hosts {here}:2,b:1 -n 3 weft-exec ./app")
+    assert "-hosts c:1 -n 1" in hand_over("-H", "c", "./app", env=env)
+    assert hand_over("./app", installed="srun", env=env | ALLOCATION).startswith("srun")
+
+    def ranks(*words, env):
+        return len(run("weftrun", *words, "/bin/echo", "ran", env=env).stdout.split())
+
+    # A rank has been placed already.
+    assert ranks(env=env | {"PMI_RANK": "1"}) == ranks("-H", "localhost", "weftrun", env=env) == 1
+    assert ranks(env=batch_variables(tmp_path, variable, {f"{here}.invalid": 3})) == 3
+
+
+def test_an_allocation_that_cannot_be_read(hand_over):
+    assert "cannot read the allocation's PBS_NODEFILE /no/such" in hand_over(
+        "./app", env={"PBS_NODEFILE": "/no/such"}, status=2)
+
+
+def test_intel_s_launcher_is_the_last_resort(hand_over):
+    def line(others, *words, **options):
+        return hand_over("-H", "a:1,b:2", *words, "./app",
+                         installed=f"intel/mpiexec.hydra {others}", **options)
+
+    assert "-hosts a:1,b:2" in line("mpiexec.hydra")
+    assert line("ompi_info mpirun").startswith("mpirun ")
+    assert line("") == (
+        "mpiexec.hydra -genvall -machinefile a:1 b:2 -n 3 weft-exec ./app I_MPI_PIN=0")
+    assert "Intel's serves only" in line("", "--bind-to", "core", status=127)
+
+
+def test_parameters_are_handed_over_as_options(hand_over):
+    env = {"OMPI_MCA_hwloc_base_binding_policy": "socket", "OMPI_MCA_plm_rsh_agent": "rsh",
+           "OMPI_MCA_mca_base_env_list": "A=1;HOME", "OMPI_MCA_rmaps_base_bynode": "1"}
+    assert hand_over("-H", "a,b", "./app", installed="ompi_info mpirun", env=env) == (
+        "mpirun --allow-run-as-root --oversubscribe --bind-to socket:overload-allowed "
+        "--map-by node -H a:1,b:1 -x HOME -n 2 weft-exec --env=A=1 ./app "
+        "OMPI_MCA_plm_rsh_agent=rsh")
+
+
+def test_a_variable_that_no_installed_launcher_can_honour(hand_over):
+    assert hand_over("./app", installed="srun",
+                     env=ALLOCATION | {"OMPI_MCA_rmaps_base_mapping_policy": "socket"}) == (
+        "srun --export=ALL --kill-on-bad-exit=1 --mpi=pmi2 weft-exec ./app")

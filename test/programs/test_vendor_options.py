@@ -76,6 +76,27 @@ def test_programs_from_a_file(run, tmp_path, option, ending):
     assert lines(run("weftrun", "-x", "B=2", option, tmp_path / "job")) == ["12", "a  b", "a  b"]
 
 
+@pytest.mark.parametrize("words, expected", [
+    ('"a b" --x="c d" "" e', "[a b][--x=c d][][e]"),
+    ("a # first", "[a]"),
+    ("a#b c", "[a]"),
+    ("a // b", "[a]"),
+    ("'#' \"a # b\" ':' file://c", "[#][a # b][:][file://c]"),
+    (r"""'a "b"'c "d\"e" f\g it's""", r"""[a "b"c][d"e][f\g][it's]"""),
+])
+def test_the_words_of_a_file(run, tmp_path, words, expected):
+    (tmp_path / "job").write_text(f"// the job\n-n 1 printf [%s] {words}\n-n 1 true # it's last")
+    assert run("weftrun", "-configfile", tmp_path / "job").stdout == expected
+
+
+@pytest.mark.parametrize("contents, message", [
+    (b'true\necho "a b\n', 'line 2: the quote " is not closed'),
+    ("true\n".encode("utf-16"), "save it as UTF-8")])
+def test_a_bad_file_is_refused(run, tmp_path, contents, message):
+    (tmp_path / "job").write_bytes(contents)
+    assert message in run("weftrun", "-configfile", tmp_path / "job", status=2).stderr
+
+
 def test_tuning_for_another_mpi_is_accepted(run):
     assert run("weftrun", "--mca", "btl", "^openib", "-mca", "pml", "ob1", "-launcher", "fork",
                "--prefix", "/usr", "-envall", "-disable-auto-cleanup", "-x", "HOME", "-genvlist",

@@ -214,3 +214,12 @@ def test_binding_stays_inside_the_allowed_cpus(run):
 def test_mapping(run, words, machine, expected):
     assert bindings(run, *words.split(), **two_cpus(machine)) == [
         [CPUS[index] for index in share] for share in expected]
+
+
+@pytest.mark.parametrize("launcher", ["weftrun", "mpiexec.mpich",
+                                      "mpiexec.openmpi --allow-run-as-root --oversubscribe"])
+@pytest.mark.parametrize("places, sharing", [((0, 1), 1), ((1, 1), 2), ((0, 0, 0, 1), 2)])
+def test_the_cpus_of_all_ranks_count_behind_a_script(run, records, launcher, places, sharing):
+    words = [word for place in places for word in (
+        ":", "-n", 1, "taskset", "-c", CPUS[place], "sh", "-c", '"$0" cores; true', records)]
+    assert run(*launcher.split(), *words[1:]).stdout == f"{sharing}\n" * len(places)

@@ -9,6 +9,7 @@
 
 #include "core/base/words.hpp"
 #include "tools/common/abis.hpp"
+#include "tools/common/foreign_mpi.hpp"
 #include "tools/common/program.hpp"
 #include "tools/common/redirect.hpp"
 
@@ -33,7 +34,10 @@ void note_library(std::string_view line, Linkage& linkage) {
       }
     }
   }
-  if (name.starts_with("libmpi.so") || name.starts_with("libmpich.so")) linkage.other_mpi = name;
+  for (const char* start : {"libmpi.so", "libmpich.so", "libmpich_", "libmpi_cray", "libmpi_gnu",
+                            "libmpi_intel", "libmpi_ibm"}) {
+    if (name.starts_with(start)) linkage.other_mpi = name;
+  }
   if (line.ends_with("=> not found")) linkage.absent_libraries.push_back(name);
 }
 
@@ -51,13 +55,6 @@ Linkage trace(const std::string& file) {
       linkage.absent_symbols.emplace_back(symbol);
   }
   return linkage;
-}
-
-// Stripping leaves the names of these libraries' settings.
-bool has_mpi_inside(const std::string& file) {
-  return !output_of({"grep", "--text", "--only-matching", "--max-count=1", "--no-messages",
-                     "--fixed-strings", "-eMPIR_CVAR_", "-eOMPI_MCA_", "--", file})
-              .empty();
 }
 
 bool is_elf(const std::string& file) {

@@ -1,17 +1,17 @@
 #include "tools/weftrun/hosts.hpp"
 
+#include <arpa/inet.h>
 #include <strings.h>
 
 #include <algorithm>
 #include <cctype>
-#include <cerrno>
-#include <cstring>
 #include <map>
+#include <set>
 
 #include "core/base/error.hpp"
-#include "core/base/files.hpp"
 #include "core/base/machine.hpp"
 #include "core/base/words.hpp"
+#include "tools/weftrun/text_file.hpp"
 
 namespace weft::weftrun {
 namespace {
@@ -25,49 +25,153 @@ bool is_host_name(std::string_view name) {
   return !name.empty() && !name.starts_with('-') && std::all_of(name.begin(), name.end(), allowed);
 }
 
-// Puts spaces around each ':' and '=', so that "a:2" and "a : 2" have the same words.
-std::string spaced(std::string_view entry) {
-  std::string result;
-  for (const char letter : entry) {
-    result += letter == ':' || letter == '=' ? text(" {} ", letter) : std::string(1, letter);
-  }
-  return result;
+bool is_ipv6_address(std::string_view word) {
+  in6_addr ignored{};
+  return inet_pton(AF_INET6, std::string(word).c_str(), &ignored) == 1;
 }
+
+bool is_one_of(std::string_view word, std::string_view words) {
+  return std::ranges::count(words_of(words), word) > 0;
+}
+
+// One host and its fields: a line of a file, or a piece of a list.
+class HostEntry {
+ public:
+  // `where` names the entry in a message.
+  HostEntry(std::string_view entry, std::string where)
+      : entry_(entry), rest_(entry), where_(std::move(where)) {}
+
+  bool at_end() {
+    rest_.remove_prefix(std::min(rest_.find_first_not_of(blanks), rest_.size()));
+    return rest_.empty();
+  }
+
+  bool take(char sign) {
+    if (at_end() || rest_[0] != sign) return false;
+    rest_.remove_prefix(1);
+    return true;
+  }
+
+  Host read() {
+    read_name();
+    while (!at_end()) {
+      const bool after_colon = take(':');
+      const std::string_view word = take_word(":=");
+      if (take('=')) {
+        set_field(word, take_word(word == "binding" ? "" : ":"));
+      } else {
+        if (!after_colon || word.empty()) refuse("is not understood");
+        set_field("slots", word);
+      }
+    }
+    if (host_.slots == 0) host_.slots = std::max(host_.max_slots, 1);
+    if (host_.max_slots > 0 && host_.max_slots < host_.slots)
+      refuse("has more slots than max_slots");
+    return host_;
+  }
+
+  [[noreturn]] void refuse(std::string_view why) const {
+    std::string shown(entry_.substr(0, 80));
+    std::replace_if(
+        shown.begin(), shown.end(), [](unsigned char letter) { return letter < ' '; }, ' ');
+    fail(ErrorClass::arg, "{}: \"{}\" {}; write HOST, HOST:2 or HOST slots=2", where_, shown, why);
+  }
+
+ private:
+  static constexpr std::string_view blanks = " \t\r\v\f\n";
+
+  // Up to a blank or one of `ends`.
+  std::string_view take_word(std::string_view ends) {
+    at_end();
+    const std::string_view word =
+        rest_.substr(0, std::min(rest_.find_first_of(blanks), rest_.find_first_of(ends)));
+    rest_.remove_prefix(word.size());
+    return word;
+  }
+
+  // An IPv6 address has colons of its own, and needs brackets if slots follow after another.
+  void read_name() {
+    const std::string_view start = rest_;
+    if (const std::string_view user = take_word("@:="); rest_.starts_with('@')) {
+      take('@');
+      set_field("user", user);
+    } else {
+      rest_ = start;
+    }
+    const bool bracketed = take('[');
+    const std::string_view name = rest_;
+    host_.name = take_word("]");
+    if (is_ipv6_address(host_.name) && (!bracketed || take(']'))) return;
+    rest_ = name;
+    host_.name = take_word(":=");
+    if (bracketed || !is_host_name(host_.name))
+      refuse("does not begin with a host name or address");
+  }
+
+  int count_in(std::string_view value, int most) const {
+    const std::int64_t count = parse_integer(value).value_or(0);
+    if (count < 1 || count > most) refuse(text("needs a count from 1 to {}", most));
+    return static_cast<int>(count);
+  }
+
+  void set_field(std::string_view key, std::string_view value) {
+    std::string name(key);
+    std::ranges::replace(name, '-', '_');
+    if (is_one_of(name, "slots cpu count")) {
+      if (std::exchange(host_.slots, count_in(value, max_ranks)) > 0)
+        refuse("gives the slots twice");
+    } else if (is_one_of(name, "max_slots slots_max max_cpu cpu_max max_count count_max")) {
+      host_.max_slots = count_in(value, max_ranks);
+    } else if (name == "port") {
+      const std::int64_t port = parse_integer(value).value_or(0);
+      if (port < 1 || port > 65535) refuse("needs a port from 1 to 65535");
+      host_.port = std::to_string(port);
+    } else if (is_one_of(name, "user username user_name ifhn")) {
+      if (!is_host_name(value)) refuse(text("has no valid {}", key));
+      (name == "ifhn" ? host_.ifhn : host_.user) = value;
+    } else if (name == "binding" && !value.empty()) {
+      host_.binding = value;
+    } else {
+      refuse(text("has the unknown field {}", key));
+    }
+  }
+
+  std::string_view entry_;
+  std::string_view rest_;
+  std::string where_;
+  Host host_{"", 0};
+};
 
 class HostCollector {
  public:
-  // `where` names the entry in a message. A blank entry adds nothing.
+  // A blank entry adds nothing.
   void add(std::string_view entry, const std::string& where) {
-    const std::string padded = spaced(entry);
-    const auto words = words_of(padded);
-    if (words.empty()) return;
-    const auto refuse = [&](std::string_view why) {
-      std::string shown(entry.substr(0, 80));
-      std::replace_if(
-          shown.begin(), shown.end(), [](unsigned char letter) { return letter < ' '; }, ' ');
-      fail(ErrorClass::arg, "{}: \"{}\" {}; write HOST, HOST:2 or HOST slots=2", where, shown, why);
-    };
-    if (!is_host_name(words[0])) refuse("does not begin with a host name or IPv4 address");
-    std::optional<std::int64_t> slots;
-    for (std::size_t next = 1; next < words.size(); next += 2) {
-      const std::string_view key = words[next] == ":" ? "slots" : words[next++];
-      if (next + 1 >= words.size() || (words[next] != "=" && words[next] != ":"))
-        refuse("is not understood");
-      const std::int64_t count = parse_integer(words[next + 1]).value_or(0);
-      const bool is_ceiling = key == "max_slots" || key == "max-slots";  // never enforced
-      if (!is_ceiling && key != "slots" && key != "cpu")
-        refuse(text("has the unknown field {}", key));
-      if (count < 1 || count > max_ranks) refuse(text("needs a count from 1 to {}", max_ranks));
-      if (!is_ceiling && std::exchange(slots, count)) refuse("gives the slots twice");
+    HostEntry reader(entry, where);
+    if (reader.at_end()) return;
+    const bool excluded = reader.take('^');
+    const Host host = reader.read();
+    if (excluded) {
+      excluded_.insert(host.name);
+      return;
     }
-    total_ += slots.value_or(1);
+    total_ += host.slots;
     if (total_ > max_ranks) fail(ErrorClass::arg, "{}: there are over {} slots", where, max_ranks);
-    const auto [place, is_new] = places_.emplace(words[0], hosts_.size());
-    if (is_new) hosts_.push_back({place->first, 0});
-    hosts_[place->second].slots += static_cast<int>(slots.value_or(1));
+    const auto [place, is_new] = places_.emplace(host.name, hosts_.size());
+    if (is_new) return hosts_.push_back(host);
+    Host& known = hosts_[place->second];
+    known.slots += host.slots;
+    const bool both_limited = known.max_slots > 0 && host.max_slots > 0;
+    known.max_slots = both_limited ? std::min(known.max_slots + host.max_slots, max_ranks)
+                                   : std::max(known.max_slots, host.max_slots);
+    for (const auto field : {&Host::user, &Host::port, &Host::binding, &Host::ifhn}) {
+      if ((known.*field).empty()) known.*field = host.*field;
+      if (!(host.*field).empty() && host.*field != known.*field)
+        reader.refuse("disagrees with an earlier entry for that host");
+    }
   }
 
   Hosts finish(std::string_view source) {
+    std::erase_if(hosts_, [this](const Host& host) { return excluded_.contains(host.name); });
     if (hosts_.empty()) fail(ErrorClass::arg, "{} names no host", source);
     return std::move(hosts_);
   }
@@ -75,38 +179,52 @@ class HostCollector {
  private:
   Hosts hosts_;
   std::map<std::string, std::size_t> places_;
+  std::set<std::string> excluded_;
   std::int64_t total_ = 0;
 };
 
+// Open MPI also has C's two kinds of comment. `in_comment` carries an open one to the next line.
+std::string without_comments(std::string_view line, bool& in_comment) {
+  std::string kept;
+  while (!line.empty()) {
+    if (line.starts_with(in_comment ? "*/" : "/*")) {
+      in_comment = !in_comment;
+      kept += ' ';
+      line.remove_prefix(2);
+      continue;
+    }
+    if (!in_comment && (line.starts_with('#') || line.starts_with("//"))) break;
+    if (!in_comment) kept += line[0];
+    line.remove_prefix(1);
+  }
+  return kept;
+}
+
 }  // namespace
 
-Hosts parse_host_list(std::string_view list) {
+Hosts parse_host_list(std::string_view list, const std::string& source) {
   HostCollector collector;
-  for (const std::string_view entry : split(list, ',')) collector.add(entry, "the host list");
-  return collector.finish("the host list");
+  for (const std::string_view entry : split(list, ',')) collector.add(entry, source);
+  return collector.finish(source);
 }
 
 Hosts read_host_file(const std::string& path) {
-  const std::optional<std::string> file = read_file(path);
-  if (!file) fail(ErrorClass::arg, "cannot read the host file {}: {}", path, std::strerror(errno));
-  if (file->find('\0') != std::string::npos) {
-    fail(ErrorClass::arg, "{} is not plain text; save it as UTF-8", path);
-  }
-  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-  std::string_view contents = *file;
-  if (contents.starts_with(byte_order_mark)) contents.remove_prefix(byte_order_mark.size());
-  const char line_end = contents.find('\n') == std::string_view::npos ? '\r' : '\n';
   HostCollector collector;
   int number = 0;
-  for (const std::string_view line : split(contents, line_end)) {
-    collector.add(line.substr(0, line.find('#')), text("{}, line {}", path, ++number));
+  bool in_comment = false;
+  for (const std::string& line : read_lines(path, "the host file ")) {
+    std::string entry = without_comments(line, in_comment);
+    entry.erase(entry.find_last_not_of(", \t\r") + 1);  // MPICH overlooks a comma there
+    collector.add(entry, text("{}, line {}", path, ++number));
   }
+  if (in_comment) fail(ErrorClass::arg, "{} has a comment /* that is not closed", path);
   return collector.finish(path);
 }
 
 bool is_this_host(const Host& host) {
   const std::string whole = this_machine().nodename;
-  const std::string names[] = {"localhost", "127.0.0.1", whole, whole.substr(0, whole.find('.'))};
+  const std::string names[] = {"localhost", "127.0.0.1", "::1", whole,
+                               whole.substr(0, whole.find('.'))};
   return std::any_of(std::begin(names), std::end(names), [&host](const std::string& name) {
     return strcasecmp(name.c_str(), host.name.c_str()) == 0;
   });

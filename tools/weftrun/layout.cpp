@@ -41,12 +41,14 @@ class Parts {
   }
 
   // Open MPI writes the cores of a rank as PE=N, and MPICH as a bare N.
-  void read_qualifiers(int& cores_each) {
+  void read_qualifiers(Layout& layout) {
     while (next_ < parts_.size()) {
       const std::string_view word = next();
       const std::string_view number = word.starts_with("pe=") ? word.substr(3) : word;
       if (number != word || parse_integer(word)) {
-        cores_each = parse_amount(option_, number, "cores");
+        layout.cores_each = parse_amount(option_, number, "cores");
+      } else if (word == "hwtcpus" || word == "corecpus") {
+        layout.threads_are_cores = word == "hwtcpus";
       } else if (std::ranges::count(idle_qualifiers, word) == 0) {
         refuse("after the level may come PE=N or a number of cores");
       }
@@ -79,12 +81,13 @@ int parse_amount(std::string_view option, std::string_view value, std::string_vi
 
 void Layout::read_binding(std::string_view value) {
   Parts parts("--bind-to", value);
-  bind_to = parts.take("none") ? "none" : parts.level("none");
-  parts.read_qualifiers(cores_each);
+  if (!parts.take("")) bind_to = parts.take("none") ? "none" : parts.level("none");
+  parts.read_qualifiers(*this);
 }
 
 void Layout::read_mapping(std::string_view value) {
   Parts parts("--map-by", value);
+  mapped |= !value.starts_with(':');
   const int per_resource = parts.take("ppr") ? parts.amount("ranks") : 0;
   if (parts.take("node")) {
     if (per_resource > 0) ranks_per_host = per_resource;
@@ -93,7 +96,7 @@ void Layout::read_mapping(std::string_view value) {
     map_by = parts.level("node, slot, ppr:N:LEVEL");
     ranks_in_turn = per_resource;
   }
-  parts.read_qualifiers(cores_each);
+  parts.read_qualifiers(*this);
 }
 
 }  // namespace weft::weftrun

@@ -22,6 +22,7 @@ struct Layout {
   int ranks_in_turn = 0;  // for each of those, if that was given
   int cores_each = 0;
   int ranks_per_host = 0;
+  bool mapped = false;  // whether a mapping is given, be it the default
   bool hosts_in_turn = false;
   bool threads_are_cores = false;
 };

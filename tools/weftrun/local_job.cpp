@@ -14,6 +14,7 @@
 #include "core/base/words.hpp"
 #include "core/runtime/launcher_clients.hpp"
 #include "core/runtime/spawn_request.hpp"
+#include "tools/common/foreign_mpi.hpp"
 #include "tools/common/redirect.hpp"
 #include "tools/weftrun/binding.hpp"
 #include "tools/weftrun/guard.hpp"
@@ -135,6 +136,20 @@ void allow_sudden_end(const Verdict& verdict) {
   pthread_sigmask(SIG_UNBLOCK, &signals, nullptr);
 }
 
+// Such an MPI fails in MPI_Init by weftrun's doing, and its own message does not name the program.
+void point_out_static_mpi(const Plan& plan, Verdict& verdict) {
+  for (const Application& application : plan.options.applications) {
+    const std::string& name = application.command.front();
+    const auto on_path = name.find('/') == std::string::npos ? find_on_path(name) : Command();
+    if (!has_mpi_inside(on_path.empty()
+                            ? (std::filesystem::path(application.folder) / name).string()
+                            : on_path.front()))
+      continue;
+    verdict.details.push_back(explain_static_mpi(name));
+    return;
+  }
+}
+
 int supervise(const Plan& plan) {
   std::vector<int> appnums = plan.appnums;
   if (!plan.spawned.empty()) {
@@ -154,6 +169,7 @@ int supervise(const Plan& plan) {
   kill_descendants();
   allow_sudden_end(verdict);
   relay.finish();
+  if (verdict.failed_before_init && plan.job.size > 1) point_out_static_mpi(plan, verdict);
   if (settings().verbose && switchboard.rounds() == 0)
     relay.report("no rank called Weft's MPI_Init");
   for (const std::string& line : describe_usage(switchboard)) relay.report(line);
@@ -164,6 +180,7 @@ int supervise(const Plan& plan) {
 
 int carry_out(Plan plan) {
   redirect_to_weft(plan.files);
+  watch_for_foreign_mpi(plan.job.size);
   return run_guarded([&plan](const sigset_t& blocked_signals) {
     plan.inheritance.blocked_signals = blocked_signals;
     return supervise(plan);
@@ -198,9 +215,11 @@ int run_spawned_job() {
 
   fill_closed_streams();
   Options options;
-  options.layout.bind_to = "none";
+  if (!request.mapping.empty()) options.layout.read_mapping(request.mapping);
+  if (!request.binding.empty()) options.layout.read_binding(request.binding);
+  if (options.layout.binding_level().empty()) options.layout.bind_to = "none";
   for (const auto& program : request.programs)
-    options.applications.push_back({program.ranks, program.command});
+    options.applications.push_back({program.ranks, program.command, program.variables});
   Plan plan = make_plan(options);
   plan.spawned = request.programs;
   plan.job.universe_size = request.universe_size;

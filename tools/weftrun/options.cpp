@@ -6,12 +6,11 @@
 #include <algorithm>
 #include <climits>
 #include <cstdlib>
-#include <cstring>
 #include <deque>
 #include <span>
 
-#include "core/base/files.hpp"
 #include "core/base/words.hpp"
+#include "tools/weftrun/config_file.hpp"
 
 namespace weft::weftrun {
 namespace {
@@ -60,17 +59,14 @@ struct Reading {
 
   void read_configuration(const std::string& path) {
     if (std::exchange(has_file, true)) fail(ErrorClass::arg, "only one file may list the programs");
-    const std::optional<std::string> contents = read_file(path);
-    if (!contents) fail(ErrorClass::arg, "cannot read {}: {}", path, std::strerror(errno));
-    std::string_view lines = *contents;
-    if (lines.starts_with("\xEF\xBB\xBF")) lines.remove_prefix(3);
-    for (const std::string_view line : split(lines, '\n')) {
-      const auto words = words_of(line);
-      if (words.empty() || words.front().starts_with('#')) continue;
-      add_segments(CLI::detail::split_up(std::string(trim(line))));
-      if (segments.back().empty()) segments.pop_back();  // MPICH's lines may end in ':'
-    }
-    if (segments.empty()) fail(ErrorClass::arg, "{} lists no program", path);
+    std::ranges::move(read_config_file(path), std::back_inserter(segments));
+  }
+
+  void add_mca(const std::string& pair, bool for_all) {
+    const std::size_t sign = pair.find('=');
+    const int application = static_cast<int>(options.applications.size()) - 1;
+    options.mca.push_back({pair.substr(0, sign), pair.substr(sign + 1),
+                           for_all || application == 0 ? -1 : application});
   }
 
   void add_segments(const Command& words) {
@@ -140,10 +136,15 @@ void declare_options(CLI::App& app, Reading& reading) {
   add("--usize", "N", "The value of MPI_UNIVERSE_SIZE",
       [&](Value value) { options.universe_size = parse_amount("--usize", value, "ranks"); });
 
+  add("--mca,--omca", pair_of_words,
+      "Set one of Open MPI's parameters; those for binding, mapping and variables have effect",
+      [&](Value value) { reading.add_mca(value, false); });
+  add("--gmca,--gomca,--prtemca,--pmixmca,--gpmixmca", pair_of_words, "The same, for every program",
+      [&](Value value) { reading.add_mca(value, true); });
+
   const char* const idle = "Accepted, with no effect";
   app.add_flag("--oversubscribe,--allow-run-as-root")->description(idle);
   app.add_flag("--envall,--genvall,--disable-auto-cleanup")->description(idle);
-  add("--mca,--gmca,--prtemca,--pmixmca", pair_of_words, idle, [](Value) {});
   add("--launcher,--prefix", "VALUE", idle, [](Value) {});
 }
 

@@ -22,11 +22,19 @@ struct Application {
 // What goes before each line of output.
 enum class Tags : std::uint8_t { none, rank, rank_and_stream };
 
+// What --mca or one of its kin says.
+struct McaOption {
+  std::string name;
+  std::string value;
+  int application = -1;  // the one that it is for, or all
+};
+
 struct Options {
   std::vector<Application> applications;
   Layout layout;
   Hosts hosts;
   Command exported;  // names of weftrun's own variables that must reach other hosts
+  std::vector<McaOption> mca;
   Tags tags = Tags::none;
   int timeout = 0;  // seconds
   int universe_size = 0;

@@ -74,6 +74,7 @@ Verdict Supervisor::run(std::chrono::seconds timeout) {
                "the job was ended by " + describe_signal(interruption_)};
   } else if (const auto rank = culprit_ ? culprit_ : first_unsuccessful_) {
     verdict = explain(*rank);
+    verdict.failed_before_init = switchboard_.seat(*rank).rounds == 0;
   }
   verdict.interrupted = interruption_ != 0;
   return verdict;

@@ -16,6 +16,7 @@ struct Verdict {
   std::string line;  // empty if all went well
   bool interrupted = false;
   std::vector<std::string> details{};  // follow the line
+  bool failed_before_init = false;
 };
 
 // Watches the started ranks, decides when the job is over, and says why.

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "tools/weftrun/hosts.hpp"
+
+// The hosts that a batch system has given to the script that runs weftrun. A task or a rank has
+// been placed already, and has no allocation to fill.
+namespace weft::weftrun {
+
+bool in_slurm_allocation();
+
+// Those of a PBS, LSF or Grid Engine job; none outside one. Slurm's own launcher knows its hosts.
+Hosts allocated_hosts();
+
+}  // namespace weft::weftrun

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace weft::weftrun {
+
+// The lines of a file that a person has written, with any system's line ends. `what` is its kind in
+// a message, with a space after it.
+std::vector<std::string> read_lines(const std::string& path, const char* what);
+
+}  // namespace weft::weftrun
