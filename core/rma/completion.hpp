@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/p2p/request.hpp"
+#include "core/rma/ordering.hpp"
 
 namespace weft::rma {
 
@@ -12,7 +13,9 @@ class Completion final : public Request {
   // May destroy the request.
   void drop(const Error* cause = nullptr) {
     if (cause != nullptr && error() == nullptr) set_error(*cause);
-    if (--holds_ == 0) complete();
+    if (--holds_ > 0) return;
+    fence_gets();
+    complete();
   }
 
  private:

@@ -33,7 +33,7 @@ std::vector<int> Win::ranks_of(const Group& group) const {
 
 void Win::finish_operations() {
   if (client_) client_->settle(std::nullopt, rma::Client::Goal::remote);
-  std::atomic_thread_fence(std::memory_order_seq_cst);
+  rma::fence_all();
 }
 
 // Comes last in a call, which has then done its part for the other ranks.
@@ -45,6 +45,7 @@ void Win::fence(bool opens_epoch) {
   if (epoch_ > Epoch::fence) fail_epoch(nullptr);
   finish_operations();
   comm_->collectives().barrier();
+  rma::fence_epoch();
   epoch_ = opens_epoch ? Epoch::fence : Epoch::none;
   all_open_ = opens_epoch;
   accessed_ = false;
@@ -56,6 +57,7 @@ void Win::post(const Group& origins) {
   if (posted_) fail(ErrorClass::rma_sync, "the epoch that MPI_Win_post began is still open");
   const std::vector<int> ranks = ranks_of(origins);
   posted_ = ranks;
+  rma::fence_epoch();
   for (const int rank : ranks) send(comm_->team(), rank, rma::post_tag, {});
 }
 
@@ -67,6 +69,7 @@ void Win::start(const Group& targets) {
     receive(comm_->team(), rank, rma::post_tag, {});
     targets_[rank].open = true;
   }
+  rma::fence_epoch();
 }
 
 void Win::complete() {
@@ -87,6 +90,7 @@ bool Win::end_exposure(bool waits) {
       return false;
     receive(comm_->team(), origins.back(), rma::complete_tag, {});
   }
+  rma::fence_epoch();
   posted_.reset();
   return true;
 }
@@ -98,7 +102,7 @@ void Win::lock(int rank, rma::LockType type, bool checked) {
   if (target.open) fail(ErrorClass::rma_sync, "this process has already locked rank {}", rank);
   target.open = true;
   ++locked_;
-  if (!checked) return;
+  if (!checked) return rma::fence_epoch();
   if (client_) return client_->lock(rank, type);
   segment_.locks[rank].epoch.lock(comm_->engine(), type);
   target.held = type;
@@ -113,8 +117,9 @@ void Win::unlock(int rank) {
   if (client_) client_->settle(rank, rma::Client::Goal::unlocked);
   if (target.held) {
     segment_.locks[rank].epoch.unlock(*target.held);
+    rma::fence_all_after_atomic();
   } else {
-    std::atomic_thread_fence(std::memory_order_seq_cst);
+    rma::fence_all();
   }
   target.held.reset();
   target.open = false;
@@ -125,7 +130,7 @@ void Win::unlock(int rank) {
 
 void Win::lock_all(bool checked) {
   begin_epoch(Epoch::lock_all);
-  if (!checked) return;
+  if (!checked) return rma::fence_epoch();
   if (client_) {
     // The program may load and store in its own window as soon as this returns.
     client_->lock(rank_, rma::LockType::shared);
@@ -139,7 +144,7 @@ void Win::lock_all(bool checked) {
 void Win::unlock_all() {
   if (epoch_ != Epoch::lock_all) fail_epoch("MPI_Win_lock_all");
   if (client_) client_->settle(std::nullopt, rma::Client::Goal::unlocked);
-  std::atomic_thread_fence(std::memory_order_seq_cst);
+  rma::fence_all();
   if (std::exchange(all_held_, false)) {
     for (rma::Locks& locks : segment_.locks) locks.epoch.unlock(rma::LockType::shared);
   }
@@ -156,7 +161,7 @@ void Win::flush_commands(std::optional<int> rank, bool local) {
 }
 
 void Win::sync() {
-  std::atomic_thread_fence(std::memory_order_seq_cst);
+  rma::fence_all();
   // The program may be waiting for a command that is yet to be carried out.
   client_ ? poll(comm_->engine()) : breathe();
 }

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <array>
-#include <atomic>
 #include <concepts>
 #include <memory>
 #include <optional>
@@ -12,6 +11,7 @@
 #include "core/comm/comm.hpp"
 #include "core/rma/completion.hpp"
 #include "core/rma/memory.hpp"
+#include "core/rma/ordering.hpp"
 #include "core/rma/update.hpp"
 #include "datatypes/short_copy.hpp"
 
@@ -223,9 +223,10 @@ inline std::byte* Win::reach(int rank, Count displacement, Count bytes) {
 void Win::flush(std::convertible_to<std::optional<int>> auto rank, bool local) {
   if (epoch_ < Epoch::lock) [[unlikely]]
     fail_epoch("MPI_Win_lock or MPI_Win_lock_all");
+  // A window with commands needs this too, for the copies within the caller's own memory.
+  local ? rma::fence_gets() : rma::fence_all();
   if (client_) [[unlikely]]
     return flush_commands(rank, local);
-  if (!local) std::atomic_thread_fence(std::memory_order_seq_cst);
   breathe();
 }
 
