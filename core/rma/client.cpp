@@ -16,6 +16,17 @@ int reply_tag_for(std::uint64_t number) {
   return first_reply_tag + 2 * static_cast<int>(number % ((tag_upper_bound - first_reply_tag) / 2));
 }
 
+// Lists of awaited replies are in the order of their numbers.
+bool heard_up_to(const auto& awaited, std::uint64_t number) {
+  return awaited.empty() || awaited.front().number > number;
+}
+
+// A step takes its peer off the list. It may wait, while other threads add peers that are not owed
+// the step.
+void drain_peers(auto& peers, const auto& step) {
+  for (auto left = peers.size(); left > 0 && !peers.empty(); --left) step(peers.front());
+}
+
 // Gives the command the runs for as many whole items of `target`, from `offset` on, as it holds.
 // Returns their size.
 Count take_runs(CommandBuffer& buffer, const Data& target, Count offset, Count item_size,
@@ -66,6 +77,7 @@ Client::Awaited::Awaited(Client& owner, Peer& from, const Data& into, Count at, 
   reply.notify(this);
   reply.start(client.team_, rank, reply_tag_for(number), room);
   from.awaited.push_back(*this);
+  client.all_awaited_.push_back(*this);
   ++client.awaited_;
   if (completion != nullptr) completion->hold();
 }
@@ -100,7 +112,7 @@ void Client::issue(Peer& peer, CommandBuffer& buffer, Count payload_size,
     if (!access || !try_send(team_, peer.rank, command_tag, message, Pace::burst)) {
       send(team_, peer.rank, command_tag, message);
     }
-    if (access) peer.unconfirmed = true;
+    if (access && !peer.unconfirmed()) unconfirmed_.push_back(peer);
     return;
   }
 
@@ -111,7 +123,7 @@ void Client::issue(Peer& peer, CommandBuffer& buffer, Count payload_size,
     awaited->stream.emplace().notify(awaited);
     awaited->stream->start(team_, peer.rank, tag + 1, *reply->stream);
   }
-  peer.unconfirmed = false;
+  peer.unconfirmed_hook.unlink();
   try {
     send(team_, peer.rank, command_tag, message);
   } catch (const Error&) {
@@ -208,7 +220,7 @@ void Client::lock(int rank, LockType type) {
   Peer& peer = peer_at(rank);
   peer.lock = Peer::Lock::asked;
   const std::uint64_t number = last_number_ + 1;
-  const auto granted = [&] { return peer.heard_up_to(number); };
+  const auto granted = [&] { return heard_up_to(peer.awaited, number); };
   try {
     order(peer, {.verb = Verb::lock, .lock_type = type}, Reply{});
     if (type == LockType::shared) {
@@ -223,34 +235,42 @@ void Client::lock(int rank, LockType type) {
   }
   wait_until(team_.engine(), granted);
   peer.lock = Peer::Lock::held;
+  if (!peer.locked_hook.is_linked()) locked_.push_back(peer);
+}
+
+void Client::confirm(Peer& peer) {
+  if (peer.unconfirmed()) order(peer, {.verb = Verb::check}, Reply{});
+}
+
+void Client::unlock(Peer& peer) {
+  peer.locked_hook.unlink();
+  if (peer.lock != Peer::Lock::held) return;
+  peer.lock = Peer::Lock::none;
+  order(peer, {.verb = Verb::unlock}, peer.unconfirmed() ? std::optional(Reply{}) : std::nullopt);
 }
 
 bool Client::settle(std::optional<int> rank, Goal goal) {
-  const auto for_each_peer = [&](const auto& step) {
-    if (rank) return step(peer_at(*rank));
-    for (auto& [number, peer] : peers_) step(peer);
-  };
+  Peer* const only = rank ? &peer_at(*rank) : nullptr;
   bool waited = false;
   // Commands that other threads issue meanwhile are not waited for.
   const auto hear_replies = [&] {
-    for_each_peer([&, last = last_number_](Peer& peer) {
-      waited |= !peer.heard_up_to(last);
-      wait_until(team_.engine(), [&] { return peer.heard_up_to(last); });
-    });
+    const auto heard = [&, last = last_number_] {
+      return only != nullptr ? heard_up_to(only->awaited, last) : heard_up_to(all_awaited_, last);
+    };
+    waited |= !heard();
+    wait_until(team_.engine(), heard);
   };
 
-  // A stream uses the target's memory after later commands have been carried out.
-  if (goal == Goal::unlocked) hear_replies();
-  if (goal == Goal::unlocked && !rank) on_demand_ = false;
-  for_each_peer([&](Peer& peer) {
-    const auto reply = peer.unconfirmed ? std::optional(Reply{}) : std::nullopt;
-    if (goal == Goal::unlocked && peer.lock == Peer::Lock::held) {
-      peer.lock = Peer::Lock::none;
-      order(peer, {.verb = Verb::unlock}, reply);
-    } else if (goal != Goal::local && reply) {
-      order(peer, {.verb = Verb::check}, reply);
-    }
-  });
+  if (goal == Goal::unlocked) {
+    // A stream uses the target's memory after later commands have been carried out.
+    hear_replies();
+    if (only == nullptr) on_demand_ = false;
+    only != nullptr ? unlock(*only) : drain_peers(locked_, [&](Peer& peer) { unlock(peer); });
+  }
+  if (goal != Goal::local) {
+    only != nullptr ? confirm(*only)
+                    : drain_peers(unconfirmed_, [&](Peer& peer) { confirm(peer); });
+  }
   hear_replies();
   return waited;
 }

@@ -58,18 +58,18 @@ class Client {
     Receive reply;
     std::optional<Send> stream;
     SelfUnlinkingHook hook;
+    SelfUnlinkingHook client_hook;
   };
 
   struct Peer {
     enum class Lock : std::uint8_t { none, asked, held };
 
-    bool heard_up_to(std::uint64_t number) const {
-      return awaited.empty() || awaited.front().number > number;
-    }
+    bool unconfirmed() const { return unconfirmed_hook.is_linked(); }
 
     int rank = 0;
     Lock lock = Lock::none;
-    bool unconfirmed = false;  // the last command asked for no reply
+    SelfUnlinkingHook unconfirmed_hook{};
+    SelfUnlinkingHook locked_hook{};
     List<Awaited, SelfUnlinkingHook, &Awaited::hook> awaited{};
   };
 
@@ -88,11 +88,17 @@ class Client {
   void order(Peer& peer, Command command, std::optional<Reply> reply);
   void stream(int rank, Verb verb, const Data& target, const Reply& reply);
   void check_first(Peer& peer, const Data& target);
+  void confirm(Peer& peer);
+  void unlock(Peer& peer);
 
   Team team_;
   bool unchecked_;
   bool on_demand_ = false;
   std::map<int, Peer> peers_;  // those used so far; other threads add to it during a wait
+  // These let a call for all ranks pass over those that it has no business with.
+  List<Peer, SelfUnlinkingHook, &Peer::unconfirmed_hook> unconfirmed_;  // by a reply
+  List<Peer, SelfUnlinkingHook, &Peer::locked_hook> locked_;
+  List<Awaited, SelfUnlinkingHook, &Awaited::client_hook> all_awaited_;
   std::uint64_t last_number_ = 0;
   int awaited_ = 0;
   std::optional<Error> failure_;

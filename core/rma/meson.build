@@ -5,6 +5,7 @@ core_sources += files(
   'latches.cpp',
   'memory.cpp',
   'operations.cpp',
+  'regions.cpp',
   'server.cpp',
   'win.cpp',
 )

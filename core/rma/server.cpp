@@ -71,30 +71,9 @@ void Server::stop() {
   wait(team_.engine(), receive_);
 }
 
-void Server::attach(const void* base, Count size) {
-  const Count start = address_of(base);
-  regions_.emplace(start, start + std::min(size, INT64_MAX - std::max(start, Count{0})));
-}
+void Server::attach(const void* base, Count size) { regions_.add(address_of(base), size); }
 
-bool Server::detach(const void* base) {
-  const auto region = regions_.find(address_of(base));
-  if (region == regions_.end()) return false;
-  regions_.erase(region);
-  return true;
-}
-
-bool Server::exposes(Run run) const {
-  Count end = 0;
-  if (run.length < 0 || __builtin_add_overflow(run.displacement, run.length, &end)) return false;
-  for (Count at = run.displacement; at < end;) {
-    const auto covering =
-        std::find_if(std::make_reverse_iterator(regions_.upper_bound(at)), regions_.rend(),
-                     [&](const auto& region) { return region.second > at; });
-    if (covering == regions_.rend()) return false;
-    at = covering->second;
-  }
-  return true;
-}
+bool Server::detach(const void* base) { return regions_.remove(address_of(base)); }
 
 void Server::run() {
   for (int turn = 0; turn < commands_per_turn && !stopped_ && receive_.done(); ++turn) {
@@ -110,7 +89,7 @@ void Server::obey(int origin, Count size) {
   }
   const std::span<const Run> runs(buffer_.runs.data(), static_cast<std::size_t>(command.runs));
   const Data payload = raw_bytes(buffer_.payload(), size - buffer_.size_with(0));
-  if (!std::ranges::all_of(runs, [&](Run run) { return exposes(run); })) {
+  if (!std::ranges::all_of(runs, [&](Run run) { return regions_.cover(run); })) {
     return reply(team_, origin, command.reply_tag, {});
   }
 
@@ -178,15 +157,18 @@ void Server::update(int origin, std::span<const Run> runs, const Data& payload) 
 // Claims are granted in order, except that readers enter together.
 void Server::lock(Claim claim) {
   const bool joins = claim.type == LockType::shared && held_as_ == LockType::shared;
-  if (holders_ == 0 || (joins && claims_.empty())) return grant(claim);
-  claims_.push_back(claim);
+  if (holders_ == 0 || (joins && writers_.empty())) return grant(claim);
+  if (claim.type == LockType::exclusive) return writers_.push_back(claim);
+  if (readers_.empty()) writers_before_readers_ = writers_.size();
+  readers_.push_back(claim);
 }
 
 void Server::unlock() {
-  if (--holders_ > 0 || claims_.empty()) return;
-  if (claims_.front().type == LockType::shared) return admit_readers();
-  grant(claims_.front());
-  claims_.pop_front();
+  if (--holders_ > 0) return;
+  if (!readers_.empty() && writers_before_readers_-- == 0) return admit_readers();
+  if (writers_.empty()) return;
+  grant(writers_.front());
+  writers_.pop_front();
 }
 
 void Server::grant(Claim claim) {
@@ -196,11 +178,8 @@ void Server::grant(Claim claim) {
 }
 
 void Server::admit_readers() {
-  const auto is_reader = [](Claim claim) { return claim.type == LockType::shared; };
-  for (const Claim claim : claims_) {
-    if (is_reader(claim)) grant(claim);
-  }
-  std::erase_if(claims_, is_reader);
+  for (const Claim claim : readers_) grant(claim);
+  readers_.clear();
 }
 
 }  // namespace weft::rma

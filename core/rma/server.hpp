@@ -1,10 +1,11 @@
 #pragma once
 
 #include <deque>
-#include <map>
+#include <vector>
 
 #include "core/p2p/receive.hpp"
 #include "core/rma/commands.hpp"
+#include "core/rma/regions.hpp"
 
 namespace weft::rma {
 
@@ -31,7 +32,6 @@ class Server final : private Task {
   void run() override;
   void listen();
   void obey(int origin, Count size);
-  bool exposes(Run run) const;
   void update(int origin, std::span<const Run> runs, const Data& payload);
 
   void lock(Claim claim);
@@ -40,10 +40,13 @@ class Server final : private Task {
   void admit_readers();
 
   Team team_;
-  std::multimap<Count, Count> regions_;  // from the start to the end
+  Regions regions_;
   int holders_ = 0;
   LockType held_as_ = LockType::shared;
-  std::deque<Claim> claims_;
+  // Those who wait for the lock.
+  std::deque<Claim> writers_;
+  std::vector<Claim> readers_;
+  std::size_t writers_before_readers_ = 0;
   bool stopped_ = false;
   Receive receive_;
   CommandBuffer buffer_;
