@@ -11,7 +11,7 @@ namespace weft::coll {
 namespace {
 
 // Guests are left out, since their death must end a collective.
-bool reaches_all_by_rings(const Team& team) {
+bool reaches_all_by_rings(const Team& team) try {
   if (team.peers()->has_guests()) return false;
   Engine& engine = team.engine();
   for (int rank = 0; rank < team.size(); ++rank) {
@@ -22,6 +22,8 @@ bool reaches_all_by_rings(const Team& team) {
     if (channel.chute == nullptr) return false;
   }
   return true;
+} catch (const Error&) {
+  return false;  // Messages may do without the link that could not be made.
 }
 
 // A rank that is always the last to come makes no other progress. And programs count on a barrier
@@ -51,12 +53,8 @@ std::unique_ptr<Board> Board::make(Collectives& all) {
   int able = alive_ < most_boards && reaches_all_by_rings(team) ? 1 : 0;
   all.allreduce(&able, &able, 1, Basic::int_, Builtin::min);
   if (able == 0) return nullptr;
-  try {
-    return std::unique_ptr<Board>(new Board(team, share_memory(all, "weft-board", sizeof(Layout))));
-  } catch (const Error& error) {
-    if (error.error_class() != ErrorClass::no_mem) throw;
-    return nullptr;
-  }
+  Mapping memory = share_memory(all, "weft-board", sizeof(Layout), Need::optional);
+  return std::unique_ptr<Board>(memory ? new Board(team, std::move(memory)) : nullptr);
 }
 
 bool Board::serves(const Allreduce& call, int ranks) {

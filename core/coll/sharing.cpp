@@ -8,79 +8,108 @@
 namespace weft::coll {
 namespace {
 
-// Runs a step on every rank, and throws on all of them if it fails on any.
-template <class Step>
-void together(Collectives& all, const Step& step) {
-  struct Outcome {
-    int failed_rank;
-    std::array<char, 200> cause;
-  } outcome{all.team().size(), {}};
-  try {
-    step();
-  } catch (const Error& error) {
-    outcome.failed_rank = all.team().rank();
-    std::string_view(error.what()).copy(outcome.cause.data(), outcome.cause.size() - 1);
-  }
-  all.allreduce(&outcome.failed_rank, &outcome.failed_rank, 1, Basic::int_, Builtin::min);
-  if (outcome.failed_rank == all.team().size()) return;
-  all.bcast(outcome.cause.data(), std::ssize(outcome.cause), outcome.failed_rank);
-  fail(ErrorClass::no_mem, "on rank {}: {}", outcome.failed_rank, outcome.cause.data());
-}
+// A connection blocks once the listener's queue is full, and before Linux 5.4 that holds 128.
+constexpr int ranks_per_batch = 64;
+// Rank 0 holds the memory, the listener and one connection, and may sleep meanwhile.
+constexpr int descriptors_for_sharing = 3 + descriptors_for_sleep;
 
 // Rank 0 makes the memory and hands it out. A collective follows each step, so no rank ever blocks
 // on a socket, where it would make no progress.
-Descriptor pass_around(Collectives& all, const char* name, std::size_t size) {
-  struct Invitation {
-    LocalAddress address;
-    Secret secret;
-  } invitation{};
-  const auto bytes_of = [](Secret& secret) {
-    return std::as_writable_bytes(std::span(&secret, 1));
-  };
-  const bool host = all.team().rank() == 0;
-  Descriptor memory;
-  std::optional<LocalListener> listener;
-  LocalSocket socket;
+class Handover {
+ public:
+  Handover(Collectives& all, Need need) : all_(all), need_(need), rank_(all.team().rank()) {}
 
-  together(all, [&] {
-    if (!host) return;
-    memory = make_shared_memory(name, size);
-    invitation = {listener.emplace().address(), random_value<Secret>()};
-  });
-  all.bcast(&invitation, sizeof invitation, 0);
-  together(all, [&] {
-    if (host) return;
-    socket = LocalSocket::connect(invitation.address);
-    if (!socket || !socket.send(bytes_of(invitation.secret))) {
-      fail(ErrorClass::other, "cannot reach rank 0 through a local socket");
-    }
-  });
-  together(all, [&] {
-    if (!host) return;
-    while (const LocalSocket guest = listener->accept()) {
-      Secret shown;
-      if (guest.receive(bytes_of(shown), LocalSocket::Wait::no) && shown == invitation.secret) {
-        guest.send(bytes_of(shown).first(1), memory.get());
+  Mapping run(const char* name, std::size_t size) {
+    if (!together([&] { prepare(name, size); })) return {};
+    all_.bcast(&invitation_, sizeof invitation_, 0);
+    for (int first = 1; first < all_.team().size(); first += ranks_per_batch) {
+      const bool in_batch = rank_ >= first && rank_ < first + ranks_per_batch;
+      if (!together([&] { in_batch ? connect() : void(); }) ||
+          !together([&] { rank_ == 0 ? hand_out() : void(); })) {
+        return {};
       }
     }
-  });
-  std::array<std::byte, 1> note{};
-  if (auto answer = host ? std::nullopt : socket.receive(note, LocalSocket::Wait::no)) {
-    memory = std::move(answer->attached);
+    Mapping mapping;
+    if (!together([&] { mapping = Mapping(rank_ == 0 ? std::move(memory_) : take(), 0, size); })) {
+      return {};
+    }
+    return mapping;
   }
-  return memory;
-}
+
+ private:
+  // Runs a step on every rank. If it fails on any, all return false or all throw.
+  template <class Step>
+  bool together(const Step& step) {
+    int failed_rank = all_.team().size();
+    std::array<char, 200> cause{};
+    try {
+      step();
+    } catch (const std::exception& error) {
+      failed_rank = rank_;
+      std::string_view(error.what()).copy(cause.data(), cause.size() - 1);
+    }
+    all_.allreduce(&failed_rank, &failed_rank, 1, Basic::int_, Builtin::min);
+    if (failed_rank == all_.team().size()) return true;
+    if (need_ == Need::optional) return false;
+    all_.bcast(cause.data(), std::ssize(cause), failed_rank);
+    fail(ErrorClass::no_mem, "on rank {}: {}", failed_rank, cause.data());
+  }
+
+  static std::span<std::byte> bytes_in(Secret& secret) {
+    return std::as_writable_bytes(std::span(&secret, 1));
+  }
+
+  void prepare(const char* name, std::size_t size) {
+    if (need_ == Need::optional && !has_spare_descriptors(descriptors_for_sharing)) {
+      fail(ErrorClass::other, "too few descriptors are left");
+    }
+    if (rank_ != 0) return;
+    memory_ = make_shared_memory(name, size);
+    if (all_.team().size() == 1) return;
+    invitation_ = {listener_.emplace().address(), random_value<Secret>()};
+  }
+
+  void connect() {
+    socket_ = LocalSocket::connect(invitation_.address);
+    if (!socket_ || !socket_.send(bytes_in(invitation_.secret))) {
+      fail(ErrorClass::other, "cannot reach rank 0 through a local socket");
+    }
+  }
+
+  void hand_out() const {
+    while (const LocalSocket guest = listener_->accept()) {
+      Secret shown;
+      if (guest.receive(bytes_in(shown), LocalSocket::Wait::no) && shown == invitation_.secret) {
+        guest.send(bytes_in(shown).first(1), memory_.get());
+      }
+    }
+  }
+
+  Descriptor take() const {
+    std::array<std::byte, 1> note{};
+    auto answer = socket_.receive(note, LocalSocket::Wait::no);
+    if (!answer || !answer->attached) {
+      fail(ErrorClass::other, "rank 0's shared memory did not arrive");
+    }
+    return std::move(answer->attached);
+  }
+
+  Collectives& all_;
+  Need need_;
+  int rank_;
+  struct {
+    LocalAddress address;
+    Secret secret;
+  } invitation_{};
+  Descriptor memory_;
+  std::optional<LocalListener> listener_;
+  LocalSocket socket_;
+};
 
 }  // namespace
 
-Mapping share_memory(Collectives& all, const char* name, std::size_t size) {
-  const Descriptor memory = pass_around(all, name, size);
-  Mapping mapping;
-  together(all, [&] {
-    if (!memory) fail(ErrorClass::other, "rank 0's shared memory did not arrive");
-    mapping = Mapping(memory, 0, size);
-  });
-  return mapping;
+Mapping share_memory(Collectives& all, const char* name, std::size_t size, Need need) {
+  return Handover(all, need).run(name, size);
 }
 
 }  // namespace weft::coll

@@ -6,7 +6,12 @@
 // Gives the ranks of an intracommunicator on one host the same memory.
 namespace weft::coll {
 
-// Rank 0 makes it. If any rank cannot have it, every rank throws MPI_ERR_NO_MEM.
-Mapping share_memory(Collectives& all, const char* name, std::size_t size);
+// Memory is optional if its user has a slower way. It then never takes a process's last
+// descriptors.
+enum class Need : bool { optional, required };
+
+// Rank 0 makes it. If any rank cannot have it, every rank gets an empty mapping, or, if it is
+// required, throws MPI_ERR_NO_MEM.
+Mapping share_memory(Collectives& all, const char* name, std::size_t size, Need need);
 
 }  // namespace weft::coll

@@ -11,8 +11,10 @@
 #include "core/comm/hints.hpp"
 #include "core/io/crew.hpp"
 #include "core/io/failure.hpp"
+#include "core/io/nfs.hpp"
 #include "core/io/shared_pointer.hpp"
 #include "core/io/view.hpp"
+#include "core/runtime/job.hpp"
 
 namespace weft {
 
@@ -59,8 +61,8 @@ File::File(Comm& comm, std::string_view name, unsigned mode, const Hints& hints)
   inherit_errhandler(null_owner());
   crew_ = make_ref<io::Crew>(comm);
   crew_->agree(io::attempt([&] { check_mode(mode); }), mode, "the access mode");
-  shared_ = std::make_unique<io::SharedPointer>(crew_->comm(), crew_->on_one_host());
   open(io::FileName(name), hints);
+  shared_ = std::make_unique<io::SharedPointer>(crew_->comm(), crew_->on_one_host());
   if ((mode & io::append) != 0) {
     Count end = 0;
     crew_->agree(io::attempt([&] { end = size(); }));
@@ -79,7 +81,8 @@ void File::open(const io::FileName& name, const Hints& hints) {
                   : (mode_ & io::read_write) != 0 ? O_RDWR
                                                   : O_WRONLY;
   const auto open_with = [&](int flags) {
-    storage_ = make_ref<io::Storage>(name.path, flags, permissions_from(hints));
+    const bool just_made = (mode_ & io::create) != 0 && !crew_->is_root();
+    storage_ = make_ref<io::Storage>(name.path, flags, permissions_from(hints), just_made);
   };
   const bool is_new = (mode_ & io::create) != 0 && (mode_ & io::exclusive) != 0;
   if ((mode_ & io::create) != 0) {
@@ -91,7 +94,10 @@ void File::open(const io::FileName& name, const Hints& hints) {
     crew_->agree(io::attempt([&] {
       if (!storage_) open_with(use);
       // An NFS client may write back whole pages, other hosts' bytes too, unless it holds a lock.
-      always_locking_ = name.says_nfs || (!crew_->on_one_host() && storage_->on_nfs());
+      // Ranks on other hosts may open the file by themselves, unless the program says otherwise.
+      const bool one_client =
+          crew_->on_one_host() && (process_job->on_one_host() || (mode_ & io::unique_open) != 0);
+      always_locking_ = name.says_nfs || (storage_->on_nfs() && !one_client);
       if ((mode_ & io::delete_on_close) != 0) {
         std::error_code unknown_folder;
         path_to_delete_ = std::filesystem::current_path(unknown_folder) / name.path;
@@ -115,6 +121,7 @@ void File::close() {
     crew->agree(io::attempt([&] {
       if (crew->is_root()) io::remove_file(path_to_delete_);
     }));
+    if (storage_->on_nfs()) io::nfs::refresh_path(path_to_delete_);
   }
   if (failure) throw Error(*failure);
 }
@@ -180,9 +187,7 @@ void File::preallocate(Count size) {
 
 // Every rank takes part, because an aggregator holds the data of others.
 void File::sync() {
-  crew_->agree(io::attempt([&] {
-    if ((mode_ & io::read_only) == 0) storage_->sync();
-  }));
+  crew_->agree(io::attempt([&] { storage_->sync(); }));
 }
 
 }  // namespace weft

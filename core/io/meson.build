@@ -6,6 +6,7 @@ core_sources += files(
   'file.cpp',
   'file_access.cpp',
   'independent.cpp',
+  'nfs.cpp',
   'representation.cpp',
   'shared_pointer.cpp',
   'storage.cpp',

@@ -1,7 +1,8 @@
 #include "core/io/shared_pointer.hpp"
 
+#include "core/coll/sharing.hpp"
 #include "core/p2p/send.hpp"
-#include "core/rma/memory.hpp"
+#include "core/rma/background.hpp"
 
 namespace weft::io {
 namespace {
@@ -15,18 +16,23 @@ struct Answer final : Send {
 SharedPointer::SharedPointer(Comm& comm, bool on_one_host)
     : Task(comm.engine()), questions_(comm.team()), answers_(questions_.on_lane(Lane::auxiliary)) {
   question_.notify(this);
-  if (on_one_host && comm.size() > 1) {
-    std::vector<rma::Wish> wishes(comm.size(), {0, 1});
-    wishes[0] = {sizeof(Count), alignof(Count)};
-    rma::Segment shared = rma::share_segment(comm, wishes, true);
-    segment_ = std::move(shared.mapping);
-    position_ = reinterpret_cast<Count*>(shared.bases[0]);
-  } else if (comm.rank() == 0) {
-    listen();
-  }
+  if (comm.size() == 1 || (on_one_host && try_sharing(comm)) || comm.rank() != 0) return;
+  listen();
+  progress_thread_ = rma::serve_in_background(comm.engine());
 }
 
-SharedPointer::~SharedPointer() { question_.cancel(); }
+SharedPointer::~SharedPointer() {
+  // Ending the thread releases the lock, and `run` must not see the cancelled receive.
+  progress_thread_.reset();
+  question_.cancel();
+}
+
+bool SharedPointer::try_sharing(Comm& comm) {
+  segment_ =
+      coll::share_memory(comm.collectives(), "weft-file", sizeof(Count), coll::Need::optional);
+  if (segment_) position_ = reinterpret_cast<Count*>(segment_.data());
+  return in_segment();
+}
 
 void SharedPointer::listen() {
   question_.start(questions_, any_source, any_tag, raw_bytes(&wanted_, sizeof wanted_));

@@ -9,7 +9,8 @@
 namespace weft::io {
 
 // A file's shared position, which is kept in memory so that no second file is needed. Ranks of one
-// host share that memory. Otherwise the root has it, and answers whenever it makes progress.
+// host share that memory if they can. Otherwise the root has it, and answers the others, through
+// the progress thread while its program computes.
 class SharedPointer final : private Task {
  public:
   // Collective.
@@ -25,6 +26,7 @@ class SharedPointer final : private Task {
  private:
   void run() override;
   bool in_segment() const { return position_ != &own_position_; }
+  bool try_sharing(Comm& comm);
   void listen();
   Count advance_here(Count bytes);
 
@@ -36,6 +38,7 @@ class SharedPointer final : private Task {
   unsigned asked_ = 0;
   Count wanted_ = 0;
   Receive question_;
+  Ref<Counted> progress_thread_;
 };
 
 }  // namespace weft::io

@@ -11,6 +11,7 @@
 
 #include "core/base/engine_lock.hpp"
 #include "core/io/failure.hpp"
+#include "core/io/nfs.hpp"
 
 namespace weft::io {
 namespace {
@@ -40,6 +41,16 @@ struct flock range_of(int type, Count offset, Count length) {
   return range;
 }
 
+// An NFS client cannot tell that a folder has changed twice within one tick of the server's clock.
+// But it always asks the server before it creates a file. One that was truly absent stays so.
+int open_despite_cached_absence(const char* path, int flags, unsigned permissions) {
+  const Descriptor made(::open(path, flags | O_CREAT | O_EXCL, permissions));
+  if (!made && errno == EEXIST) return ::open(path, flags | O_CREAT, permissions);
+  if (made) ::unlink(path);
+  errno = ENOENT;
+  return -1;
+}
+
 }  // namespace
 
 FileName::FileName(std::string_view given) : path(given) {
@@ -53,6 +64,7 @@ FileName::FileName(std::string_view given) : path(given) {
 }
 
 void remove_file(const std::string& path) {
+  nfs::refresh_path(path);
   checked("delete", path, system_call([&] { return ::unlink(path.c_str()); }));
 }
 
@@ -61,18 +73,20 @@ auto Storage::checked(const char* action, Call call) const {
   return io::checked(action, path_, system_call([&] { return call(descriptor_.get()); }));
 }
 
-Storage::Storage(std::string path, int flags, unsigned permissions) : path_(std::move(path)) {
-  descriptor_ = Descriptor(static_cast<int>(
-      checked("open", [&](int) { return ::open(path_.c_str(), flags | O_CLOEXEC, permissions); })));
+Storage::Storage(std::string path, int flags, unsigned permissions, bool just_made)
+    : path_(std::move(path)), writable_((flags & O_ACCMODE) != O_RDONLY) {
+  const bool in_nfs_folder = nfs::refresh_path(path_);
+  descriptor_ = Descriptor(static_cast<int>(checked("open", [&](int) {
+    const int file = ::open(path_.c_str(), flags | O_CLOEXEC, permissions);
+    if (file >= 0 || errno != ENOENT || !just_made || !in_nfs_folder) return file;
+    return open_despite_cached_absence(path_.c_str(), flags | O_CLOEXEC, permissions);
+  })));
   struct stat status {};
   checked("open", [&](int file) { return ::fstat(file, &status); });
   if (S_ISDIR(status.st_mode)) fail_on_path("open", path_, EISDIR);
-}
-
-bool Storage::on_nfs() const {
-  struct statfs status {};
-  checked("examine", [&](int file) { return ::fstatfs(file, &status); });
-  return status.f_type == NFS_SUPER_MAGIC;
+  struct statfs system {};
+  on_nfs_ = system_call([&] { return ::fstatfs(descriptor_.get(), &system); }) == 0 &&
+            system.f_type == NFS_SUPER_MAGIC;
 }
 
 void Storage::move(Direction direction, Count offset, std::byte* memory, Count n,
@@ -92,24 +106,41 @@ void Storage::move(Direction direction, Count offset, std::byte* memory, Count n
 }
 
 Count Storage::size() const {
+  if (on_nfs_) nfs::refresh_size(descriptor_.get());
   return checked("find the size of", [](int file) { return ::lseek(file, 0, SEEK_END); });
 }
 
 void Storage::resize(Count size) const {
+  // An NFS client does nothing if the size is the one that it remembers.
+  if (on_nfs_) nfs::refresh_size(descriptor_.get());
   checked("resize", [&](int file) { return ::ftruncate(file, size); });
 }
 
+// Where the file system cannot reserve space, the C library writes a zero into each block in which
+// it reads a zero or the end of the file. So nothing that it reads may be stale.
 void Storage::preallocate(Count size) const {
   if (size == 0) return;
+  if (on_nfs_) sync();
+  const Count old_size = this->size();
   checked("preallocate", [&](int file) {
     errno = ::posix_fallocate(file, 0, size);
+    // It cannot read a file that is open for writing only.
+    if (errno == EBADF) {
+      errno = size > old_size ? ::posix_fallocate(file, old_size, size - old_size) : 0;
+    }
     return errno == 0 ? 0 : -1;
   });
+  if (on_nfs_) sync();
 }
 
 void Storage::sync() const {
-  // EINVAL is from a device, such as /dev/null, that has nothing to store.
-  checked("sync", [](int file) { return ::fsync(file) == 0 || errno == EINVAL ? 0 : -1; });
+  if (writable_) {
+    // EINVAL is from a device, such as /dev/null, that has nothing to store.
+    checked("sync", [](int file) { return ::fsync(file) == 0 || errno == EINVAL ? 0 : -1; });
+  }
+  if (!on_nfs_) return;
+  nfs::refresh_size(descriptor_.get());
+  nfs::drop_cached_data(descriptor_.get());
 }
 
 void Storage::close() {

@@ -28,19 +28,22 @@ void remove_file(const std::string& path);
 // and throws an Error that names the path and the cause.
 class Storage : public Counted {
  public:
-  // `flags` and `permissions` are those of open(2).
-  Storage(std::string path, int flags, unsigned permissions);
+  // `flags` and `permissions` are those of open(2). If `just_made`, another process has made sure
+  // that the file exists, and a host that remembers otherwise is not believed.
+  Storage(std::string path, int flags, unsigned permissions, bool just_made);
 
   const std::string& path() const { return path_; }
-  bool on_nfs() const;
+  bool on_nfs() const { return on_nfs_; }
 
   // Moves `n` bytes, or for a read as many as there are. Adds to `moved` as it goes, so that the
   // caller knows how far a failed call got.
   void move(Direction direction, Count offset, std::byte* memory, Count n, Count& moved) const;
 
+  // These see what other hosts have synced.
   Count size() const;
   void resize(Count size) const;
   void preallocate(Count size) const;
+  // Stores this process's writes, and lets it see those that others have stored.
   void sync() const;
   // A network file system may report a failed write only here.
   void close();
@@ -63,6 +66,8 @@ class Storage : public Counted {
 
   std::string path_;
   Descriptor descriptor_;
+  bool writable_;
+  bool on_nfs_ = false;
   // The system's locks belong to the descriptor, which threads share.
   mutable std::mutex lock_turn_;
 };

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "core/coll/sharing.hpp"
 #include "core/comm/exchange.hpp"
 
 namespace weft::rma {
@@ -23,7 +22,8 @@ Count memory_of_host() {
 
 // Where each part starts, and then where the last one ends. Each process maps the segment at an
 // address of its own, so a part that needs more than a page's alignment has room to shift.
-std::vector<Count> lay_out(std::span<const Wish> wishes, bool contiguous) {
+// Empty if an optional segment is too large.
+std::vector<Count> lay_out(std::span<const Wish> wishes, bool contiguous, coll::Need need) {
   const Count page = whole_pages(1);
   const Count limit = memory_of_host();
   std::vector<Count> starts{whole_pages(std::ssize(wishes) * Count{sizeof(Locks)})};
@@ -31,6 +31,7 @@ std::vector<Count> lay_out(std::span<const Wish> wishes, bool contiguous) {
   for (const Wish& wish : wishes) {
     const Count slack = std::max(wish.alignment - page, Count{0});
     if (wish.size > limit - starts.back() || slack > limit) {
+      if (need == coll::Need::optional) return {};
       fail(ErrorClass::no_mem, "with rank {}'s {} bytes the window exceeds the host's {} bytes",
            starts.size() - 1, wish.size, limit);
     }
@@ -50,11 +51,13 @@ PrivateMemory allocate_private(Count size, Count alignment) {
   return PrivateMemory(failure == 0 ? static_cast<std::byte*>(memory) : nullptr);
 }
 
-Segment share_segment(Comm& comm, std::span<const Wish> wishes, bool contiguous) {
-  const std::vector<Count> starts = lay_out(wishes, contiguous);
+Segment share_segment(Comm& comm, std::span<const Wish> wishes, bool contiguous, coll::Need need) {
+  const std::vector<Count> starts = lay_out(wishes, contiguous, need);
   Segment segment;
+  if (starts.empty()) return segment;
   segment.mapping = coll::share_memory(comm.collectives(), "weft-window",
-                                       static_cast<std::size_t>(starts.back()));
+                                       static_cast<std::size_t>(starts.back()), need);
+  if (!segment.mapping) return segment;
   std::byte* const first = segment.mapping.data();
   segment.locks = {reinterpret_cast<Locks*>(first), wishes.size()};
 

@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "core/coll/sharing.hpp"
 #include "core/comm/comm.hpp"
 #include "core/rma/latches.hpp"
 #include "core/runtime/shared_memory.hpp"
@@ -35,7 +36,8 @@ struct Segment {
 };
 
 // Collective over ranks of one host, which pass the same arguments. Unless the parts are to be
-// `contiguous`, each starts on a page of its own. If any rank fails, all throw.
-Segment share_segment(Comm& comm, std::span<const Wish> wishes, bool contiguous);
+// `contiguous`, each starts on a page of its own. If any rank fails, all throw, or get an empty
+// segment if it is optional.
+Segment share_segment(Comm& comm, std::span<const Wish> wishes, bool contiguous, coll::Need need);
 
 }  // namespace weft::rma

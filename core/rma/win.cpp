@@ -6,7 +6,7 @@
 #include "core/comm/exchange.hpp"
 #include "core/comm/hints.hpp"
 #include "core/p2p/engine.hpp"
-#include "core/p2p/progress_thread.hpp"
+#include "core/rma/background.hpp"
 #include "core/rma/client.hpp"
 #include "core/rma/hints.hpp"
 #include "core/rma/server.hpp"
@@ -94,20 +94,16 @@ void Win::place_memory(rma::Extent own, Count alignment) {
   }
 
   const bool gaps = !must || std::ranges::all_of(all, &Application::allows_gaps);
-  try {
-    segment_ = rma::share_segment(*comm_, wishes, !gaps);
-  } catch (const Error& error) {
-    // Private memory may be had where shared memory is limited.
-    if (must || error.error_class() != ErrorClass::no_mem) throw;
-    return;
-  }
+  segment_ =
+      rma::share_segment(*comm_, wishes, !gaps, must ? coll::Need::required : coll::Need::optional);
+  if (!segment_.mapping) return;
   for (const Application& other : all) {
     targets_.push_back({{segment_.bases[targets_.size()], other.wish.size, other.unit}, true});
   }
 }
 
 void Win::keep_progress() {
-  if (size() > 1 && !progress_thread_) progress_thread_ = ProgressThread::share(comm_->engine());
+  if (size() > 1 && !progress_thread_) progress_thread_ = rma::serve_in_background(comm_->engine());
 }
 
 void Win::set_hints(const Hints& hints) {

@@ -1,8 +1,11 @@
 #include "core/runtime/shared_memory.hpp"
 
+#include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
+
+#include <vector>
 
 #include "core/base/error.hpp"
 
@@ -18,6 +21,14 @@ Descriptor make_shared_memory(const char* name, std::size_t size) {
   Descriptor memory(memfd_create(name, MFD_CLOEXEC), "make shared memory");
   if (ftruncate(memory.get(), static_cast<off_t>(size)) < 0) fail_system("size shared memory");
   return memory;
+}
+
+bool has_spare_descriptors(int count) {
+  std::vector<Descriptor> held;
+  while (std::ssize(held) < count) {
+    if (!held.emplace_back(eventfd(0, EFD_CLOEXEC))) return false;
+  }
+  return true;
 }
 
 std::size_t round_up_to_pages(std::size_t size) {

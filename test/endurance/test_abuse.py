@@ -96,6 +96,20 @@ def test_a_send_to_a_sleeper_needs_no_descriptor(run, exhaust):
     assert run("weftrun", "-n", 2, exhaust, "wake").stdout == "0\n"
 
 
+@pytest.mark.parametrize("victim", [0, 1])
+@pytest.mark.parametrize("resource, shared", [
+    *((left, []) for left in (0, 1, 2, 3)), ("address-space", []),
+    ("room-for-one-part", ["weft-board", "weft-file"]),
+    (20, ["weft-board", "weft-window", "weft-file"])])
+def test_optional_shared_memory_has_a_slower_way(run, exhaust, victim, resource, shared):
+    assert run("weftrun", "-n", 3, exhaust, "starve", victim, resource).stdout.split() == shared
+
+
+def test_shared_memory_reaches_more_ranks_than_one_batch(run, exhaust):
+    done = run("weftrun", "-n", 70, exhaust, "share")
+    assert done.stdout == "weft-window\n"
+
+
 @pytest.mark.parametrize("name", ["shm", "tcp"])
 def test_running_out_of_descriptors_is_named(run, exhaust, mix, name):
     env = {"WEFT_TRANSPORTS": name}

@@ -42,7 +42,7 @@ CASE(file_modes, "14.2.1", RANKS(1, 3)) {
   MPI_Barrier(WORLD);
   if (me == 0) CHECK_CLASS(MPI_File_delete("data", MPI_INFO_NULL), MPI_SUCCESS);
   MPI_Barrier(WORLD);
-  CHECK(access("data", F_OK) != 0);
+  CHECK(open("data", O_RDONLY) < 0);  // Unlike access, this asks an NFS server.
 }
 
 CASE(file_sequential, "14.3", RANKS(3)) {
@@ -200,20 +200,18 @@ CASE(file_collective_starts_alone, "14.4.1", RANKS(2)) {
 }
 
 CASE(file_shared_pointer_needs_no_other_rank, "14.4.4", RANKS(2), PROMISE) {
-  MPI_Comm host;
-  MPI_File file;
-  MPI_Comm_split_type(WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
-  CHECK_CLASS(MPI_File_open(host, "data", NEW_FILE, MPI_INFO_NULL, &file), MPI_SUCCESS);
+  MPI_File file = open_file("data", NEW_FILE);
   MPI_Barrier(WORLD);
   if (me == 1) {
-    await("outside");
+    sleep_ms(100);  // Rank 0 leaves the barrier meanwhile.
     MPI_File_write_shared(file, "abc", 3, MPI_CHAR, MPI_STATUS_IGNORE);
+    CHECK_EQ(shared_position_in(file), 3);
     announce("written");
   } else {
-    announce("outside");
-    await("written");
+    // An NFS client notices a new name when it opens the folder.
+    while (entries_in(".") > 0 && access("written", F_OK) != 0) sleep_ms(1);
   }
+  settle(file);
   CHECK_FILE("data", "abc", 3);
   MPI_File_close(&file);
-  MPI_Comm_free(&host);
 }
