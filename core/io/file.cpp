@@ -116,6 +116,9 @@ void File::close() {
   const Ref<io::Crew> crew = std::move(crew_);
   if (failure) throw Error(*failure);
 
+  // An NFS client takes other hosts' writes between its own for its own, and would show the next
+  // program the pages that it has, with zeros in the place of their bytes.
+  if (always_locking_ && (mode_ & io::read_only) == 0) storage_->forget_cache();
   failure = io::attempt([&] { crew->agree(io::attempt([&] { storage_->close(); })); });
   if ((mode_ & io::delete_on_close) != 0) {
     crew->agree(io::attempt([&] {

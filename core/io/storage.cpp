@@ -138,6 +138,10 @@ void Storage::sync() const {
     // EINVAL is from a device, such as /dev/null, that has nothing to store.
     checked("sync", [](int file) { return ::fsync(file) == 0 || errno == EINVAL ? 0 : -1; });
   }
+  forget_cache();
+}
+
+void Storage::forget_cache() const {
   if (!on_nfs_) return;
   nfs::refresh_size(descriptor_.get());
   nfs::drop_cached_data(descriptor_.get());

@@ -45,6 +45,8 @@ class Storage : public Counted {
   void preallocate(Count size) const;
   // Stores this process's writes, and lets it see those that others have stored.
   void sync() const;
+  // The second half of that.
+  void forget_cache() const;
   // A network file system may report a failed write only here.
   void close();
 
