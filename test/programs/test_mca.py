@@ -35,7 +35,9 @@ def test_placement(run, how, name, value, ranks, expected):
 def test_an_option_beats_a_parameter_which_beats_a_variable(run):
     machine = two_cpus("pack:1 core:2 pu:1")
     machine["env"] |= {"OMPI_MCA_hwloc_base_binding_policy": "core",
+                       "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
                        "OMPI_MCA_rmaps_base_mapping_policy": "ppr:2:core"}
+    assert bindings(run, **machine) == [FIRST, FIRST, SECOND, SECOND]
     none = ["--mca", "hwloc_default_binding_policy", "none"]
     assert bindings(run, *none, "-N", 2, **machine) == [BOTH, BOTH]
     assert bindings(run, "--bind-to", "core", *none, "--map-by", "slot", **machine) == [FIRST]

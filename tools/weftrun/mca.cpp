@@ -224,8 +224,11 @@ void apply_mca_parameters(Options& options, const std::function<void(const Optio
 
   std::vector<Parameter> chosen;
   for (Parameter& parameter : all) {
-    const bool overridden = parameter.name != "mca_base_env_list" &&
-                            std::ranges::count(chosen, parameter.name, &Parameter::name) > 0;
+    // Lists of variables add up, and a policy such as ":oversubscribe" leaves the level open.
+    const bool overridden =
+        parameter.name != "mca_base_env_list" && std::ranges::any_of(chosen, [&](Given earlier) {
+          return earlier.name == parameter.name && !earlier.value.starts_with(':');
+        });
     parameter.delimiter = separator;
     if (!overridden && rule_for(parameter.name) != nullptr) chosen.push_back(parameter);
   }
