@@ -5,6 +5,7 @@
 
 #include "datatypes/dss/buffer.hpp"
 #include "datatypes/dss/numbers.hpp"
+#include "datatypes/dss/piecewise.hpp"
 #include "datatypes/dss/registry.hpp"
 
 namespace weft::dss {
@@ -21,6 +22,10 @@ class Writer {
     };
     if (has_id(buffer_.dialect, type) && visit(type, builtin)) return 0;
     return user_field(values, count, type);
+  }
+
+  void any_body(const void* value, Type type) {
+    visit(type, [&]<class K>(K) { body<K::id>(static_cast<const ElementOf<K>*>(value), 1); });
   }
 
   template <Type type, class T>
@@ -200,6 +205,14 @@ int pack(weft_dss_buffer* buffer, const void* values, int32_t count, Type type, 
 }
 
 }  // namespace
+
+int append_value(weft_dss_buffer* buffer, const void* value, Type type) {
+  return guarded(buffer, [&] {
+    Writer(*buffer).any_body(value, type);
+    return 0;
+  });
+}
+
 }  // namespace weft::dss
 
 int weft_dss_pack(weft_dss_buffer* buffer, const void* values, int32_t count, weft_dss_type type) {

@@ -6,6 +6,7 @@
 #include "datatypes/dss/buffer.hpp"
 #include "datatypes/dss/memory.hpp"
 #include "datatypes/dss/numbers.hpp"
+#include "datatypes/dss/piecewise.hpp"
 #include "datatypes/dss/registry.hpp"
 
 namespace weft::dss {
@@ -28,7 +29,8 @@ class Reader {
     const auto builtin = [&]<class K>(K) {
       tag(K::id);
       if constexpr (K::id == WEFT_DSS_NAME)
-        names({static_cast<weft_dss_name*>(values), static_cast<size_t>(count)}, stored);
+        name_columns(count, stored)
+            .take({static_cast<weft_dss_name*>(values), static_cast<size_t>(count)});
       else
         body<K::id>(static_cast<ElementOf<K>*>(values), count);
     };
@@ -36,7 +38,58 @@ class Reader {
     return user_field(values, count, type);
   }
 
+  // Bytes that run out are reported as they are for a whole field.
+  template <Type type, class T>
+  void field_piecewise(size_t count, const UseValues& use) {
+    tag(type);
+    if constexpr (wrapped<type> != WEFT_DSS_UNDEF) {
+      field_piecewise<wrapped<type>, T>(count, use);
+    } else if constexpr (native_width<type> != WEFT_DSS_UNDEF) {
+      const auto width = integer<uint8_t>("a width byte");
+      foreign_integers<T>(nullptr, 0, width);
+      need(count << (width - (width < WEFT_DSS_UINT8 ? WEFT_DSS_INT8 : WEFT_DSS_UINT8)),
+           "integers");
+      in_batches<T>(count, use, [&](T* values, size_t n) { foreign_integers(values, n, width); });
+    } else if constexpr (type == WEFT_DSS_NAME) {
+      NameColumns columns = name_columns(count, count);
+      in_batches<T>(count, use, [&](T* values, size_t n) { columns.take({values, n}); });
+    } else if constexpr (std::is_integral_v<T>) {
+      need(count * (type == WEFT_DSS_TIME ? sizeof(int64_t) : sizeof(T)), "integers");
+      in_batches<T>(count, use, [&](T* values, size_t n) { body<type>(values, n); });
+    } else {
+      leaves_arrays_ = true;
+      for (size_t i = 0; i < count; ++i) {
+        Owned<T> element;
+        read(*element);
+        use(&*element, 1);
+      }
+    }
+  }
+
  private:
+  struct NameColumns {
+    void take(std::span<weft_dss_name> values) {
+      for (weft_dss_name& name : values) {
+        name = {load_big<uint32_t>(jobids), load_big<uint32_t>(vpids)};
+        jobids += 4;
+        vpids += 4;
+      }
+    }
+
+    const uint8_t* jobids;
+    const uint8_t* vpids;
+  };
+
+  template <class T>
+  static void in_batches(size_t count, const UseValues& use, auto fill) {
+    std::array<T, 256> batch;
+    for (size_t done = 0; done < count; done += batch.size()) {
+      const size_t n = std::min(batch.size(), count - done);
+      fill(batch.data(), n);
+      use(batch.data(), n);
+    }
+  }
+
   [[gnu::noinline]] int user_field(void* values, int32_t count, Type type) {
     tag(type);
     if (!is_registered(buffer_.dialect, type))
@@ -134,13 +187,11 @@ class Reader {
     });
   }
 
-  void names(std::span<weft_dss_name> values, size_t stored) {
+  NameColumns name_columns(size_t count, size_t stored) {
     tag(WEFT_DSS_UINT32);
     const uint8_t* jobids = take(uint64_t{stored} * 4, "jobids");
     tag(WEFT_DSS_UINT32);
-    const uint8_t* vpids = take(uint64_t{values.size()} * 4, "vpids");
-    for (size_t i = 0; i < values.size(); ++i)
-      values[i] = {load_big<uint32_t>(jobids + 4 * i), load_big<uint32_t>(vpids + 4 * i)};
+    return {jobids, take(uint64_t{count} * 4, "vpids")};
   }
 
   // An element is stored only once it is whole, and a failure releases those before it.
@@ -276,6 +327,10 @@ class Reader {
     value.type = value.is_array ? array_elements[array] : type_with_id(buffer_.dialect, id);
 
     if (const Type carrier = carrier_of(buffer_.dialect, value.type); carrier != WEFT_DSS_UNDEF) {
+      if (value.is_array && leaves_arrays_) {
+        value.data.array.size = list_length(1);
+        return;
+      }
       if (value.is_array) allocate_array(value.data.array, carrier);
       const int32_t count = value.is_array ? value.data.array.size : 1;
       any_field(value.is_array ? value.data.array.elements : &value.data, count, count, carrier);
@@ -288,9 +343,19 @@ class Reader {
   }
 
   weft_dss_buffer& buffer_;
+  bool leaves_arrays_ = false;
 };
 
 }  // namespace
+
+int unpack_piecewise(weft_dss_buffer* buffer, size_t count, Type type, const UseValues& use) {
+  return guarded(buffer, [&] {
+    visit(type,
+          [&]<class K>(K) { Reader(*buffer).field_piecewise<K::id, ElementOf<K>>(count, use); });
+    return 0;
+  });
+}
+
 }  // namespace weft::dss
 
 using namespace weft::dss;

@@ -116,6 +116,14 @@ def test_bad_tags_are_explained(dss, types, text, message):
     ("INT", "[[1],[2]]", 0, "an array that holds one array of values for each"),
     ("INT", "[[1,]]", 4, "valid JSON"),
     ("INT", "", 0, "valid JSON"),
+    ("INT", "[[1]] 2", 6, "valid JSON"),
+    ("INT", "[[1.5,01]]", 7, "valid JSON"),
+    ("STRING", r'[["\ud800"]]', 8, "valid JSON"),
+    ("NAME", '[[[1, 2, "\u00e9"]]]', 2, r'[jobid,vpid], found [1,2,"\u00e9"]'),
+    pytest.param("INT", "[[" + "1," * 50000 + "1],[]]", 0,
+                 "an array that holds one array of values for each of the 1 types, found [[1,1,",
+                 id="long"),
+    ("BUFFER", '[[{"values":[[true]],"types":["INT"],"mode":"described"}]]', 14, "an integer"),
     ("BOOL", "[[1]]", 2, "true or false"),
     ("DOUBLE", '[["1,5"]]', 2, "a number"),
     ("FLOAT", '[["1e39"]]', 2, "a number that fits"),
@@ -142,6 +150,66 @@ def test_buffers_nest_up_to_the_limit(dss):
         expected = struct.pack(">iBQ", 1, 15, len(expected)) + expected
     assert dss("encode", "BUFFER", "--hex", input=nested(256)) == expected.hex() + "\n"
     assert "at most 256 deep" in dss("encode", "BUFFER", input=nested(257), status=1)
+
+
+def test_members_may_come_in_any_order(dss):
+    members = [("mode", "described"), ("types", ["INT"]), ("values", [[5] * 30000])]
+    in_order, backwards = (dss("encode", "BUFFER", "--hex", input=json.dumps([[dict(order)]]))
+                           for order in (members, reversed(members)))
+    assert in_order == backwards and in_order.endswith("00000005" * 30000 + "\n")
+
+
+@pytest.mark.parametrize("escaped", [False, True])
+def test_characters_may_straddle_the_pieces_that_are_read(dss, escaped):
+    words = 'a\u00e9\u20ac\U0001f600\n"\\' * 100000
+    raw = dss("encode", "STRING", input=json.dumps([[words]], ensure_ascii=escaped).encode(),
+              text=False)
+    assert raw[8:-1] == words.encode()
+    assert dss("decode", "STRING", input=raw, text=False).decode() == json.dumps([[words]]) + "\n"
+
+
+SIZE = 6_000_000
+# What the program and its libraries take of the address space, with room to spare.
+PROGRAM_SIZE = 12_000_000
+
+
+def repeated(value, count):
+    return "[" + ",".join([value] * count) + "]"
+
+
+# Each gives the JSON of an item of about SIZE bytes.
+LARGE_ITEMS = {
+    "UINT8": lambda: repeated("7", SIZE),
+    "NAME": lambda: repeated("[1,2]", SIZE // 8),
+    "STRING, many": lambda: repeated('""', SIZE // 5),
+    "STRING, one": lambda: '["' + r"\u0001" * SIZE + '"]',
+    "BYTE_OBJECT": lambda: '["' + "ab" * SIZE + '"]',
+    "VALUE, many": lambda: repeated('[null,"PTR",null]', SIZE // 5),
+    "VALUE, one": lambda: '[["k","STRING_ARRAY",' + repeated('""', SIZE // 5) + "]]",
+    "BUFFER": lambda: '[{"hex":"' + "ab" * SIZE + '"}]',
+}
+
+
+@pytest.mark.parametrize("name, flags", [*((name, []) for name in LARGE_ITEMS),
+                                         ("BYTE_OBJECT", ["--hex"])])
+def test_memory_stays_within_four_times_the_buffer(prefix, run, name, flags):
+    def convert(verb, data):
+        return run("prlimit", f"--as={4 * SIZE + PROGRAM_SIZE}", prefix / "bin/weft-dss", verb,
+                   "--dialect", "2014", "--types", name.split(",")[0], *flags, input=data,
+                   text=False).stdout
+
+    values = f"[{LARGE_ITEMS[name]()}]\n".encode()
+    packed = convert("encode", values)
+    assert len(packed) == pytest.approx(SIZE * (2 if flags else 1), rel=0.01)
+    survived = convert("decode", packed) == values
+    assert survived
+
+
+@pytest.mark.parametrize("verb", ["encode", "decode"])
+def test_a_lack_of_memory_is_reported(prefix, run, verb):
+    done = run("prlimit", f"--as={PROGRAM_SIZE}", prefix / "bin/weft-dss", verb, "--types",
+               "STRING", input='[["' + "a" * PROGRAM_SIZE + '"]]', status=1)
+    assert done.stderr.startswith("weft-dss: out of memory") and not done.stdout
 
 
 def test_a_full_disk_is_reported(dss):

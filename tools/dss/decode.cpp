@@ -1,16 +1,29 @@
-// From unpacked values to the JSON notation. The text is written directly: a tree of the values
-// would take many times the buffer's size.
+// From unpacked values to the JSON notation. Values are unpacked a few at a time, and their text is
+// written at once: either would take many times the buffer's size.
+#include <boost/locale/utf.hpp>
+
+#include "datatypes/dss/piecewise.hpp"
 #include "tools/dss/json.hpp"
 #include "tools/dss/notation.hpp"
+#include "tools/dss/streams.hpp"
 
 namespace weft::dss {
 namespace {
 
+bool is_utf8(std::string_view words) {
+  namespace utf = boost::locale::utf;
+  for (const char* at = words.begin(); at != words.end();)
+    if (!utf::is_valid_codepoint(utf::utf_traits<char>::decode(at, words.end()))) return false;
+  return true;
+}
+
 class Decoder {
  public:
-  explicit Decoder(Buffer& buffer) : buffer_(buffer), dialect_(info_of(buffer).dialect) {}
+  // With no output it only checks the buffer.
+  Decoder(Buffer& buffer, StandardOutput* output)
+      : buffer_(buffer), dialect_(info_of(buffer).dialect), output_(output) {}
 
-  std::string all(const std::optional<std::vector<Type>>& types) && {
+  void all(const std::optional<std::vector<Type>>& types) {
     open('[');
     if (types)
       for (const Type type : *types) item(type);
@@ -21,8 +34,7 @@ class Decoder {
           "offset {}: expected the end of the buffer after the last of --types, but it ends at "
           "offset {}",
           offset(), buffer_.bytes().size());
-    out_ += ']';
-    return std::move(out_);
+    add("]");
   }
 
  private:
@@ -50,18 +62,29 @@ class Decoder {
     if (static_cast<size_t>(count) > buffer_.unread())
       reject("offset {}: expected {} {} of type {}, but the buffer ends at offset {}", offset(),
              count, count == 1 ? "value" : "values", name_of(type), buffer_.bytes().size());
-    visit(type, [&]<class K>(K) {
-      Elements<ElementOf<K>> elements(count);
-      buffer_.check(weft_dss_unpack_buffer(buffer_.get(), elements.data(), count, type));
-      array<K>(elements.data(), count);
-    });
+    field(type, count);
   }
 
+  void field(Type type, size_t count) {
+    open('[');
+    visit(type, [&]<class K>(K) {
+      buffer_.check(unpack_piecewise(buffer_.get(), count, type, [&](const void* values, size_t n) {
+        if (!output_ && K::id != WEFT_DSS_VALUE) return;
+        for (const auto& value : std::span(static_cast<const ElementOf<K>*>(values), n))
+          K::id == WEFT_DSS_NULL ? put("null") : write(value);
+      }));
+    });
+    add("]");
+  }
+
+  void add(std::string_view more) {
+    if (output_) output_->write(more);
+    last_ = more.back();
+  }
   // Starts a value or a member, after a comma if another comes before it.
   void put(std::string_view start) {
-    if (!out_.empty() && out_.back() != '[' && out_.back() != '{' && out_.back() != ':')
-      out_ += ',';
-    out_ += start;
+    if (last_ != '[' && last_ != '{' && last_ != ':') add(",");
+    add(start);
   }
   void open(char bracket) { put({&bracket, 1}); }
   void key(const char* name) { put(text("\"{}\":", name)); }
@@ -70,28 +93,20 @@ class Decoder {
   void tuple(const Parts&... parts) {
     open('[');
     (write(parts), ...);
-    out_ += ']';
-  }
-
-  template <class K>
-  void array(const ElementOf<K>* elements, size_t count) {
-    open('[');
-    for (const auto& element : std::span(elements, count))
-      K::id == WEFT_DSS_NULL ? put("null") : write(element);
-    out_ += ']';
+    add("]");
   }
 
   void hex(const void* bytes, size_t size) {
     put("\"");
-    out_ += to_hex({static_cast<const char*>(bytes), size});
-    out_ += '"';
+    if (output_) output_->write_hex({static_cast<const char*>(bytes), size});
+    add("\"");
   }
 
   void hex_object(const void* bytes, size_t size) {
     open('{');
     key("hex");
     hex(bytes, size);
-    out_ += '}';
+    add("}");
   }
 
   void write(std::integral auto number) { put(std::to_string(number)); }
@@ -105,11 +120,18 @@ class Decoder {
 
   void write(const char* words) {
     if (!words) return put("null");
-    try {
-      put(Json(words).dump(-1, ' ', true));
-    } catch (const Json::type_error&) {  // JSON strings hold only UTF-8
-      hex_object(words, std::strlen(words));
+    std::string_view rest = words;
+    if (!is_utf8(rest)) return hex_object(words, rest.size());  // JSON strings hold nothing else
+    put("\"");
+    while (output_ && !rest.empty()) {
+      size_t size = std::min(rest.size(), piece_size);
+      while (size < rest.size() && boost::locale::utf::utf_traits<char>::is_trail(rest[size]))
+        ++size;
+      const std::string quoted = Json(rest.substr(0, size)).dump(-1, ' ', true);
+      add(std::string_view(quoted).substr(1, quoted.size() - 2));
+      rest.remove_prefix(size);
     }
+    add("\"");
   }
 
   void write(const weft_dss_buffer* inner) {
@@ -125,7 +147,7 @@ class Decoder {
       key(name);
       write(field);
     });
-    out_ += '}';
+    add("}");
   }
 
   template <Device T>
@@ -136,9 +158,9 @@ class Decoder {
       open('[');
       write(device.name);
       for (const auto counter : counters_of(device)) write(device.*counter);
-      out_ += ']';
+      add("]");
     }
-    out_ += ']';
+    add("]");
   }
 
   void write(const weft_dss_node_stat* stat) {
@@ -146,12 +168,12 @@ class Decoder {
     key("floats");
     open('[');
     for (const auto real : node_reals) write(stat->*real);
-    out_ += ']';
+    add("]");
     key("sample_time");
     write(stat->sample_time);
     devices("disks", stat->disks, stat->num_disks);
     devices("nets", stat->nets, stat->num_nets);
-    out_ += '}';
+    add("}");
   }
 
   void write(const weft_dss_value* value) {
@@ -161,24 +183,26 @@ class Decoder {
     const auto& data = value->data;
     if (value->type == WEFT_DSS_PTR) put("null");
     if (value->type == WEFT_DSS_BYTE_OBJECT) write(&data.bo);
-    visit(carrier_of(dialect_, value->type), [&]<class K>(K) {
-      if (value->is_array)
-        array<K>(static_cast<const ElementOf<K>*>(data.array.elements), data.array.size);
-      else
-        write(*reinterpret_cast<const ElementOf<K>*>(&data));
-    });
-    out_ += ']';
+    const Type carrier = carrier_of(dialect_, value->type);
+    if (value->is_array)
+      field(carrier, data.array.size);
+    else
+      visit(carrier, [&]<class K>(K) { write(*reinterpret_cast<const ElementOf<K>*>(&data)); });
+    add("]");
   }
 
   Buffer& buffer_;
   Dialect dialect_;
-  std::string out_;
+  StandardOutput* output_;
+  char last_ = '[';  // of the text so far
 };
 
 }  // namespace
 
-std::string decode(Buffer& buffer, const std::optional<std::vector<Type>>& types) {
-  return Decoder(buffer).all(types);
+void decode(Buffer& buffer, const std::optional<std::vector<Type>>& types, StandardOutput& output) {
+  Decoder(buffer, nullptr).all(types);
+  buffer.get()->cursor = 0;
+  Decoder(buffer, &output).all(types);
 }
 
 }  // namespace weft::dss

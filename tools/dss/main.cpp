@@ -1,48 +1,29 @@
 // weft-dss turns JSON values into a DSS buffer, and back.
 #include <CLI/CLI.hpp>
-#include <boost/algorithm/hex.hpp>
-#include <boost/algorithm/string/predicate.hpp>
+#include <boost/algorithm/string/case_conv.hpp>
 #include <boost/algorithm/string/trim.hpp>
-#include <cerrno>
 #include <cstdio>
-#include <cstring>
+#include <map>
 #include <sstream>
 
+#include "tools/dss/json.hpp"
 #include "tools/dss/notation.hpp"
+#include "tools/dss/streams.hpp"
 
 namespace weft::dss {
 
-std::string to_hex(std::string_view bytes) {
-  std::string hex(bytes.size() * 2, '\0');
-  boost::algorithm::hex_lower(bytes.begin(), bytes.end(), hex.begin());
-  return hex;
-}
-
-std::string from_hex(std::string_view hex) {
-  constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
-  std::string digits;
-  digits.reserve(hex.size());
-  for (size_t i = hex.starts_with(byte_order_mark) ? 3 : 0; i < hex.size(); ++i) {
-    const unsigned char letter = hex[i];
-    if (std::isxdigit(letter))
-      digits += hex[i];
-    else if (!std::isspace(letter))
-      reject("offset {} of the hex text: expected a hex digit, found {}", i,
-             std::isprint(letter) ? text("'{}'", hex[i]) : text("the byte 0x{:02x}", letter));
-  }
-  if (digits.size() % 2 != 0)
-    reject("offset {} of the hex text: expected the last byte's second digit, but the text ends",
-           hex.size());
-  return boost::algorithm::unhex(digits);
-}
-
 Type type_named(std::string_view name) {
-  const std::string wanted = boost::trim_copy(std::string(name));
-  for (Type type = 0; type <= WEFT_DSS_ENVAR; ++type) {
-    const std::string known = name_of(type);
-    if (boost::iequals(wanted, known) || boost::iequals(wanted, "OPAL_" + known)) return type;
-  }
-  return WEFT_DSS_INVALID;
+  static const auto types = [] {
+    std::map<std::string, Type, std::less<>> by_name;
+    for (Type type = 0; type <= WEFT_DSS_ENVAR; ++type)
+      for (const char* prefix : {"", "OPAL_"})
+        by_name.emplace(boost::to_upper_copy(prefix + name_of(type)), type);
+    return by_name;
+  }();
+  auto found = types.find(name);
+  if (found == types.end())
+    found = types.find(boost::to_upper_copy(boost::trim_copy(std::string(name))));
+  return found != types.end() ? found->second : Type{WEFT_DSS_INVALID};
 }
 
 Type item_type_named(std::string_view name, Dialect dialect) {
@@ -81,23 +62,19 @@ void add_options(CLI::App& command, Options& options, const char* input_help) {
   command.add_option_function<std::string>("INPUT", into(options.input), input_help);
 }
 
-std::string read_standard_input() {
-  std::string input;
-  std::array<char, 65536> chunk{};
-  while (const size_t count = std::fread(chunk.data(), 1, chunk.size(), stdin))
-    input.append(chunk.data(), count);
-  if (std::ferror(stdin)) reject("cannot read standard input: {}", std::strerror(errno));
-  return input;
+// An argument cannot hold a zero byte, so it is always hex.
+void read_buffer(const Options& options, weft_dss_buffer& bytes) {
+  HexReader hex(bytes);
+  if (options.input) hex.add(*options.input);
+  std::string piece;
+  for (bool more = !options.input; more; piece.clear()) {
+    more = read_more(stdin, piece);
+    options.hex ? hex.add(piece) : append_bytes(bytes, piece);
+  }
+  if (const auto fault = hex.fault(); fault && !hex.is_dash()) reject("{}", *fault);
 }
 
-void write_standard_output(std::string_view bytes, bool as_line) {
-  if (!bytes.empty()) std::fwrite(bytes.data(), 1, bytes.size(), stdout);
-  if (as_line) std::putchar('\n');
-  if (std::fflush(stdout) != 0 || std::ferror(stdout))
-    reject("cannot write standard output: {}", std::strerror(errno));
-}
-
-// The vector files write "-" for no types and for no bytes.
+// The vector files write "-" for no types.
 bool is_nothing(const std::string& words) {
   const std::string trimmed = boost::trim_copy(words);
   return trimmed.empty() || trimmed == "-";
@@ -116,20 +93,28 @@ void run(bool encoding, const Options& options) {
     reject("expected --types; only decode --mode described can do without it");
   }
 
-  std::string input = options.input ? *options.input : read_standard_input();
+  Buffer buffer(mode, dialect);
+  StandardOutput output;
   if (encoding) {
-    Buffer buffer(mode, dialect);
-    encode(input, *types, buffer);
+    JsonReader json = options.input ? JsonReader(*options.input) : JsonReader(stdin);
+    encode(json, *types, buffer);
     const std::string_view bytes(reinterpret_cast<const char*>(buffer.bytes().data()),
                                  buffer.bytes().size());
-    options.hex ? write_standard_output(to_hex(bytes), true) : write_standard_output(bytes, false);
+    options.hex ? output.write_hex(bytes) : output.write(bytes);
   } else {
-    // An argument cannot hold a zero byte, so it is always hex.
-    if (options.hex || options.input) input = is_nothing(input) ? "" : from_hex(input);
-    Buffer buffer(std::as_bytes(std::span(input)), mode, dialect);
-    std::string().swap(input);
-    write_standard_output(decode(buffer, types), true);
+    read_buffer(options, *buffer.get());
+    decode(buffer, types, output);
   }
+  if (options.hex || !encoding) output.write("\n");
+  output.flush();
+}
+
+const char* cause_of(const std::exception& error) {
+  const auto* failure = dynamic_cast<const Error*>(&error);
+  if (dynamic_cast<const std::bad_alloc*>(&error) != nullptr ||
+      (failure != nullptr && failure->code() == WEFT_DSS_ERR_OUT_OF_RESOURCE))
+    return "out of memory; a buffer needs up to four times its size";
+  return error.what();
 }
 
 }  // namespace
@@ -153,6 +138,6 @@ int main(int argc, char** argv) try {
   run(encode.parsed(), options);
   return 0;
 } catch (const std::exception& error) {
-  std::fprintf(stderr, "weft-dss: %s\n", error.what());
+  std::fprintf(stderr, "weft-dss: %s\n", weft::dss::cause_of(error));
   return 1;
 }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <optional>
-#include <span>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -14,14 +13,13 @@
 
 namespace weft::dss {
 
-// Appends one item for each type.
-void encode(std::string_view json, const std::vector<Type>& types, Buffer& buffer);
-// Reads the whole buffer. Without types it goes by the tags.
-std::string decode(Buffer& buffer, const std::optional<std::vector<Type>>& types);
+class JsonReader;
+class StandardOutput;
 
-std::string to_hex(std::string_view bytes);
-// Takes digits of either case, with white space anywhere.
-std::string from_hex(std::string_view hex);
+// Appends one item for each type.
+void encode(JsonReader& json, const std::vector<Type>& types, Buffer& buffer);
+// Reads the whole buffer. Without types it goes by the tags. It writes nothing for a bad buffer.
+void decode(Buffer& buffer, const std::optional<std::vector<Type>>& types, StandardOutput& output);
 
 // Takes a name in either case, with or without OPAL_. Gives INVALID if no type has it.
 Type type_named(std::string_view name);
@@ -38,19 +36,6 @@ template <class... Args>
 [[noreturn]] void reject(fmt::format_string<const Args&...> pattern, const Args&... arguments) {
   throw std::runtime_error(text(pattern, arguments...));
 }
-
-// The zeroed array of one pack or unpack call.
-template <class T>
-class Elements : public std::span<T> {
- public:
-  explicit Elements(size_t count) : std::span<T>(allocate_zeroed<T>(count), count) {}
-  Elements(const Elements&) = delete;
-  Elements& operator=(const Elements&) = delete;
-  ~Elements() {
-    for (T& element : *this) release(element);
-    std::free(this->data());
-  }
-};
 
 // Calls `use` with the name and the member of each field that a PSTAT has in the notation.
 template <class Stat, class Use>
