@@ -20,7 +20,28 @@ void raise(std::optional<Wide>& bound, Wide value) {
 }  // namespace
 
 Type::Type() = default;
-Type::~Type() = default;
+
+Type::~Type() {
+  Type* orphans = nullptr;
+  release_members(orphans);
+  while (orphans != nullptr) {
+    const Ref<Type> orphan(std::exchange(orphans, orphans->next_orphan_), false);
+    orphan->release_members(orphans);
+  }
+}
+
+// Members that nothing else holds join the list of orphans, which takes over their references.
+void Type::release_members(Type*& orphans) {
+  parts_.clear();  // The recipe holds these too, directly or not.
+  for (TypeRef& member : recipe_.types) {
+    if (member->has_one_reference()) {
+      auto* orphan = const_cast<Type*>(member.detach());
+      orphan->next_orphan_ = std::exchange(orphans, orphan);
+    }
+    member.reset();
+  }
+  recipe_.types.clear();
+}
 
 Count checked_displacement(Wide displacement) {
   if (displacement < INT64_MIN || displacement > INT64_MAX) {
@@ -73,8 +94,12 @@ void TypeBuilder::add_signature(const Type& type, Wide copies) {
   self.size_ += n * type.size_;
   self.external_size_ += n * type.external_size_;
   self.elements_ += n * type.elements_;
-  if (self.parts_.empty() || self.parts_.back().type != &type) self.parts_.push_back({0, &type});
-  self.parts_.back().copies += n;
+  // So a walk of the signature meets no more types than scalars, and the rows and planes from
+  // which an array type is put together are not kept.
+  const bool wraps = type.parts_.size() == 1;
+  const Type* part = wraps ? type.parts_[0].type.get() : &type;
+  if (self.parts_.empty() || self.parts_.back().type != part) self.parts_.push_back({0, part});
+  self.parts_.back().copies += wraps ? n * type.parts_[0].copies : n;
 }
 
 void TypeBuilder::resize(Count lb, Wide extent) { marked_ = {lb, lb + extent}; }
@@ -93,14 +118,6 @@ void TypeBuilder::settle_bounds() {
 
 TypeRef TypeBuilder::finish(Recipe recipe) {
   Type& self = *type_;
-  for (const TypeRef& old : recipe.types) self.depth_ = std::max(self.depth_, old->depth_ + 1);
-  if (self.depth_ > max_type_depth) {
-    fail(Kind::type, "the datatype is nested more than {} constructors deep", max_type_depth);
-  }
-  // The rows and planes from which an array type was put together are not kept.
-  if (recipe.types.size() == 1 && self.size_ > 0) {
-    self.parts_ = {{self.size_ / recipe.types[0]->size_, recipe.types[0]}};
-  }
   settle_bounds();
   self.program_ = program_.finish(self.true_lb_);
   self.single_run_ = self.size_ == 0 || self.program_->is_one_run();

@@ -19,6 +19,9 @@ class Counted {
     if (--value->references_ == 0) value->destroy();
   }
 
+ protected:
+  bool has_one_reference() const { return references_ == 1; }
+
  private:
   [[gnu::noinline]] void destroy() const { delete this; }
 

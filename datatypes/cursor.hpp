@@ -9,8 +9,8 @@
 namespace weft {
 
 // Visits any range of a type's data in the order of the signature. Finding the start costs a
-// division or a binary search at each level of nesting, so nothing is kept between ranges.
-// `max_type_depth` bounds the recursion.
+// division or a binary search at each level of the program, so nothing is kept between ranges.
+// The recursion is as deep as the program is high.
 //
 // `Visitor` derives from this class and defines `run(at, size)`. It may hide `repetitions` and
 // `table` to take many runs at once, and `stopped` to end the visit early.

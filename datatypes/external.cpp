@@ -8,6 +8,7 @@
 #include "datatypes/data.hpp"
 #include "datatypes/error.hpp"
 #include "datatypes/scalars.hpp"
+#include "datatypes/walks.hpp"
 
 namespace weft {
 namespace {
@@ -65,7 +66,13 @@ class Converter {
 
   void convert_all(const Type& type, Count count) {
     if (data_.bytes == 0) return;
-    follow(type, count);
+    if (const auto scalar = sole_scalar(type)) {
+      add(info_of(*scalar), count * type.elements());
+    } else {
+      for (SignatureWalk walk(type, count); walk.front().count > 0; walk.skip(walk.front().count)) {
+        add(info_of(walk.front().basic), walk.front().count);
+      }
+    }
     flush();
   }
 
@@ -74,16 +81,6 @@ class Converter {
     const BasicInfo* info;
     Count count;
   };
-
-  void follow(const Type& type, Count count) {
-    const auto basic = type.basic();
-    if (basic && info_of(*basic).family != Family::pair) {
-      return add(info_of(*basic), count * type.elements());
-    }
-    for (Count i = 0; i < count; ++i) {
-      for (const Type::Part& part : type.parts()) follow(*part.type, part.copies);
-    }
-  }
 
   void add(const BasicInfo& info, Count count) {
     while (count > 0) {

@@ -11,6 +11,7 @@ datatypes_sources = files(
   'runs.cpp',
   'signature.cpp',
   'strided_copy.cpp',
+  'walks.cpp',
 )
 
 # The only copy of fmt's code, which no other source may have included first.

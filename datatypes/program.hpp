@@ -26,7 +26,8 @@ struct Step {
 //
 // Displacements count from one of the data's own bytes (a type's `true_lb`), so no sum of them
 // overflows. Bodies are shared rather than copied, so a program is never much larger than the
-// arguments that made it.
+// arguments that made it. However deep its type is nested, a program's height grows only with the
+// logarithm of its size, so code may follow bodies by recursion.
 class Program : public Counted {
  public:
   Count size() const { return size_; }
@@ -40,6 +41,9 @@ class Program : public Counted {
   // It has a handful of runs and no bodies, like most C structs.
   bool is_short() const { return short_; }
 
+  // The longest chain of programs that starts with this one.
+  int height() const { return height_; }
+
   // The simplest step that repeats this program, which has data.
   Step repeated(Count count, Count stride) const;
 
@@ -48,6 +52,7 @@ class Program : public Counted {
 
   Count size_ = 0;
   bool short_ = false;
+  int height_ = 1;
   std::vector<Step> steps_;
   std::vector<Count> table_;
   Count table_run_ = 0;
@@ -64,7 +69,10 @@ class ProgramBuilder {
   Ref<const Program> finish(Count origin);
 
  private:
+  void append(Step step);
   void regularise();
+  void balance();
+  Ref<const Program> seal(Count origin);
 
   Ref<Program> program_ = make_ref<Program>();
 };

@@ -14,9 +14,6 @@ class Program;
 class Type;
 using TypeRef = Ref<const Type>;
 
-// The most constructors that may be applied one to the result of another.
-inline constexpr int max_type_depth = 2048;
-
 enum class Combiner : std::uint8_t {
   named,
   dup,
@@ -57,7 +54,8 @@ struct Recipe {
   std::vector<TypeRef> types;
 };
 
-// An immutable type map. datatypes/constructors.hpp makes them.
+// An immutable type map. datatypes/constructors.hpp makes them. Recipes and parts nest as deep as
+// the program likes, so nothing may follow them by recursion.
 class Type : public Counted {
  public:
   // So many copies of a type, one after the other in the signature.
@@ -90,7 +88,8 @@ class Type : public Counted {
   }
   // The length of the signature, in which a pair counts twice.
   Count elements() const { return elements_; }
-  // The signature in terms of other types; empty for a scalar and for a type without data.
+  // The signature in terms of other types; empty for a scalar and for a type without data. No
+  // part is of a type that has only one part itself.
   const std::vector<Part>& parts() const { return parts_; }
 
   const Recipe& recipe() const { return recipe_; }
@@ -99,6 +98,8 @@ class Type : public Counted {
  private:
   friend class TypeBuilder;
   Type();
+
+  void release_members(Type*& orphans);
 
   bool contiguous_ = true;
   bool single_run_ = true;
@@ -112,12 +113,12 @@ class Type : public Counted {
   bool lb_marked_ = false;
   bool ub_marked_ = false;
   int alignment_ = 1;
-  int depth_ = 0;
   Count elements_ = 0;
   Count external_size_ = 0;
   Ref<const Program> program_;
   std::vector<Part> parts_;
   Recipe recipe_;
+  Type* next_orphan_ = nullptr;
 };
 
 // These live until the process ends.

@@ -1,9 +1,10 @@
 #include "core/io/representation.hpp"
 
-#include <map>
+#include <unordered_map>
 
 #include "datatypes/builder.hpp"
 #include "datatypes/constructors.hpp"
+#include "datatypes/walks.hpp"
 
 namespace weft::io {
 namespace {
@@ -13,17 +14,16 @@ class Rebuilder {
  public:
   explicit Rebuilder(const Representation& representation) : representation_(representation) {}
 
-  const TypeRef& layout_of(const Type& type) {
-    TypeRef& layout = made_[&type];
-    if (!layout) layout = rebuild(type);
-    return layout;
+  TypeRef layout_of(const Type& type) {
+    for (const Type* each : types_in_recipe(type)) made_.emplace(each, rebuild(*each));
+    return made_.at(&type);
   }
 
  private:
   TypeRef rebuild(const Type& type) {
     const Recipe& recipe = type.recipe();
     std::vector<TypeRef> old;
-    for (const TypeRef& member : recipe.types) old.push_back(layout_of(*member));
+    for (const TypeRef& member : recipe.types) old.push_back(made_.at(member.get()));
     const auto list = [&](std::size_t i) -> const Counts& { return recipe.arguments[i].values; };
     const auto value = [&](std::size_t i) { return list(i).front(); };
 
@@ -72,15 +72,10 @@ class Rebuilder {
   }
 
   const Representation& representation_;
-  std::map<const Type*, TypeRef> made_;
+  std::unordered_map<const Type*, TypeRef> made_;
 };
 
 }  // namespace
-
-std::optional<Basic> sole_scalar(const Type& type) {
-  const auto basic = type.basic();
-  return basic && info_of(*basic).family != Family::pair ? basic : std::nullopt;
-}
 
 std::vector<const Representation*>& Representation::known() {
   static auto& all = *new std::vector<const Representation*>{new Representation("native"),
@@ -131,11 +126,18 @@ Count Representation::size_of(const Type& type) const {
   if (const auto scalar = sole_scalar(type)) {
     return checked_displacement(Wide{type.elements()} * size_of(*scalar));
   }
-  Count size = 0;
-  for (const Type::Part& part : type.parts()) {
-    size = checked_displacement(size + Wide{part.copies} * size_of(*part.type));
+  std::unordered_map<const Type*, Count> sizes;
+  for (const Type* each : types_in_signature(type)) {
+    Count& size = sizes[each];
+    if (sole_scalar(*each)) {
+      size = size_of(*each);
+      continue;
+    }
+    for (const Type::Part& part : each->parts()) {
+      size = checked_displacement(size + Wide{part.copies} * sizes.at(part.type.get()));
+    }
   }
-  return size;
+  return sizes.at(&type);
 }
 
 TypeRef Representation::layout_of(const Type& type) const {

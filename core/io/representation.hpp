@@ -53,7 +53,4 @@ class Representation {
   mutable std::array<Count, basic_count> sizes_{};  // 0 until the sizer has been asked
 };
 
-// The scalar that all of a type's data consists of, if there is one. A pair is two scalars.
-std::optional<Basic> sole_scalar(const Type& type);
-
 }  // namespace weft::io

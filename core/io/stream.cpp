@@ -21,37 +21,6 @@ void drop_front(std::vector<std::byte>& bytes, Count dropped, Count& held) {
 
 }  // namespace
 
-SignatureWalk::SignatureWalk(const Type& type, Count copies) {
-  enter(type, copies);
-  find_front();
-}
-
-void SignatureWalk::skip(Count count) {
-  front_.count -= count;
-  find_front();
-}
-
-void SignatureWalk::enter(const Type& type, Count copies) {
-  if (copies == 0 || type.size() == 0) return;
-  if (const auto scalar = sole_scalar(type)) {
-    front_ = {*scalar, copies * type.elements()};
-  } else {
-    levels_.push_back({&type, copies, 0});
-  }
-}
-
-void SignatureWalk::find_front() {
-  while (front_.count == 0 && !levels_.empty()) {
-    Level& level = levels_.back();
-    const Type::Part& part = level.type->parts()[level.next_part];
-    if (++level.next_part == level.type->parts().size()) {
-      level.next_part = 0;
-      if (--level.copies_left == 0) levels_.pop_back();
-    }
-    enter(*part.type, part.copies);
-  }
-}
-
 Stream::Stream(Direction direction, const void* buffer, Count count, Datatype& datatype,
                const Representation& representation)
     : direction_(direction),

@@ -5,36 +5,9 @@
 #include <vector>
 
 #include "core/io/representation.hpp"
+#include "datatypes/walks.hpp"
 
 namespace weft::io {
-
-// Walks the signature of copies of a type, a run of equal scalars at a time.
-class SignatureWalk {
- public:
-  struct Scalars {
-    Basic basic;
-    Count count;
-  };
-
-  SignatureWalk(const Type& type, Count copies);
-
-  // The count is 0 at the end.
-  const Scalars& front() const { return front_; }
-  void skip(Count count);
-
- private:
-  struct Level {
-    const Type* type;
-    Count copies_left;
-    std::size_t next_part;
-  };
-
-  void enter(const Type& type, Count copies);
-  void find_front();
-
-  std::vector<Level> levels_;
-  Scalars front_{Basic::byte, 0};
-};
 
 // A program's buffer as the sequence of bytes that the file holds for it. The bytes pass through in
 // order, in parts of any size, so no more than one part is ever copied or converted at a time.

@@ -10,7 +10,8 @@ comm_test = executable('comm_test', 'comm_test.cpp', dependencies: [core_dep, un
 test('comm', comm_test, env: unit_env)
 
 test('datatypes', executable('datatypes_test',
-                             'datatypes/long_copy.cpp', 'datatypes/model.cpp',
+                             'datatypes/deep.cpp', 'datatypes/long_copy.cpp',
+                             'datatypes/model.cpp',
                              'datatypes/scalars.cpp', 'datatypes/strided_copy.cpp',
                              'datatypes/type_maps.cpp',
                              cpp_args: '-DFMT_HEADER_ONLY', dependencies: [unit_dep, datatypes_dep],

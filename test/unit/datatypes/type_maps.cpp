@@ -341,23 +341,6 @@ TEST_CASE("a type that uses another twice shares it") {
   CHECK(last == Bytes{118, 120});
 }
 
-TEST_CASE("nesting works up to its limit") {
-  TypeRef type = &byte_type();
-  const TypeRef marks = make_indexed({1, 1}, {0, 2}, predefined(Basic::char_));
-  for (int level = 1; level < max_type_depth; ++level) {
-    type = make_struct({1, 1}, {3, 0}, {type, marks});
-  }
-  const Bytes memory = Generator(1).noise(type->true_ub());
-  Bytes packed(type->size());
-  Bytes external(type->size());
-  pack(*type, memory.data(), 0, packed.data(), type->size());
-  pack_external(memory.data(), 1, *type, external.data());
-  CHECK(packed.front() == memory.back());
-  CHECK(packed.back() == memory[2]);
-  CHECK(external == packed);
-  require_error(Kind::type, "2048", [&] { make_dup(*type); });
-}
-
 TEST_CASE("what overflows is refused, and what only seems to is not") {
   constexpr Count huge = Count{1} << 62;
   const Type& old = int_type();
