@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 
 #include "abi/bindings/transfers.hpp"
 #include "core/p2p/generalized.hpp"
@@ -126,6 +127,27 @@ bool look_for(const Found& found) {
   return found();
 }
 
+// Requests tend to end in the order of their array, or against it. So a search of a long array
+// spreads out from where the last one ended, and a loop of calls does not go over the same ones
+// again and again. A short array is searched from its start.
+inline constexpr int short_array = 64;
+inline int latest_found = 0;
+
+// Sets `index` to that of a request that is `wanted` and less than `reach` places away.
+inline bool search_outwards(std::span<const MPI_Request> requests, Count reach, int& index,
+                            const auto& wanted) {
+  const Count size = std::ssize(requests);
+  const Count start = std::min<Count>(latest_found, size - 1);
+  for (Count distance = 0; distance < reach; ++distance) {
+    for (const Count place : {start + distance, start - 1 - distance}) {
+      if (place < 0 || place >= size || !wanted(Tracked(requests[place]))) continue;
+      index = latest_found = static_cast<int>(place);
+      return true;
+    }
+  }
+  return false;
+}
+
 // One request
 
 [[gnu::always_inline]] inline void wait(MPI_Request& request, MPI_Status* status) {
@@ -195,10 +217,16 @@ inline void waitall(Count count, MPI_Request* first, MPI_Status* statuses) {
   conclude_all(statuses == nullptr ? retire_plain(requests) : requests, statuses);
 }
 
+inline bool any_pending(std::span<const MPI_Request> requests) {
+  if (int index = 0; requests.size() > short_array) [[unlikely]]
+    return search_outwards(requests, std::ssize(requests), index, std::mem_fn(&Tracked::pending));
+  return std::ranges::any_of(requests,
+                             [](MPI_Request handle) { return Tracked(handle).pending(); });
+}
+
 inline void testall(Count count, auto* first, int& flag, MPI_Status* statuses) {
   const std::span requests = requests_of(first, count);
-  const auto pending = [](MPI_Request handle) { return Tracked(handle).pending(); };
-  flag = look_for([&] { return std::ranges::none_of(requests, pending); }) ? 1 : 0;
+  flag = look_for([&] { return !any_pending(requests); }) ? 1 : 0;
   if (flag != 0) conclude_all(requests, statuses);
 }
 
@@ -206,9 +234,27 @@ inline void request_get_status_all(auto&&... arguments) { testall(arguments...);
 
 // Any one
 
-// Returns false if there are active requests and all are pending. Otherwise `index` is that of the
-// first that is ready, or MPI_UNDEFINED.
+// The next to end is probably near the last, and may only need a turn of progress.
+[[gnu::noinline]] inline bool find_ready_among_many(std::span<const MPI_Request> requests,
+                                                    int& index) {
+  bool any_active = false;
+  const auto ready = [&](Tracked tracked) {
+    any_active |= tracked.active();
+    return tracked.ready();
+  };
+  const auto within = [&](Count reach) { return search_outwards(requests, reach, index, ready); };
+  if (within(short_array)) return true;
+  if (any_active) poll(running_engine());
+  if (within(std::ssize(requests))) return true;
+  index = MPI_UNDEFINED;
+  return !any_active;
+}
+
+// Returns false if there are active requests and all are pending. Otherwise `index` is that of one
+// that is ready, or MPI_UNDEFINED.
 inline bool find_ready(std::span<const MPI_Request> requests, int& index) {
+  if (requests.size() > short_array) [[unlikely]]
+    return find_ready_among_many(requests, index);
   bool any_active = false;
   for (index = 0; index < std::ssize(requests); ++index) {
     const Tracked tracked(requests[index]);
@@ -264,13 +310,13 @@ inline void testsome(Count count, auto* first, int& outcount, int* indices,
   const std::span requests = requests_of(first, count);
   const std::span found = array_of(indices, count, "array_of_indices");
   bool any_active = false;
-  bool any_pending = false;
+  bool some_pending = false;
   for (MPI_Request handle : requests) {
     const Tracked tracked(handle);
     any_active |= tracked.active();
-    any_pending |= tracked.pending();
+    some_pending |= tracked.pending();
   }
-  if (any_pending) poll(running_engine());
+  if (some_pending) poll(running_engine());
 
   outcount = any_active ? 0 : MPI_UNDEFINED;
   Statuses statuses(first_status);

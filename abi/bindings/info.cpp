@@ -73,15 +73,15 @@ inline void info_get_valuelen(const Info& info, std::string_view key, int& value
 }
 
 inline void info_get_nkeys(const Info& info, int& nkeys) {
-  nkeys = static_cast<int>(info.hints().entries().size());
+  nkeys = static_cast<int>(info.hints().size());
 }
 
 inline void info_get_nthkey(const Info& info, int n, char* key) {
-  const auto& entries = info.hints().entries();
-  if (n < 0 || n >= std::ssize(entries)) {
-    fail(ErrorClass::arg, "there is no key number {} among {} keys", n, entries.size());
+  const Hints& hints = info.hints();
+  if (n < 0 || n >= std::ssize(hints)) {
+    fail(ErrorClass::arg, "there is no key number {} among {} keys", n, hints.size());
   }
-  write_string(key, entries[static_cast<std::size_t>(n)].key, MPI_MAX_INFO_KEY);
+  write_string(key, hints.at(static_cast<std::size_t>(n)).key, MPI_MAX_INFO_KEY);
 }
 
 }  // namespace weft::bindings

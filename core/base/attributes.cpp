@@ -26,23 +26,20 @@ void Keyval::check_target(Target target) const {
 }
 
 const AttributeValue* Attributes::find(const Keyval& key) const {
-  // Newest first: a delete callback may have set its own key again.
-  const auto entry = std::find_if(entries_.rbegin(), entries_.rend(),
-                                  [&](const Entry& candidate) { return candidate.key == &key; });
-  return entry == entries_.rend() ? nullptr : &entry->value;
+  const auto [oldest, end] = by_key_.equal_range(&key);
+  return oldest == end ? nullptr : &std::prev(end)->second->value;
 }
 
 void Attributes::set(Counted& owner, Keyval& key, AttributeValue value) {
   Entry entry{&key, value};  // Holds the key, which the delete callback may free.
   erase(owner, key);
-  std::erase_if(entries_, [&](const Entry& other) { return other.key == &key && !other.deleting; });
-  entries_.push_back(std::move(entry));
+  // The callback may have set the key again.
+  for (auto other = settled(key); other != entries_.end(); other = settled(key)) forget(other);
+  append(std::move(entry));
 }
 
 void Attributes::erase(Counted& owner, const Keyval& key) {
-  const auto position = std::ranges::find_if(
-      entries_, [&](const Entry& entry) { return entry.key == &key && !entry.deleting; });
-  if (position != entries_.end()) remove(owner, position);
+  if (const auto position = settled(key); position != entries_.end()) remove(owner, position);
 }
 
 void Attributes::clear(Counted& owner) {
@@ -63,13 +60,33 @@ void Attributes::copy_from(Counted& owner, Counted& original, const Attributes& 
     for (const Ref<Keyval>& key : keys) {
       const AttributeValue* value = source.find(*key);
       if (value == nullptr) continue;  // An earlier callback deleted it.
-      if (const auto copy = key->on_copy()(original, *key, *value))
-        entries_.push_back({key, *copy});
+      if (const auto copy = key->on_copy()(original, *key, *value)) append({key, *copy});
     }
   } catch (...) {
     discard(owner);
     throw;
   }
+}
+
+Attributes::Position Attributes::settled(const Keyval& key) {
+  for (auto [each, end] = by_key_.equal_range(&key); each != end; ++each) {
+    if (!each->second->deleting) return each->second;
+  }
+  return entries_.end();
+}
+
+void Attributes::append(Entry entry) {
+  // Both allocations come before the list changes.
+  std::list<Entry> single{std::move(entry)};
+  by_key_.emplace(single.front().key.get(), single.begin());
+  entries_.splice(entries_.end(), single);
+}
+
+void Attributes::forget(Position position) {
+  auto indexed = by_key_.lower_bound(position->key.get());
+  while (indexed->second != position) ++indexed;
+  by_key_.erase(indexed);
+  entries_.erase(position);
 }
 
 void Attributes::remove(Counted& owner, Position position) {
@@ -83,7 +100,7 @@ void Attributes::remove(Counted& owner, Position position) {
       throw;
     }
   }
-  entries_.erase(position);
+  forget(position);
 }
 
 // Like `clear`, but goes on past failures: the caller has an earlier error to report.
@@ -93,7 +110,7 @@ void Attributes::discard(Counted& owner) {
     try {
       remove(owner, newest);
     } catch (const Error&) {
-      entries_.erase(newest);
+      forget(newest);
     }
   }
 }

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <list>
+#include <map>
 #include <optional>
 
 #include "core/base/callback.hpp"
@@ -58,6 +59,10 @@ class Keyval : public Counted {
 // The destructor runs no callbacks: freeing the object's last handle calls `clear` first.
 class Attributes {
  public:
+  Attributes() = default;
+  Attributes(const Attributes&) = delete;
+  Attributes& operator=(const Attributes&) = delete;
+
   // The value stays at this address until the attribute is replaced or deleted.
   const AttributeValue* find(const Keyval& key) const;
 
@@ -78,10 +83,16 @@ class Attributes {
   };
   using Position = std::list<Entry>::iterator;
 
+  // The key's entry that is not being deleted, or the end.
+  Position settled(const Keyval& key);
+  void append(Entry entry);
+  void forget(Position position);
   void remove(Counted& owner, Position position);
   void discard(Counted& owner);
 
-  std::list<Entry> entries_;
+  std::list<Entry> entries_;  // oldest first
+  // In the same order for one key, which has several while a delete callback sets it again.
+  std::multimap<const Keyval*, Position> by_key_;
 };
 
 }  // namespace weft

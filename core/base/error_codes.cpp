@@ -1,6 +1,5 @@
 #include "core/base/error_codes.hpp"
 
-#include <algorithm>
 #include <array>
 #include <optional>
 #include <vector>
@@ -84,6 +83,7 @@ struct Added {
   // Itself for a class; nothing for a number that has been removed.
   std::optional<ErrorClass> error_class;
   std::optional<std::string> meaning;
+  int codes = 0;  // of a class
 };
 
 constinit Immortal<std::vector<Added>> added;
@@ -134,6 +134,7 @@ ErrorClass add_code(ErrorClass error_class) {
     fail(ErrorClass::arg, "an error code was given where an error class is needed");
   }
   added->push_back({error_class, std::nullopt});
+  if (is_added(error_class)) ++entry_of(error_class).codes;
   return last_used();
 }
 
@@ -143,8 +144,7 @@ void remove_class(ErrorClass error_class) {
   if (entry_of(error_class).error_class != error_class) {
     fail(ErrorClass::arg, "an error code was given where an error class is needed");
   }
-  const auto codes =
-      std::ranges::count(*added, std::optional(error_class), &Added::error_class) - 1;
+  const int codes = entry_of(error_class).codes;
   if (codes > 0) fail(ErrorClass::arg, "the error class still has {} error codes", codes);
   remove(error_class);
 }
@@ -153,7 +153,9 @@ void remove_code(ErrorClass code) {
   if (entry_of(code).error_class == code) {
     fail(ErrorClass::arg, "an error class was given where an error code is needed");
   }
+  const ErrorClass error_class = class_of(code);
   remove(code);
+  if (is_added(error_class)) --entry_of(error_class).codes;
 }
 
 void remove_string(ErrorClass code) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -19,15 +20,30 @@ class Hints {
     std::string value;
   };
 
+  constexpr Hints() = default;
+  Hints(const Hints& other);
+  Hints(Hints&& other) noexcept = default;
+  Hints& operator=(const Hints& other) { return *this = Hints(other); }
+  Hints& operator=(Hints&& other) noexcept = default;
+  ~Hints() = default;
+
   std::optional<std::string_view> find(std::string_view key) const;
   void set(std::string_view key, std::string_view value);
   // Returns whether the key was there.
   bool erase(std::string_view key);
 
-  const std::vector<Entry>& entries() const { return entries_; }
+  std::size_t size() const;
+  // `position` is below `size`.
+  const Entry& at(std::size_t position) const;
+  std::vector<Entry> entries() const;
 
  private:
-  std::vector<Entry> entries_;
+  struct Table;
+  struct Delete {
+    void operator()(Table* table) const;
+  };
+
+  std::unique_ptr<Table, Delete> table_;  // null until a key is set
 };
 
 // Hints that the program holds by a handle.

@@ -4,7 +4,6 @@
 #include <chrono>
 #include <deque>
 #include <optional>
-#include <vector>
 
 #include "core/p2p/progress.hpp"
 #include "core/p2p/task.hpp"
@@ -33,14 +32,13 @@ class Courier {
   const Occurrence* current() const { return current_; }
 
   void add(Ref<Registration> registration) {
-    registrations_.push_back(std::move(registration));
+    registration->place_ = registrations_.insert(registrations_.end(), registration);
     event_listener = [](EventKind kind, Event event) { instance().note(kind, event); };
   }
 
   void remove(Registration& registration) {
     deliver();
-    registration.closed_ = true;
-    std::erase(registrations_, &registration);
+    if (!std::exchange(registration.closed_, true)) registrations_.erase(registration.place_);
     if (registrations_.empty()) event_listener = nullptr;
     if (addressee_ != &registration) part_from(registration);
   }
@@ -66,10 +64,15 @@ class Courier {
       if (notes_.size() < most_notes) {
         notes_.push_back({registration, occurrence});
       } else {
-        ++registration->dropped_;
+        drop_for(*registration);
       }
       schedule();
     }
+  }
+
+  void drop_for(Registration& registration) {
+    ++registration.dropped_;
+    has_drops_ = true;
   }
 
   void schedule() {
@@ -85,8 +88,11 @@ class Courier {
       notes_.pop_front();
       visit(*note.registration, &note.occurrence);
     }
-    for (const Ref<Registration>& registration : std::vector(registrations_)) {
-      visit(*registration, nullptr);
+    if (std::exchange(has_drops_, false)) {
+      for (const Ref<Registration>& registration : std::list(registrations_)) {
+        visit(*registration, nullptr);
+        has_drops_ |= registration->dropped_ > 0;  // It may get a handler for them later.
+      }
     }
     if (!notes_.empty()) schedule();
   }
@@ -100,7 +106,7 @@ class Courier {
       const auto* fit = std::find_if(registration.on_event.begin() + static_cast<int>(safety),
                                      registration.on_event.end(), is_set);
       if (fit == registration.on_event.end()) {
-        ++registration.dropped_;
+        drop_for(registration);
       } else {
         current_ = occurrence;
         (*fit)(registration, safety);
@@ -118,7 +124,8 @@ class Courier {
     if (farewell) farewell(registration, required_safety());
   }
 
-  std::vector<Ref<Registration>> registrations_;
+  std::list<Ref<Registration>> registrations_;
+  bool has_drops_ = false;
   std::deque<Note> notes_;
   std::optional<Round> round_;
   const Registration* addressee_ = nullptr;  // whose callback is running

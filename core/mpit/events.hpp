@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <list>
 #include <string_view>
 
 #include "core/base/callback.hpp"
@@ -61,6 +62,7 @@ class Registration final : public Counted {
   explicit Registration(EventKind kind) : kind_(kind) {}
 
   EventKind kind_;
+  std::list<Ref<Registration>>::iterator place_;  // among the open ones
   bool closed_ = false;
   Count dropped_ = 0;
   Notice farewell_;
