@@ -122,6 +122,7 @@ TypeRef TypeBuilder::finish(Recipe recipe) {
   self.program_ = program_.finish(self.true_lb_);
   self.single_run_ = self.size_ == 0 || self.program_->is_one_run();
   self.contiguous_ = self.size_ == 0 || (self.single_run_ && self.extent() == self.size_);
+  self.sole_scalar_ = self.basic_ && info_of(*self.basic_).family != Family::pair;
   self.recipe_ = std::move(recipe);
   return std::move(type_);
 }

@@ -39,23 +39,41 @@ void convert_as(Direction direction, const BasicInfo& info, const std::byte* fro
   }
 }
 
-void convert(Direction direction, const BasicInfo& info, const std::byte* from, std::byte* to,
-             Count count) {
-  const int numbers = info.family == Family::complex || info.family == Family::long_complex ? 2 : 1;
-  const auto function = [&] {
-    if (info.basic == Basic::long_) return convert_as<std::int64_t, std::int32_t>;
-    if (info.basic == Basic::unsigned_long) return convert_as<std::uint64_t, std::uint32_t>;
-    if (info.basic == Basic::wchar) return convert_as<std::uint32_t, std::uint16_t>;
-    if (info.family == Family::long_real || info.family == Family::long_complex) {
+struct Conversion {
+  explicit Conversion(const BasicInfo& scalar)
+      : info(&scalar),
+        numbers(scalar.family == Family::complex || scalar.family == Family::long_complex ? 2 : 1),
+        function(choose()) {}
+
+  using Function = decltype(&convert_as<std::uint8_t>);
+
+  Function choose() const {
+    if (info->basic == Basic::long_) return convert_as<std::int64_t, std::int32_t>;
+    if (info->basic == Basic::unsigned_long) return convert_as<std::uint64_t, std::uint32_t>;
+    if (info->basic == Basic::wchar) return convert_as<std::uint32_t, std::uint16_t>;
+    if (info->family == Family::long_real || info->family == Family::long_complex) {
       return convert_as<long double, Quad>;
     }
-    const int size = info.size / numbers;
+    const int size = info->size / numbers;
     if (size == 1) return convert_as<std::uint8_t>;
     if (size == 2) return convert_as<std::uint16_t>;
     if (size == 4) return convert_as<std::uint32_t>;
     return size == 8 ? convert_as<std::uint64_t> : convert_as<unsigned __int128>;
+  }
+
+  const BasicInfo* info;
+  int numbers;  // in one scalar
+  Function function;
+};
+
+// By Basic.
+const Conversion* conversions() {
+  static const Conversion* const all = [] {
+    static auto& list = *new std::vector<Conversion>;
+    for (std::size_t i = 0; i < basic_count; ++i) list.emplace_back(info_of(static_cast<Basic>(i)));
+    return list.data();
   }();
-  function(direction, info, from, to, static_cast<std::size_t>(count * numbers));
+  return all;
 }
 
 // Follows the signature, and converts it a batch at a time so that the cursor seldom has to seek.
@@ -66,27 +84,25 @@ class Converter {
 
   void convert_all(const Type& type, Count count) {
     if (data_.bytes == 0) return;
-    if (const auto scalar = sole_scalar(type)) {
-      add(info_of(*scalar), count * type.elements());
-    } else {
-      for (SignatureWalk walk(type, count); walk.front().count > 0; walk.skip(walk.front().count)) {
-        add(info_of(walk.front().basic), walk.front().count);
-      }
+    const Conversion* by_basic = conversions();
+    for (SignatureWalk walk(type, count); walk.front().count > 0; walk.next()) {
+      add(by_basic[static_cast<std::size_t>(walk.front().basic)], walk.front().count);
     }
     flush();
   }
 
  private:
   struct Scalars {
-    const BasicInfo* info;
+    const Conversion* conversion;
     Count count;
   };
 
-  void add(const BasicInfo& info, Count count) {
+  void add(const Conversion& conversion, Count count) {
+    const BasicInfo& info = *conversion.info;
     while (count > 0) {
       if (batched_ == batch_.size() || bytes_ + info.size > std::ssize(native_)) flush();
       const Count taken = std::min<Count>(count, (std::ssize(native_) - bytes_) / info.size);
-      batch_[batched_++] = {&info, taken};
+      batch_[batched_++] = {&conversion, taken};
       bytes_ += taken * info.size;
       count -= taken;
     }
@@ -96,8 +112,10 @@ class Converter {
     const bool out = direction_ == Direction::out;
     if (out) data_.read(offset_, native_.data(), bytes_);
     std::byte* native = native_.data();
-    for (const auto& [info, count] : std::span(batch_).first(batched_)) {
-      convert(direction_, *info, out ? native : external_, out ? external_ : native, count);
+    for (const auto& [conversion, count] : std::span(batch_).first(batched_)) {
+      const auto& [info, numbers, function] = *conversion;
+      function(direction_, *info, out ? native : external_, out ? external_ : native,
+               static_cast<std::size_t>(count * numbers));
       native += count * info->size;
       external_ += count * info->external_size;
     }

@@ -82,6 +82,8 @@ class Type : public Counted {
 
   // The predefined type that all of the data has, if there is one. A pair counts as one type.
   std::optional<Basic> basic() const { return basic_; }
+  // Whether there is one, and it is no pair.
+  bool has_sole_scalar() const { return sole_scalar_; }
   // Which predefined type this is, if it is one.
   std::optional<Basic> name() const {
     return recipe_.combiner == Combiner::named ? basic_ : std::nullopt;
@@ -104,6 +106,7 @@ class Type : public Counted {
   bool contiguous_ = true;
   bool single_run_ = true;
   std::optional<Basic> basic_;
+  bool sole_scalar_ = false;
   Count size_ = 0;
   Count true_lb_ = 0;
   Count true_ub_ = 0;

@@ -25,35 +25,16 @@ std::vector<const Type*> members_first(const Type& whole, Member member) {
 
 }  // namespace
 
-SignatureWalk::SignatureWalk(const Type& type, Count copies) {
-  enter(type, copies);
-  find_front();
+void SignatureWalk::descend(const Type& type, Count copies) {
+  if (level_.copies_left > 0) outer_.push_back(level_);
+  level_ = {&type.parts(), type.parts().begin(), copies};
 }
 
-void SignatureWalk::skip(Count count) {
-  front_.count -= count;
-  find_front();
-}
-
-void SignatureWalk::enter(const Type& type, Count copies) {
-  if (copies == 0 || type.size() == 0) return;
-  if (const auto scalar = sole_scalar(type)) {
-    front_ = {*scalar, copies * type.elements()};
-  } else {
-    levels_.push_back({&type, copies, 0});
-  }
-}
-
-void SignatureWalk::find_front() {
-  while (front_.count == 0 && !levels_.empty()) {
-    Level& level = levels_.back();
-    const Type::Part& part = level.type->parts()[level.next_part];
-    if (++level.next_part == level.type->parts().size()) {
-      level.next_part = 0;
-      if (--level.copies_left == 0) levels_.pop_back();
-    }
-    enter(*part.type, part.copies);
-  }
+bool SignatureWalk::resume_outer() {
+  if (outer_.empty()) return false;
+  level_ = outer_.back();
+  outer_.pop_back();
+  return true;
 }
 
 std::vector<const Type*> types_in_recipe(const Type& type) {

@@ -11,8 +11,7 @@ namespace weft {
 
 // The scalar that all of a type's data consists of, if there is one. A pair is two scalars.
 inline std::optional<Basic> sole_scalar(const Type& type) {
-  const auto basic = type.basic();
-  return basic && info_of(*basic).family != Family::pair ? basic : std::nullopt;
+  return type.has_sole_scalar() ? type.basic() : std::nullopt;
 }
 
 // Walks the signature of copies of a type, a run of equal scalars at a time.
@@ -23,23 +22,52 @@ class SignatureWalk {
     Count count;
   };
 
-  SignatureWalk(const Type& type, Count copies);
+  SignatureWalk(const Type& type, Count copies) {
+    if (copies == 0 || type.size() == 0) return;
+    if (!enter(type, copies)) next();
+  }
 
   // The count is 0 at the end.
   const Scalars& front() const { return front_; }
-  void skip(Count count);
+  void skip(Count count) {
+    front_.count -= count;
+    if (front_.count == 0) next();
+  }
+
+  // Skips the whole front.
+  [[gnu::always_inline]] void next() {
+    while (level_.copies_left > 0 || resume_outer()) {
+      const Type::Part& part = *level_.next_part;
+      if (++level_.next_part == level_.parts->end()) {
+        level_.next_part = level_.parts->begin();
+        --level_.copies_left;
+      }
+      if (enter(*part.type, part.copies)) return;
+    }
+    front_.count = 0;
+  }
 
  private:
   struct Level {
-    const Type* type;
-    Count copies_left;
-    std::size_t next_part;
+    const std::vector<Type::Part>* parts = nullptr;
+    std::vector<Type::Part>::const_iterator next_part;
+    Count copies_left = 0;
   };
 
-  void enter(const Type& type, Count copies);
-  void find_front();
+  // Returns whether that has given a front.
+  [[gnu::always_inline]] bool enter(const Type& type, Count copies) {
+    if (const auto scalar = sole_scalar(type)) {
+      front_ = {*scalar, copies * type.elements()};
+      return true;
+    }
+    descend(type, copies);
+    return false;
+  }
+  void descend(const Type& type, Count copies);
+  bool resume_outer();
 
-  boost::container::small_vector<Level, 8> levels_;
+  Level level_;
+  boost::container::small_vector<Level, 8> outer_;  // those that are unfinished
   Scalars front_{Basic::byte, 0};
 };
 

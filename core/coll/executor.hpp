@@ -6,6 +6,7 @@
 #include <span>
 
 #include "core/base/op.hpp"
+#include "core/p2p/pool.hpp"
 #include "core/p2p/room.hpp"
 #include "datatypes/data.hpp"
 
@@ -28,15 +29,16 @@ class Arena {
   explicit Arena(std::span<std::byte> room) : next_(room.data()), left_(std::ssize(room)) {}
   Arena(const Arena&) = delete;
   Arena& operator=(const Arena&) = delete;
+  ~Arena() {
+    while (blocks_ != nullptr) Blocks::give_back(std::exchange(blocks_, blocks_->next));
+  }
 
   bool has_room_for(Count bytes) const { return bytes <= left_; }
 
   std::byte* take(Count bytes) {
     if (!has_room_for(bytes)) [[unlikely]]
       return take_from_heap(bytes);
-    const Count rounded = (bytes + alignment - 1) & -alignment;
-    left_ -= rounded;
-    return std::exchange(next_, next_ + rounded);
+    return take_from_room(bytes);
   }
 
   // The address of a buffer for `count` copies of `type`, aligned as one of the program's would be.
@@ -49,12 +51,32 @@ class Arena {
   }
 
  private:
+  // Replaces a room that is used up.
+  struct Block {
+    static constexpr Count size = 512;
+    Storage<size> storage;
+    Block* next;
+  };
+  using Blocks = Pool<sizeof(Block)>;
+
+  std::byte* take_from_room(Count bytes) {
+    const Count rounded = (bytes + alignment - 1) & -alignment;
+    left_ -= rounded;
+    return std::exchange(next_, next_ + rounded);
+  }
+
   [[gnu::noinline]] std::byte* take_from_heap(Count bytes) {
-    return heap_.emplace_front(bytes).data();
+    if (bytes > Block::size) return heap_.emplace_front(bytes).data();
+    auto* block = ::new (Blocks::take()) Block;
+    block->next = std::exchange(blocks_, block);
+    next_ = block->storage.bytes.data();
+    left_ = Block::size;
+    return take_from_room(bytes);
   }
 
   std::byte* next_;
   Count left_;
+  Block* blocks_ = nullptr;
   std::forward_list<Room> heap_;
 };
 

@@ -35,6 +35,7 @@ class PlannedRequest final : public Request, private Task {
         runner_(form == Form::persistent ? reserve_routes(collectives) : join_laps(collectives), {},
                 this) {
     operation(whole_party(plan_, collectives));
+    plan_.trim();
     if (plan_.exact()) runner_.demand_exact_lengths();
     if (form == Form::persistent) make_persistent();
   }

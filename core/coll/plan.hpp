@@ -25,6 +25,10 @@ class Plan final : public Executor {
   Plan() : Executor(scratch_.bytes) { steps_.reserve(usual_steps); }
 
   const std::vector<Step>& steps() const { return steps_; }
+  // For when the last step has been given.
+  void trim() {
+    if (steps_.capacity() > 2 * usual_steps) steps_.shrink_to_fit();
+  }
   // Gives one of its steps to another executor.
   void replay(const Step& step, Executor& executor) const;
 

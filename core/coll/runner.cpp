@@ -30,7 +30,7 @@ void Runner::send(Side side, int to, const Data& data) try {
 void Runner::receive(Side side, int from, const Data& data) {
   if (follower_ == nullptr && data.layout == nullptr && data.bytes <= longest_tapped &&
       deferred_count_ < std::ssize(deferred_) && receives_.oldest() == nullptr) [[likely]] {
-    deferred_[deferred_count_++] = {side, from, data.base, data.bytes};
+    deferred_[deferred_count_++] = {side, static_cast<std::uint16_t>(data.bytes), from, data.base};
     return;
   }
   post_after_deferred(side, from, data);
@@ -44,7 +44,7 @@ void Runner::receive(Side side, int from, const Data& data) {
 
 void Runner::post_deferred(int first) {
   for (const int end = std::exchange(deferred_count_, 0); first < end; ++first) {
-    const auto& [side, from, base, bytes] = deferred_[first];
+    const auto& [side, bytes, from, base] = deferred_[first];
     post(side, from, raw_bytes(base, bytes));
   }
 }
@@ -80,7 +80,7 @@ void Runner::reduce(const Reduction& how, const void* left, const void* right, v
 void Runner::end_round() {
   int taken = 0;
   for (Status got; taken < deferred_count_ && sends_.oldest() == nullptr; ++taken) {
-    const auto& [side, from, base, bytes] = deferred_[taken];
+    const auto& [side, bytes, from, base] = deferred_[taken];
     const auto& [team, tag] = routes_[static_cast<std::size_t>(side)];
     if (!try_receive(*team, from, tag, raw_bytes(base, bytes), got)) break;
     check_length(got, bytes);

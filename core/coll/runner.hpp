@@ -134,10 +134,11 @@ class Runner final : public Executor {
  private:
   struct Deferred {
     Side side;
+    std::uint16_t bytes;
     int from;
     std::byte* base;
-    Count bytes;
   };
+  static_assert(longest_tapped <= UINT16_MAX);
 
   void post(Side side, int from, const Data& data, Fold* fold = nullptr);
   void post_deferred(int first);
