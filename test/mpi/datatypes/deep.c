@@ -112,10 +112,11 @@ static int extent_of_four(MPI_Datatype type, MPI_Aint* extent, void* state) {
 static void use_in_file(MPI_Datatype type) {
   MPI_Register_datarep("fours", MPI_CONVERSION_FN_NULL, MPI_CONVERSION_FN_NULL, extent_of_four,
                        NULL);
-  MPI_File file = open_file("data", NEW_FILE);
+  MPI_File file;
+  CHECK_CLASS(MPI_File_open(MPI_COMM_SELF, "data", NEW_FILE, MPI_INFO_NULL, &file), MPI_SUCCESS);
+  MPI_File_set_errhandler(file, MPI_ERRORS_ARE_FATAL);
   MPI_File_set_view(file, 0, type, type, "external32", MPI_INFO_NULL);
-  MPI_File_write_at_all(file, 0, spread, me == 0, type, MPI_STATUS_IGNORE);
-  settle(file);
+  MPI_File_write_at_all(file, 0, spread, 1, type, MPI_STATUS_IGNORE);
   MPI_File_read_at(file, 0, got, 1, type, MPI_STATUS_IGNORE);
   check_got(spread, sizeof spread);
   MPI_File_set_view(file, 0, type, type, "fours", MPI_INFO_NULL);
@@ -131,7 +132,7 @@ static void* grow_and_use(void* unused) {
   use_in_messages(type);
   use_in_packing(type);
   use_in_window(type);
-  use_in_file(type);
+  if (me == 0) use_in_file(type);
   MPI_Type_get_contents(type, 3, 2, 2, (int[3]){0}, (MPI_Aint[2]){0}, members);
   MPI_Type_free(&type);
   int size = 0;
