@@ -1,5 +1,6 @@
 #include "abi/startup.hpp"
 
+#include <pthread.h>
 #include <unistd.h>
 
 #include "abi/bindings/frame/failure.hpp"
@@ -24,6 +25,7 @@ namespace {
 
 int users = 0;
 pid_t joined_process = 0;
+bool forked_amid_calls = false;
 Clock::time_point joined_at;
 
 void end_job_for(const std::exception& cause) {
@@ -31,8 +33,17 @@ void end_job_for(const std::exception& cause) {
   bindings::end_job(1, no_memory ? "out of memory" : cause.what());
 }
 
+// A child has only the thread that forked, so whatever the others were doing stays half done.
+void reset_after_fork() {
+  forked_amid_calls |= engine_lock::reset_after_fork();
+  forked_amid_calls |= process_engine != nullptr && (process_engine->waiting().has_stand_in() ||
+                                                     !process_engine->waiting().visits());
+  ProgressThread::forget_after_fork();
+}
+
 void join_job() {
   require_single_abi();
+  pthread_atfork(nullptr, nullptr, reset_after_fork);
   joined_process = getpid();
   Job& job = *(process_job = new Job(connect_to_launcher(), process_modex()));
   if (settings().verbose) {
@@ -52,6 +63,7 @@ void join_job() {
   transports.add_to(*engine);
   open_job_contexts(*engine);
   engine->waiting().watcher = Watch(*engine);
+  ProgressThread::attach(*engine);
   joined_at = Clock::now();
   process_engine = engine.release();
   gateway_opener = []() -> Gateway& { return add_gateway(*process_engine, *process_job); };
@@ -60,15 +72,15 @@ void join_job() {
 }  // namespace
 
 void start_engine(bool threaded) {
-  if (threaded) engine_lock::enable();
-  Watch::threaded |= threaded;
+  if (threaded) engine_lock::enable_for_threads();
   if (process_job == nullptr) join_job();
   if (process_engine == nullptr) fail(ErrorClass::other, "an earlier start of MPI failed");
   if (users++ == 0) process_job->launcher().set_active(true);
 }
 
 bool is_copy_of_rank() {
-  return process_job != nullptr && process_job->placement().size > 1 && getpid() != joined_process;
+  return process_job != nullptr && getpid() != joined_process &&
+         (process_job->placement().size > 1 || forked_amid_calls);
 }
 
 // Until every rank is here, each keeps delivering what it has sent and answering the others. The

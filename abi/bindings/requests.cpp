@@ -32,6 +32,7 @@ inline void request_free(MPI_Request& handle) {
   handle = MPI_REQUEST_NULL;
   end_burst();
   if (request == nullptr) return;
+  request->detach();
   request->generalized() ? static_cast<GeneralizedRequest*>(request)->mark_freed()
                          : request->release();
 }

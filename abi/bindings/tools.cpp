@@ -282,7 +282,7 @@ inline void t_init_thread(int required, int& provided) {
     log("MPI_T_init_thread: {}", error.what());
     throw Refusal(MPI_T_ERR_CANNOT_INIT);
   }
-  if (required == MPI_THREAD_MULTIPLE) engine_lock::enable();
+  if (required == MPI_THREAD_MULTIPLE) engine_lock::enable_for_threads();
   provided = required;
   ++tool_users;
 }

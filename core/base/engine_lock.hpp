@@ -4,21 +4,36 @@
 
 namespace weft {
 
-// The one lock around the engine. It does nothing until `enable` is called, so a program with one
-// MPI thread pays for a test of a flag.
+// The one lock around the engine. While it is off, the program's calling thread owns the engine and
+// pays for a test of a flag. Only that thread turns it on or off, from inside an MPI call.
 namespace engine_lock {
 
 inline bool enabled = false;
+// The program may call MPI from several threads at once, so the lock stays on.
+inline bool threaded = false;
+// The end of a call has more to do than return.
+inline bool has_epilogue = false;
 inline std::atomic<int> contenders;
 // Runs with the lock held just before each release; waiting uses it to wake finished waiters.
 inline void (*before_release)() = nullptr;
+// Runs at the end of the calling thread's calls, from `watch_returns` until it returns false.
+inline bool (*before_return)() = nullptr;
 
-// Turns the lock on from inside an MPI call; the caller then holds it.
+// After these two the caller holds the lock.
 void enable();
-void acquire();
+void enable_for_threads();
+// For a caller that holds the lock, once no other thread is at work in the engine.
+void disable();
+// Returns false, and holds nothing, if the lock has been turned off.
+bool acquire();
 void release();
 // Whether some thread is waiting to take the lock.
 inline bool wanted() { return contenders.load(std::memory_order_relaxed) > 0; }
+
+void watch_returns();
+void end_call();
+// For a forked child, which has none of the other threads. Returns whether one held the lock.
+bool reset_after_fork();
 
 }  // namespace engine_lock
 
@@ -30,8 +45,8 @@ class Locked {
       engine_lock::acquire();
   }
   ~Locked() {
-    if (engine_lock::enabled) [[unlikely]]
-      engine_lock::release();
+    if (engine_lock::has_epilogue) [[unlikely]]
+      engine_lock::end_call();
   }
   Locked(const Locked&) = delete;
   Locked& operator=(const Locked&) = delete;

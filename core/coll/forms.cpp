@@ -80,6 +80,8 @@ class PlannedRequest final : public Request, private Task {
     return false;
   }
 
+  bool calls_program() const override { return plan_.has_user_op(); }
+
   void run() override {
     // A user's reduction releases the lock. Whatever ends meanwhile is seen by the loop under way.
     if (running_ || done() || (next_ == 0 && waits_for_lap())) return;

@@ -29,6 +29,7 @@ class Plan final : public Executor {
   void trim() {
     if (steps_.capacity() > 2 * usual_steps) steps_.shrink_to_fit();
   }
+  bool has_user_op() const { return op_ && !op_->builtin(); }
   // Gives one of its steps to another executor.
   void replay(const Step& step, Executor& executor) const;
 

@@ -92,6 +92,8 @@ class CollectiveAccess final : public Request, private Task {
  private:
   using Step = void (CollectiveAccess::*)();
 
+  bool calls_program() const override { return access_.stream.calls_program(); }
+
   // A lost peer or a lack of memory between the ranks' steps cannot be agreed on, and so is thrown,
   // which ends the job. The file's errors and the conversions' go into `failure_`.
   void run() override {

@@ -27,6 +27,7 @@ class Representation {
 
   const std::string& name() const { return name_; }
   bool external32() const { return name_ == "external32"; }
+  bool calls_program() const { return static_cast<bool>(sizer_); }
   const Converter& converter(Direction direction) const {
     return direction == Direction::read ? reader_ : writer_;
   }

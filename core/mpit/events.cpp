@@ -14,9 +14,9 @@ namespace {
 // Further events are dropped until some have been delivered.
 constexpr std::size_t most_notes = 4096;
 
-// A callback may run wherever the program's other callbacks do, and so may call MPI. Once the
-// engine has several threads, it can be any of them.
-Safety required_safety() { return engine_lock::enabled ? Safety::thread_safe : Safety::none; }
+// A callback may run wherever the program's other callbacks do, and so may call MPI. If the
+// program calls from several threads, it can be any of them.
+Safety required_safety() { return engine_lock::threaded ? Safety::thread_safe : Safety::none; }
 
 bool is_set(const Notice& callback) { return static_cast<bool>(callback); }
 
@@ -52,6 +52,7 @@ class Courier {
   struct Round final : Task {
     using Task::Task;
     void run() override { instance().deliver(); }
+    bool calls_program() const override { return true; }
   };
 
   void note(EventKind kind, Event event) {

@@ -7,7 +7,10 @@
 namespace weft {
 
 Ref<Context> Context::open(Engine& engine) {
-  if (Offload* offload = engine.offload()) offload->prepare_for_context();
+  // A tagged transport may still hold a message for the id's earlier context.
+  if (engine.offload() != nullptr && engine.contexts().has_no_fresh_id()) {
+    engine.offload()->inbox().sweep(Look::thorough);
+  }
   return engine.contexts().full() ? nullptr : new Context(engine);
 }
 
@@ -18,7 +21,7 @@ Context::Context(Engine& engine)
 
 Context::~Context() {
   engine_.contexts().remove(id_);
-  if (Offload* offload = engine_.offload()) offload->note_closed_context();
+  if (Offload* offload = engine_.offload()) offload->inbox().tidy();
   for (Matcher& lane : std::span(matchers_.get(), lane_count)) drop_messages(lane);
 }
 
@@ -35,6 +38,9 @@ void Context::set_members(const Ref<const PeerList>& local, const Ref<const Peer
   if (local_) return;
   local_ = local;
   remote_ = remote;
+  for (unsigned lane = 0; lane < lane_count; ++lane) {
+    matchers_[lane].name_claimed_senders(*partners(static_cast<Lane>(lane)));
+  }
   if (!engine_.has_losses()) return;
   for (const PeerList* side : {local.get(), remote.get()}) {
     for (int rank = 0; rank < side->size(); ++rank) {
@@ -76,7 +82,7 @@ void Context::fail_doomed_receives() {
     queues.trouble(closure(lane) != nullptr);
     if (queues.closed()) drop_messages(queues);
     if (Offload* offload = engine_.offload(); offload != nullptr && closure(lane) != nullptr) {
-      offload->close(id_ | index, lane == Lane::local_collective ? local_ : remote_);
+      offload->close(id_ | index);
     }
     for (Receive* receive : queues.posted()) {
       if (const Error* cause = obstacle(lane, receive->status().source)) receive->give_up(*cause);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <vector>
 
 #include "core/p2p/context.hpp"
@@ -9,15 +10,26 @@ namespace weft {
 
 // Gives out context ids, and finds the matcher that an envelope is addressed to. Processes that
 // open and close contexts in the same order get the same ids.
+//
+// A message may still come for a closed context. So a slot whose generations have all been used
+// rests until every other id has been given out too.
 class ContextTable {
  public:
-  bool full() const { return vacant_.empty() && slots_.size() == max_contexts; }
+  // Before the first `add`: ids are to have no other bits than these.
+  void narrow_ids(ContextId mask) { id_mask_ = mask; }
+
+  bool full() const { return has_no_fresh_id() && resting_.empty(); }
+  // Whether the next id may have been that of an earlier context.
+  bool has_no_fresh_id() const { return vacant_.empty() && slots_.size() == max_contexts; }
 
   // `lanes` points to `lane_count` matchers.
   ContextId add(Context& context, Matcher* lanes) {
-    if (vacant_.empty()) {
-      vacant_.reserve(slots_.capacity() + 1);
+    if (has_no_fresh_id()) {
+      vacant_.push_back(resting_.front());
+      resting_.pop_front();
+    } else if (vacant_.empty()) {
       slots_.push_back({.id = static_cast<ContextId>(slots_.size()) << lane_bits});
+      vacant_.reserve(slots_.capacity());
       vacant_.push_back(slots_.back().id);
     }
     Slot& slot = slots_[slot_of(vacant_.back())];
@@ -29,8 +41,9 @@ class ContextTable {
   }
 
   void remove(ContextId id) {
-    slots_[slot_of(id)] = {.id = id + (ContextId{1} << (lane_bits + slot_bits))};
-    vacant_.push_back(id);
+    const ContextId next = (id + (ContextId{1} << (lane_bits + slot_bits))) & id_mask_;
+    slots_[slot_of(id)] = {.id = next};
+    next > id ? vacant_.push_back(id) : resting_.push_back(id);
   }
 
   // Null if the context has been closed.
@@ -43,12 +56,6 @@ class ContextTable {
 
   Context* context_at(ContextId address) const {
     return find(address) != nullptr ? slots_[slot_of(address)].context : nullptr;
-  }
-
-  // Restores the generation's high bits, if what is left of an address fits the slot's context.
-  ContextId widen(ContextId address, ContextId kept) const {
-    if (slot_of(address) >= slots_.size()) return address;
-    return address | (slots_[slot_of(address)].id & ~kept);
   }
 
   std::vector<Ref<Context>> all() const {
@@ -70,6 +77,8 @@ class ContextTable {
 
   std::vector<Slot> slots_;
   std::vector<ContextId> vacant_;
+  std::deque<ContextId> resting_;
+  ContextId id_mask_ = ~ContextId{0};
 };
 
 }  // namespace weft

@@ -44,6 +44,7 @@ void Engine::add(std::unique_ptr<Transport> transport) {
 void Engine::add(std::unique_ptr<TaggedTransport> transport) {
   auto offload = std::make_unique<Offload>(*this, std::move(transport));
   offload_ = offload.get();
+  contexts_.narrow_ids(offload_->layout().context_mask());
   add(std::move(offload));
 }
 
@@ -83,6 +84,7 @@ Tally Engine::sent_to(PeerId peer) const {
 
 void Engine::note_loss(const Channel& channel) {
   ++losses_;
+  buffer_budget_.give_back(channel.allowance - first_allowance);
   for (const Ref<Context>& context : contexts_.all()) context->note_loss(channel);
 }
 
@@ -150,12 +152,59 @@ bool Engine::work() try {
   for (auto due = ready_.size(); due > 0 && !ready_.empty(); --due) {
     Task& task = ready_.front();
     ready_.pop_front();
+    if (in_background() && task.calls_program()) {
+      left_to_program_.push_back(task);
+      continue;
+    }
     task.run();
     moved = true;
   }
   return moved;
 } catch (...) {
   give_up();
+}
+
+void Engine::leave_background() {
+  background_thread_ = {};
+  ready_.splice(ready_.begin(), left_to_program_);
+}
+
+void Engine::request_progress() {
+  if (in_background()) return;
+  waiting_->note_new_work();
+  engine_lock::watch_returns();
+}
+
+bool Engine::owes_deliveries() const {
+  return detached_sends_ > 0 || outbox_.has_backlog() ||
+         std::ranges::any_of(transports_, [](const auto& each) { return each->holds_packets(); });
+}
+
+void Engine::signal(PeerId peer, Signal signal) {
+  waiting_->stir();
+  if (offload_ != nullptr && offload_->carries(peer)) {
+    return offload_->outbox().notify(offload_->peer(peer),
+                                     {.kind = Notice::Kind::signal, .signal = signal});
+  }
+  outbox_.send_control(channel(peer), header_of(signal), {});
+}
+
+void Engine::hear(PeerId from, Signal signal) {
+  switch (signal.kind) {
+    case Signal::Kind::inquiry:
+      return finishers_.hear_question(from);
+    case Signal::Kind::finished:
+      return finishers_.hear_answer(from);
+    case Signal::Kind::query:
+      return wait_graph_.hear_query(from, signal);
+    case Signal::Kind::blocked:
+      return wait_graph_.hear_answer(signal);
+  }
+  fail(ErrorClass::intern, "process {} sent a signal of an unknown kind", from);
+}
+
+bool Engine::has_starving_senders() const {
+  return inbox_.has_starving_senders() || (offload_ != nullptr && offload_->has_starving_senders());
 }
 
 bool Engine::drained() const {

@@ -3,14 +3,17 @@
 #include <array>
 #include <exception>
 #include <memory>
+#include <thread>
 #include <vector>
 
 #include "core/base/engine_lock.hpp"
+#include "core/p2p/buffer_budget.hpp"
 #include "core/p2p/context_table.hpp"
 #include "core/p2p/finishers.hpp"
 #include "core/p2p/inbox.hpp"
 #include "core/p2p/loopback.hpp"
 #include "core/p2p/outbox.hpp"
+#include "core/p2p/wait_graph.hpp"
 
 namespace weft {
 
@@ -53,6 +56,8 @@ class Engine {
   Inbox& inbox() { return inbox_; }
   Outbox& outbox() { return outbox_; }
   Finishers& finishers() { return finishers_; }
+  WaitGraph& wait_graph() { return wait_graph_; }
+  BufferBudget& buffer_budget() { return buffer_budget_; }
   // Null unless a tagged transport has been added.
   Offload* offload() const { return offload_; }
   Waiting& waiting() { return *waiting_; }
@@ -133,6 +138,23 @@ class Engine {
   // Whether `progress` has something to do that no arrival will announce.
   bool has_work() const { return outbox_.has_backlog() || !ready_.empty() || !loopback_.empty(); }
 
+  // Sends a word to a rank of this job, behind the messages that have left for it.
+  void signal(PeerId peer, Signal signal);
+  void hear(PeerId from, Signal signal);
+  // Whether some sender waits for credit that this process has yet to give.
+  bool has_starving_senders() const;
+
+  // Has the progress thread go on after the present call, for as long as deliveries are owed.
+  void request_progress();
+  // Whether a peer still needs something for which the program will make no further call.
+  bool owes_deliveries() const;
+  // Counts the sends under way that nobody will wait for.
+  void count_detached_sends(int step) { detached_sends_ += step; }
+  // Between these two, the calling thread is Weft's own.
+  void enter_background() { background_thread_ = std::this_thread::get_id(); }
+  void leave_background();
+  bool has_background() const { return background_thread_ != std::thread::id(); }
+
   // Whether everything sent would still arrive if the process exited now.
   bool drained() const;
 
@@ -143,6 +165,7 @@ class Engine {
   [[gnu::cold]] Channel& open_channel(PeerId peer);
   void choose_link(Channel& channel);
   bool has_waiter() const;
+  bool in_background() const { return background_thread_ == std::this_thread::get_id(); }
   bool work();
 
   Surroundings surroundings_;
@@ -162,6 +185,11 @@ class Engine {
   Finishers finishers_{*this};
   List<Task, SelfUnlinkingHook, &Task::ready_hook> ready_;
   std::unique_ptr<Waiting> waiting_;
+  WaitGraph wait_graph_{*this};
+  BufferBudget buffer_budget_;
+  int detached_sends_ = 0;
+  std::thread::id background_thread_;
+  List<Task, SelfUnlinkingHook, &Task::ready_hook> left_to_program_;
 };
 
 }  // namespace weft

@@ -16,6 +16,7 @@ class Exchange final : public Request, private Task {
   Exchange(const Team& team, const Transfer& out, const Transfer& in, Replace replace);
   // The send goes on; the status tells whether the receive was cancelled.
   void cancel() override { receive_.cancel(); }
+  void detach() override { send_.detach(); }
   Request* pending_part() override {
     return receive_.done() ? static_cast<Request*>(&send_) : &receive_;
   }

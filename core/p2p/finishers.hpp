@@ -31,8 +31,6 @@ class Finishers {
   void hear_answer(PeerId from) { states_[from] = State::finished; }
 
  private:
-  void tell(PeerId peer, State word);
-
   Engine& engine_;
   std::unordered_map<PeerId, State> states_;
   std::vector<PeerId> askers_;

@@ -183,11 +183,8 @@ bool Inbox::deliver(PeerId from, Header header, std::span<const std::byte> paylo
       if (channel.link == nullptr) fail_protocol(channel, header);
       channel.credit += control().bytes;
       break;
-    case Packet::inquiry:
-      engine_.finishers().hear_question(channel.peer);
-      break;
-    case Packet::finished:
-      engine_.finishers().hear_answer(channel.peer);
+    case Packet::signal:
+      engine_.hear(channel.peer, signal_in(header));
       break;
     default:
       fail_protocol(channel, header);
@@ -260,8 +257,9 @@ void Inbox::take_offer(Channel& channel, Header envelope, const Control& offer) 
 
 void Inbox::take_back_offer(Channel& channel, Header envelope, const Control& request) {
   Matcher* matcher = engine_.contexts().find(envelope.context);
-  Message* message = matcher ? matcher->find_offer(channel, request.offer) : nullptr;
+  Message* message = matcher ? matcher->find_offer(channel.peer, request.offer) : nullptr;
   if (message == nullptr) return;  // Too late: the sender gets an acceptance.
+  if (static_cast<Inflow*>(message) == channel.arriving) fail_protocol(channel, envelope);
   matcher->remove(*message);
   if (message->sender_waits_) consumed(channel, message->expected);
   delete message;
@@ -355,9 +353,14 @@ void Inbox::relieve_starving_senders(Clock::time_point now, Clock::time_point bl
       channel.starved_since = now;
     } else if (now - channel.starved_since >= patience_while_polling ||
                now - std::max(channel.starved_since, blocked_since) >= patience_while_blocked) {
-      channel.owed += channel.allowance;
-      channel.allowance *= 2;
+      const Count more = engine_.buffer_budget().take(channel.allowance, now);
+      if (more == 0) continue;
+      channel.owed += more;
+      channel.allowance += more;
       return_credit(channel);
+      // The others come first next time, in case the budget is short.
+      channel.starving_hook.unlink();
+      return starving_.push_back(channel);
     }
   }
 }
@@ -370,6 +373,8 @@ std::byte* Inbox::landing(PeerId from, Header header, Count size) {
   }
   return inflow->into.base + inflow->arrived;
 }
+
+void Inbox::request_progress() { engine_.request_progress(); }
 
 void Inbox::lose(PeerId peer, std::string_view cause) { end_traffic(peer, cause, false); }
 void Inbox::part(PeerId peer, std::string_view cause) { end_traffic(peer, cause, true); }

@@ -19,6 +19,7 @@ class Inbox final : public Sink {
   bool drain(PeerId from, Tap& tap) override;
   std::byte* landing(PeerId from, Header header, Count size) override;
   void lose(PeerId peer, std::string_view cause) override;
+  void request_progress() override;
   // Like `lose`, for a guest that has disconnected or finalized. Only what needs that very process
   // fails: wildcards and collectives go on.
   void part(PeerId peer, std::string_view cause);
@@ -61,8 +62,9 @@ class Inbox final : public Sink {
   }
 
   bool has_starving_senders() const { return !starving_.empty(); }
-  // Doubles the allowance of senders that wait for credit, if none of their messages has been
-  // received for long enough. The caller has been blocked since `blocked_since`.
+  // Doubles the allowance of a sender that waits for credit, as far as the budget goes, if none of
+  // its messages has been received for long enough. The caller has been blocked since
+  // `blocked_since`.
   void relieve_starving_senders(Clock::time_point now, Clock::time_point blocked_since);
 
  private:

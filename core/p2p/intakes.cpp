@@ -10,24 +10,22 @@ std::span<std::byte> first_bytes(const Data& data, Count bytes) {
   return {data.base, static_cast<std::size_t>(bytes)};
 }
 
-Count announced_length(std::span<const std::byte> room) {
-  Announcement announcement;
-  std::memcpy(&announcement, room.data(), sizeof announcement);
-  return announcement.length;
-}
-
 }  // namespace
 
-Posting::Posting(TaggedInbox& inbox, ContextId address, Ref<const PeerList> peers, Receive& receive)
+Posting::Posting(TaggedInbox& inbox, ContextId address, TaggedPeer& peer, Receive& receive)
     : inbox_(inbox),
       receive_(receive),
       address_(address),
-      peers_(std::move(peers)),
-      peer_(inbox.offload_.peer((*peers_)[receive.status_.source])),
+      peer_(peer),
       bulk_(inbox.bulk_, receive.into.bytes) {
+  constexpr Count least = sizeof(Announcement);
   const Count size = std::min(receive.into.bytes, inbox.offload_.limits().largest);
-  room_ = receive.into.layout == nullptr && size > 0 ? first_bytes(receive.into, size)
-                                                     : staging_.resize(std::max<Count>(size, 1));
+  if (receive.into.layout != nullptr || size < least) {
+    room_ = staging_.resize(std::max(size, least));
+  } else {
+    room_ = first_bytes(receive.into, size);
+    std::memcpy(overwritten_.data(), room_.data(), least);
+  }
 }
 
 bool Posting::begin() {
@@ -77,20 +75,24 @@ void Posting::deliver(const Outcome& outcome) {
   const TaggedEnvelope envelope = inbox_.offload_.layout().envelope_of(outcome.label);
   Status& status = receive_.status_;
   ++inbox_.offload_.counters().matched;
+  inbox_.note_arrival();
+  Announcement message{outcome.bytes, envelope.detail};
+  if (envelope.manner == Manner::announced) {
+    std::memcpy(&message, room_.data(), sizeof message);
+    if (staging_.bytes().empty()) std::memcpy(room_.data(), overwritten_.data(), sizeof message);
+  }
   // Providers disagree on what the lengths of a truncated message mean.
-  Count length = 0;
   if (outcome.kind == Outcome::Kind::truncated) {
     status.tag = envelope.tag;
-    status.bytes = receive_.into.bytes;
+    status.bytes = message.length = receive_.into.bytes;
     receive_.set_error({ErrorClass::truncate,
                         text("a message from rank {} with tag {} is longer than the receive buffer "
                              "of {} bytes",
                              status.source, status.tag, status.bytes)});
   } else {
-    length = envelope.manner == Manner::announced ? announced_length(room_) : outcome.bytes;
-    receive_.note_envelope(status.source, envelope.tag, length);
+    receive_.note_envelope(status.source, envelope.tag, message.length);
   }
-  inbox_.take(peer_, envelope, length, receive_);
+  inbox_.take(peer_, envelope, message, receive_);
   if (envelope.manner == Manner::announced) return;
   if (!staging_.bytes().empty()) receive_.into.write(0, room_.data(), status.bytes);
   receive_.complete();
@@ -100,28 +102,30 @@ void Claim::note(const Outcome& found) {
   Offload& offload = inbox_.offload_;
   label_ = found.label;
   envelope_ = offload.layout().envelope_of(label_);
-  length_ = found.bytes;
+  peer_ = &offload.peer(envelope_.sender);
+  message_ = {found.bytes, envelope_.detail};
+  inbox_.note_arrival();
+  if (is_bulk()) ++inbox_.held_bulk_;
   if (envelope_.manner != Manner::announced) return;
-  Announcement announcement;
-  const Outcome fetched = offload.transport().fetch_now(
-      label_, std::as_writable_bytes(std::span(&announcement, 1)), *this);
+  const Outcome fetched =
+      offload.transport().fetch_now(label_, std::as_writable_bytes(std::span(&message_, 1)), *this);
   if (fetched.kind != Outcome::Kind::done) {
     fail(ErrorClass::other, "{} cannot give the length of a message from rank {}: {}",
-         offload.transport().provider(), envelope_.source, fetched.cause);
+         offload.transport().provider(), envelope_.sender, fetched.cause);
   }
-  length_ = announcement.length;
-  peer_ = &offload.peer(static_cast<PeerId>(announcement.sender));
   state_ = State::fetched;
 }
 
-void Claim::identify(const PeerList& peers) {
-  peer_ = &inbox_.offload_.peer(peers[envelope_.source]);
+bool Claim::is_bulk() const {
+  return envelope_.manner != Manner::announced && message_.length > inbox_.offload_.limits().prompt;
 }
 
 void Claim::fetch(std::span<std::byte> room) {
   room_ = room;
   state_ = State::fetching;
-  bulk_.emplace(inbox_.bulk_, length_);
+  --inbox_.arrived_;
+  if (is_bulk()) --inbox_.held_bulk_;
+  bulk_.emplace(inbox_.bulk_, message_.length);
   inbox_.begin(*this);
 }
 
@@ -129,34 +133,38 @@ bool Claim::begin() { return inbox_.offload_.transport().fetch(label_, room_, *t
 
 void Claim::hand_to(Receive& receive) {
   taker_ = &receive;
-  inbox_.take(*peer_, envelope_, length_, receive);
+  const Count length = message_.length;
+  inbox_.take(*peer_, envelope_, message_, receive);
   if (envelope_.manner == Manner::announced) {
     delete this;
   } else if (state_ == State::fetched) {
     deliver();
   } else if (state_ == State::held) {
-    const bool direct = receive.into.layout == nullptr && length_ <= receive.into.bytes;
-    fetch(direct ? first_bytes(receive.into, length_) : staging_.resize(length_));
+    const bool direct = receive.into.layout == nullptr && length <= receive.into.bytes;
+    fetch(direct ? first_bytes(receive.into, length) : staging_.resize(length));
   }
 }
 
 // Some providers never let the sender of a discarded message finish, so it is fetched instead.
 void Claim::drop() {
   wanted_ = false;
-  if (envelope_.manner == Manner::announced) {
-    Offload& offload = inbox_.offload_;
-    offload.consumed(*peer_, length_);
-    offload.outbox().notify(*peer_, {.kind = Notice::Kind::taken, .envelope = envelope_}, true);
+  Offload& offload = inbox_.offload_;
+  offload.consumed(*peer_, envelope_);
+  if (envelope_.awaits_answer()) {
+    offload.outbox().notify(
+        *peer_, {.kind = Notice::Kind::taken, .number = static_cast<Index>(message_.number)}, true);
   }
   if (state_ == State::fetched) {
     delete this;
   } else if (state_ == State::held) {
-    fetch(staging_.resize(length_));
+    fetch(staging_.resize(message_.length));
   }
 }
 
 void Claim::finish(const Outcome& outcome) {
   state_ = State::fetched;
+  bulk_.reset();
+  inbox_.note_arrival();
   if (outcome.kind != Outcome::Kind::done) failure_ = outcome.cause;
   if (taker_ != nullptr) {
     deliver();
@@ -175,10 +183,10 @@ void Claim::deliver() {
   taker_->complete();
 }
 
-Stream::Stream(TaggedInbox& inbox, TaggedPeer& peer, std::uint64_t tag, Receive& receive)
+Stream::Stream(TaggedInbox& inbox, TaggedPeer& peer, Receive& receive)
     : inbox_(inbox),
       peer_(peer),
-      tag_(tag),
+      number_(inbox.streams_.add(*this)),
       receive_(receive),
       bulk_(inbox.bulk_, receive.status_.bytes) {
   const Count wanted = receive.status_.bytes;
@@ -187,15 +195,24 @@ Stream::Stream(TaggedInbox& inbox, TaggedPeer& peer, std::uint64_t tag, Receive&
 }
 
 bool Stream::begin() {
-  const auto largest = static_cast<std::size_t>(inbox_.offload_.limits().largest);
-  return inbox_.offload_.transport().post(peer_.id, {.tag = tag_},
-                                          rest_.first(std::min(rest_.size(), largest)), *this);
+  Offload& offload = inbox_.offload_;
+  const auto largest = static_cast<std::size_t>(offload.limits().largest);
+  return offload.transport().post(peer_.id, {.tag = offload.layout().stream_tag(number_)},
+                                  rest_.first(std::min(rest_.size(), largest)), *this);
+}
+
+void Stream::give_up_on(const TaggedPeer& lost) {
+  if (&lost != &peer_) return;
+  hook.is_linked() ? finish({.kind = Outcome::Kind::cancelled, .label = {}})
+                   : inbox_.offload_.transport().cancel(*this);
 }
 
 void Stream::finish(const Outcome& outcome) {
-  const bool done = outcome.kind == Outcome::Kind::done;
+  bool done = outcome.kind == Outcome::Kind::done;
+  if (done) inbox_.note_arrival();
   if (done) rest_ = rest_.subspan(static_cast<std::size_t>(outcome.bytes));
-  if (done && !rest_.empty()) return inbox_.begin(*this);
+  if (done && !rest_.empty() && !peer_.loss) return inbox_.begin(*this);
+  done &= rest_.empty();
   const std::unique_ptr<Stream> self(this);
   if (!done) {
     inbox_.offload_.lose(peer_, outcome.cause);

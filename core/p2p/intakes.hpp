@@ -22,7 +22,7 @@ class Bulk {
 // A receive that the transport matches.
 class Posting final : public Intake {
  public:
-  Posting(TaggedInbox& inbox, ContextId address, Ref<const PeerList> peers, Receive& receive);
+  Posting(TaggedInbox& inbox, ContextId address, TaggedPeer& peer, Receive& receive);
 
   bool begin() override;
   void finish(const Outcome& outcome) override;
@@ -43,16 +43,16 @@ class Posting final : public Intake {
   Receive& receive_;
   ContextId address_;
   State state_ = State::posted;
-  Ref<const PeerList> peers_;
   TaggedPeer& peer_;
   std::unique_ptr<Error> cause_;
   std::span<std::byte> room_;
+  // An announcement may come instead of a message that is shorter than itself.
+  std::array<std::byte, sizeof(Announcement)> overwritten_;
   Bulk bulk_;
   Staging staging_;
 };
 
-// A message that has been taken out of the transport's matching. Its label has the sender's rank,
-// so unless it is announced, the peer is known only once a receive or probe brings a team.
+// A message that has been taken out of the transport's matching.
 class Claim final : public Intake {
  public:
   explicit Claim(TaggedInbox& inbox) : inbox_(inbox) {}
@@ -60,7 +60,6 @@ class Claim final : public Intake {
   bool begin() override;
   void finish(const Outcome& outcome) override;
 
-  void identify(const PeerList& peers);
   // These two end the claim's life, now or when its bytes have come.
   void hand_to(Receive& receive);
   void drop();
@@ -71,13 +70,14 @@ class Claim final : public Intake {
   enum class State : std::uint8_t { held, fetching, fetched };
 
   void note(const Outcome& found);
+  bool is_bulk() const;
   void fetch(std::span<std::byte> room);
   void deliver();
 
   TaggedInbox& inbox_;
   Label label_;
   TaggedEnvelope envelope_;
-  Count length_ = 0;
+  Announcement message_;
   State state_ = State::held;
   bool wanted_ = true;
   const char* failure_ = nullptr;
@@ -91,15 +91,17 @@ class Claim final : public Intake {
 // The bytes of an announced message, which come in pieces of the transport's largest size.
 class Stream final : public Intake {
  public:
-  Stream(TaggedInbox& inbox, TaggedPeer& peer, std::uint64_t tag, Receive& receive);
+  Stream(TaggedInbox& inbox, TaggedPeer& peer, Receive& receive);
+  ~Stream() override { inbox_.streams_.remove(number_); }
 
   bool begin() override;
   void finish(const Outcome& outcome) override;
+  void give_up_on(const TaggedPeer& lost);
 
  private:
   TaggedInbox& inbox_;
   TaggedPeer& peer_;
-  std::uint64_t tag_;
+  Index number_;
   Receive& receive_;
   std::span<std::byte> rest_;
   Bulk bulk_;

@@ -24,6 +24,10 @@ std::uint64_t key_of(unsigned shape, int source, int tag) {
   return std::uint64_t{high} << 32 | low;
 }
 
+constexpr std::uint8_t indexed_as_offer = 1 << 3;
+
+std::uint64_t key_of_offer(PeerId from, Index offer) { return std::uint64_t{from} << 32 | offer; }
+
 // The table uses the low bits, which must depend on the source and on all of the tag.
 struct KeyHash {
   std::size_t operator()(std::uint64_t key) const {
@@ -82,6 +86,8 @@ struct Matcher::Tables {
   // For each shape, the indexed messages are the oldest ones. The shape with two wildcards needs
   // no index.
   KeyedQueues messages;
+  // Likewise by sender and number. A number is used again once its send has ended.
+  tsl::robin_map<std::uint64_t, Message*, KeyHash> latest_offers;
 };
 
 Matcher::Matcher() = default;
@@ -179,12 +185,16 @@ Message* Matcher::oldest_indexed_message(unsigned shape, int source, int tag) {
   return boost::intrusive::get_parent_from_member(hooks, &Message::key_hooks_);
 }
 
+Matcher::Messages::iterator Matcher::first_unindexed(std::uint8_t bit) {
+  auto next = unexpected_.end();
+  while (next != unexpected_.begin() && (std::prev(next)->indexed_under_ & bit) == 0) --next;
+  return next;
+}
+
 void Matcher::index_messages(unsigned shape) {
   Tables& index = tables();
   const auto bit = static_cast<std::uint8_t>(1U << shape);
-  auto next = unexpected_.end();
-  while (next != unexpected_.begin() && (std::prev(next)->indexed_under_ & bit) == 0) --next;
-  for (; next != unexpected_.end(); ++next) {
+  for (auto next = first_unindexed(bit); next != unexpected_.end(); ++next) {
     index.messages.append(key_of(shape, next->source_, next->tag_), next->key_hooks_[shape]);
     next->indexed_under_ |= bit;
   }
@@ -195,6 +205,11 @@ void Matcher::unindex(Message& message) {
     if ((message.indexed_under_ >> shape & 1) == 0) continue;
     tables_->messages.remove(key_of(shape, message.source_, message.tag_),
                              message.key_hooks_[shape]);
+  }
+  if ((message.indexed_under_ & indexed_as_offer) != 0) {
+    auto& offers = tables_->latest_offers;
+    const auto place = offers.find(key_of_offer(message.from_->peer, message.offer_));
+    if (place != offers.end() && place->second == &message) offers.erase(place);
   }
   message.indexed_under_ = 0;
 }
@@ -208,13 +223,22 @@ std::vector<Status> Matcher::unexpected(std::size_t most) const {
   return envelopes;
 }
 
-Message* Matcher::find_offer(const Channel& from, Index offer) {
-  for (Message& message : unexpected_) {
-    const bool open = message.state_ == Message::State::offered ||
-                      (message.state_ == Message::State::whole && message.sender_waits_);
-    if (open && message.from_ == &from && message.offer_ == offer) return &message;
+Message* Matcher::find_offer(PeerId from, Index offer) {
+  auto& offers = tables().latest_offers;
+  for (auto next = first_unindexed(indexed_as_offer); next != unexpected_.end(); ++next) {
+    if (next->is_open()) offers[key_of_offer(next->from_->peer, next->offer_)] = &*next;
+    next->indexed_under_ |= indexed_as_offer;
   }
-  return nullptr;
+  const auto found = offers.find(key_of_offer(from, offer));
+  return found != offers.end() && found->second->is_open() ? found->second : nullptr;
+}
+
+void Matcher::name_claimed_senders(const PeerList& partners) {
+  for (Message& message : unexpected_) {
+    if (message.state_ == Message::State::claimed) {
+      message.source_ = partners.rank_of(message.from_->peer);
+    }
+  }
 }
 
 }  // namespace weft

@@ -80,7 +80,10 @@ class Matcher {
     Message& oldest = unexpected_.front();
     return fits(source, tag, oldest.source_, oldest.tag_) ? &oldest : search_messages(source, tag);
   }
-  Message* find_offer(const Channel& from, Index offer);
+  // The message that its sender knows by this number, if it could still take it back.
+  Message* find_offer(PeerId from, Index offer);
+  // Gives the messages that were claimed before the context had members their senders' ranks.
+  void name_claimed_senders(const PeerList& partners);
 
   // Whether the next message to arrive would be the one for any new receive that it fits.
   bool idle() const { return only_keeps() && unexpected_.empty(); }
@@ -114,6 +117,8 @@ class Matcher {
   void unindex(Receive& receive);
   Message* search_messages(int source, int tag);
   Message* oldest_indexed_message(unsigned shape, int source, int tag);
+  // The oldest of the messages that lack this bit of `indexed_under_`.
+  Messages::iterator first_unindexed(std::uint8_t bit);
   void index_messages(unsigned shape);
   void unindex(Message& message);
 

@@ -23,5 +23,6 @@ core_sources += files(
   'tagged_inbox.cpp',
   'tagged_outbox.cpp',
   'team.cpp',
+  'wait_graph.cpp',
   'waiting.cpp',
 )

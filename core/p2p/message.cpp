@@ -39,14 +39,9 @@ class Probing {
 
 }  // namespace
 
-void Message::identify(const Team& team) {
-  if (state_ == State::claimed) claim_->identify(*team.peers());
-}
-
 Index Message::publish(const Team& team, Ref<ErrorOwner> owner) {
   index_ = slab_->add(this);
   owner_ = std::move(owner);
-  identify(team);
   team.matcher().remove(*this);
   return index_;
 }
@@ -62,6 +57,7 @@ void Message::make_room() {
 }
 
 void Message::release_sender() {
+  if (state_ == State::claimed) return;  // The claim answers.
   if (std::exchange(sender_waits_, false)) inbox_->release_sender(*from_, offer_);
 }
 

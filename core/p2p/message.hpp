@@ -29,8 +29,8 @@ class Message final : public Pooled<message_block_size>, private Inflow, private
   }
 
   // One that a tagged transport has given up.
-  Message(Claim& claim, int source, int tag, Count length)
-      : claim_(&claim), from_(nullptr), source_(source), tag_(tag), state_(State::claimed) {
+  Message(Claim& claim, Channel& from, int source, int tag, Count length)
+      : claim_(&claim), from_(&from), source_(source), tag_(tag), state_(State::claimed) {
     expected = length;
   }
 
@@ -41,9 +41,6 @@ class Message final : public Pooled<message_block_size>, private Inflow, private
 
   // Receives, and destroys, a published message if it is short, has all come and fits.
   bool try_receive(const Data& data, Status& received);
-
-  // Tells a claimed message whom the rank of its source stands for.
-  void identify(const Team& team);
 
   ErrorOwner* owner() const { return owner_.get(); }
   Status status() const { return {.source = source_, .tag = tag_, .bytes = expected}; }
@@ -57,6 +54,8 @@ class Message final : public Pooled<message_block_size>, private Inflow, private
 
   enum class State : std::uint8_t { offered, arriving, whole, lost, claimed };
 
+  // Whether its send may still be under way, and is known by `offer_`.
+  bool is_open() const { return state_ == State::offered || sender_waits_; }
   void make_room();
   void release_sender();
   // These two end the message's life, now or when its last bytes have come.
@@ -75,7 +74,7 @@ class Message final : public Pooled<message_block_size>, private Inflow, private
   int tag_;
   State state_ = State::offered;
   bool wanted_ = true;              // false once its context has closed
-  bool sender_waits_ = false;       // it is synchronous, and came with its bytes
+  bool sender_waits_ = false;       // though it is not an offer
   std::uint8_t indexed_under_ = 0;  // a bit for each of the matcher's kinds of key
   Index offer_ = 0;
   Index index_ = no_proc_index;

@@ -35,6 +35,7 @@ class Offload::Listener final : public Intake {
       fail(ErrorClass::other, "{} gave a damaged notice: {} bytes from process {}. {}",
            offload_.transport_->provider(), outcome.bytes, from, outcome.cause);
     }
+    offload_.inbox_.note_arrival();
     offload_.heed(offload_.peer(from), notice);
   }
 
@@ -73,18 +74,31 @@ bool Offload::poll(Look look) {
   while (moved && look == Look::thorough && transport_->poll()) {
   }
   moved |= inbox_.poll(look);
-  while (!untidy_.empty() && !inbox_.untidy()) {
-    TaggedPeer& sender = untidy_.front();
-    untidy_.pop_front();
-    outbox_.notify(sender, {.kind = Notice::Kind::tidied, .count = sender.to_tidy});
-  }
+  if (!inbox_.untidy()) follow_up_claims();
   if (outbox_.has_backlog()) moved |= outbox_.push();
   if (asleep_ && look == Look::thorough) {
     transport_->prepare_sleep(
         std::max({inbox_.urgency(), outbox_.has_backlog() ? Urgency::retries : Urgency::arrivals,
-                  outbox_.has_bulk() ? Urgency::bulk : Urgency::arrivals}));
+                  outbox_.bulk() > 0 ? Urgency::bulk : Urgency::arrivals}));
   }
   return moved;
+}
+
+// Does what had to wait until the transport held no unexpected message.
+void Offload::follow_up_claims() {
+  while (!untidy_.empty()) {
+    TaggedPeer& sender = untidy_.front();
+    untidy_.pop_front();
+    outbox_.notify(sender, {.kind = Notice::Kind::tidied, .count = sender.to_tidy});
+  }
+  for (const auto& [sender, notice] : std::exchange(cancellations_, {})) {
+    outbox_.notify(*sender, {.kind = Notice::Kind::cancelled,
+                             .number = notice.number,
+                             .count = inbox_.take_back(*sender, notice) ? 1U : 0U});
+  }
+  for (const TaggedPeer* lost : std::exchange(newly_lost_, {})) {
+    engine_.inbox().lose(lost->id, lost->loss->what());
+  }
 }
 
 int Offload::begin_sleep() {
@@ -99,10 +113,15 @@ void Offload::lose(TaggedPeer& peer, std::string_view cause) {
       text("rank {} can no longer be reached over {}: {}", peer.id, transport_->provider(), cause));
   outbox_.lose(peer);
   inbox_.lose(peer);
+  peer.starving_hook.unlink();
+  engine_.buffer_budget().give_back(peer.allowance - first_allowance);
+  // Its messages that have arrived can still be received.
+  inbox_.tidy();
+  newly_lost_.push_back(&peer);
 }
 
-void Offload::close(ContextId address, const Ref<const PeerList>& peers) {
-  inbox_.close(address, peers);
+void Offload::close(ContextId address) {
+  inbox_.close(address);
   if (!outbox_.has_messages()) return;
   // A peer that has freed the communicator already no longer looks for its messages.
   for (auto& [id, peer] : peers_) outbox_.disown(peer);
@@ -112,10 +131,16 @@ void Offload::heed(TaggedPeer& from, const Notice& notice) {
   switch (notice.kind) {
     case Notice::Kind::taken:
       return outbox_.taken(from, notice);
+    case Notice::Kind::cancel:
+      cancellations_.emplace_back(&from, notice);
+      return inbox_.tidy();
+    case Notice::Kind::cancelled:
+      return outbox_.cancelled(from, notice);
     case Notice::Kind::receipt:
       return outbox_.receipt(from, notice);
     case Notice::Kind::starved:
-      if (notice.count != from.receipts_sent) return;  // More credit is on its way.
+      if (notice.count != from.receipts_sent || from.loss) return;  // More credit is on its way.
+      inbox_.tidy();  // Messages for closed contexts hold credit until they are claimed.
       from.starved_since = Clock::now();
       if (!from.starving_hook.is_linked()) starving_.push_back(from);
       return;
@@ -128,10 +153,8 @@ void Offload::heed(TaggedPeer& from, const Notice& notice) {
     case Notice::Kind::query:
       if (notice.count > from.acknowledged) send_receipt(from, notice.count, true);
       return;
-    case Notice::Kind::inquiry:
-      return engine_.finishers().hear_question(from.id);
-    case Notice::Kind::finished:
-      return engine_.finishers().hear_answer(from.id);
+    case Notice::Kind::signal:
+      return engine_.hear(from.id, notice.signal);
   }
   fail(ErrorClass::intern, "process {} sent a notice of an unknown kind", from.id);
 }
@@ -147,9 +170,9 @@ void Offload::send_receipt(TaggedPeer& peer, std::uint64_t count, bool awaited) 
                  awaited);
 }
 
-void Offload::consumed(TaggedPeer& peer, Count length) {
+void Offload::consumed(TaggedPeer& peer, const TaggedEnvelope& envelope) {
   ++peer.received;
-  peer.owed += credit_for(length);
+  peer.owed += credit_for(envelope);
   if (peer.starving_hook.is_linked()) peer.starved_since = Clock::now();
   if (peer.owed >= credit_batch) send_receipt(peer, peer.received, true);
 }
@@ -163,16 +186,12 @@ void Offload::relieve_starving_senders(Clock::time_point blocked_since) {
         now - std::max(peer.starved_since, blocked_since) < patience_while_blocked) {
       continue;
     }
-    peer.owed += peer.allowance;
-    peer.allowance *= 2;
+    const Count more = engine_.buffer_budget().take(peer.allowance, now);
+    if (more == 0) continue;
+    peer.owed += more;
+    peer.allowance += more;
     send_receipt(peer, peer.received, true);
   }
-}
-
-void Offload::prepare_for_context() {
-  if (closed_contexts_ < (1 << TagLayout::least_generation_bits) / 2) return;
-  closed_contexts_ = 0;
-  inbox_.sweep(Look::thorough);
 }
 
 void Offload::settle() {
@@ -208,7 +227,7 @@ void Offload::trade_receipts() {
 
 std::size_t Offload::waiting_sends() const {
   std::size_t count = 0;
-  for (const auto& [id, peer] : peers_) count += peer.starved.size() + peer.unanswered.size();
+  for (const auto& [id, peer] : peers_) count += peer.starved.size() + peer.numbered.size();
   return count;
 }
 

@@ -25,6 +25,7 @@ class Offload final : public Transport {
   void start(Sink& sink) override;
   Link* connect(PeerId /*peer*/) override { return nullptr; }
   bool poll(Look look) override;
+  bool holds_packets() override { return outbox_.owes_deliveries(); }
   bool drained() override { return outbox_.drained(); }
   int begin_sleep() override;
   void end_sleep() override { asleep_ = false; }
@@ -43,17 +44,17 @@ class Offload final : public Transport {
   const std::unordered_map<PeerId, TaggedPeer>& peers() const { return peers_; }
   void lose(TaggedPeer& peer, std::string_view cause);
   // Ends the receives and sends of a lane whose matcher has been closed.
-  void close(ContextId address, const Ref<const PeerList>& peers);
+  void close(ContextId address);
 
-  // A receive has taken a message of this length.
-  void consumed(TaggedPeer& peer, Count length);
-  // As Inbox's function of this name.
+  // The message no longer takes memory here.
+  void consumed(TaggedPeer& peer, const TaggedEnvelope& envelope);
+  // As Inbox's functions of these names.
+  bool has_starving_senders() const { return !starving_.empty(); }
   void relieve_starving_senders(Clock::time_point blocked_since);
 
-  // A label has few bits of a context's generation, so messages that closed contexts have left in
-  // the transport are dropped before those bits come round again.
-  void note_closed_context() { ++closed_contexts_; }
-  void prepare_for_context();
+  // This process's shares of the sums that Testimony describes.
+  std::int64_t in_flight() const { return outbox_.transmitted() - inbox_.arrived(); }
+  std::int64_t unconfirmed() const { return outbox_.bulk() - inbox_.held_bulk(); }
 
   // Waits until the peers have everything that was sent to them, and know the same of this process.
   void settle();
@@ -69,6 +70,7 @@ class Offload final : public Transport {
   class Listener;
 
   void heed(TaggedPeer& from, const Notice& notice);
+  void follow_up_claims();
   void trade_receipts();
   void send_receipt(TaggedPeer& peer, std::uint64_t count, bool awaited);
 
@@ -83,7 +85,8 @@ class Offload final : public Transport {
   List<TaggedPeer, SelfUnlinkingHook, &TaggedPeer::starving_hook> starving_;
   List<TaggedPeer, SelfUnlinkingHook, &TaggedPeer::untidy_hook> untidy_;
   OffloadCounters counters_;
-  int closed_contexts_ = 0;
+  std::vector<std::pair<TaggedPeer*, Notice>> cancellations_;  // wait for all to be claimed
+  std::vector<TaggedPeer*> newly_lost_;
   bool asleep_ = false;
 };
 

@@ -67,6 +67,7 @@ void Outbox::send_or_copy(Channel& channel, Header header, const Data& data, Cou
   auto parcel = std::make_unique<Parcel>(header, data, sent, nullptr);
   copy_unsent(*parcel);
   enqueue(channel, channel.queue, *parcel.release());
+  engine_.request_progress();
 }
 
 void Outbox::start(Channel& channel, Send& send, bool synchronous, Pace pace) {
@@ -128,6 +129,10 @@ void Outbox::send_control(Channel& channel, Header header, Control control, Pace
   parcel->control = control;
   parcel->data = raw_bytes(&parcel->control, sizeof control);
   enqueue(channel, channel.queue, *parcel);
+  // The receive may be over, and its sender needs only this to end too.
+  if (static_cast<Packet>(header.kind) == Packet::accept && control.bytes == 0) {
+    engine_.request_progress();
+  }
 }
 
 void Outbox::enqueue(Channel& channel, Parcels& parcels, Parcel& parcel) {
@@ -240,6 +245,7 @@ bool Outbox::push(Channel& channel) {
 
 bool Outbox::return_buffers(Channel& channel) {
   const bool any = channel.borrowed > 0;
+  if (any) engine_.request_progress();
   for (auto parcel = channel.queue.end(); channel.borrowed > 0;) {
     if ((--parcel)->send == nullptr) continue;
     copy_unsent(*parcel);

@@ -61,7 +61,7 @@ class Outbox {
   void send_or_copy(Channel& channel, Header header, const Data& data, Count sent);
   void enqueue(Channel& channel, Parcels& parcels, Parcel& parcel);
   bool push(Channel& channel);
-  static bool return_buffers(Channel& channel);
+  bool return_buffers(Channel& channel);
   Index open_offer(Channel& channel, Send& send);
   Send& offered(const Channel& channel, Index offer);
   Send& close_offer(const Channel& channel, Index offer);

@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "core/base/slab.hpp"
+#include "core/p2p/signal.hpp"
 #include "core/runtime/transport.hpp"
 
 namespace weft {
@@ -23,8 +24,7 @@ enum class Packet : std::uint8_t {
   credit,     // the sender may send so much more eagerly
   number,     // Control gives the sender's number for the `numbered` that follows
   numbered,   // a `message` whose sender waits to hear that a receive has matched it
-  inquiry,    // asks to be sent `finished` when it is true
-  finished,   // the sender is in MPI_Finalize, and no message follows
+  signal,     // the header holds a Signal
   place,      // the sender may copy so many bytes of an offer directly to this address
   placed,     // stands for all the `data` of an offer, which the sender has copied directly
 };
@@ -42,6 +42,15 @@ static_assert(sizeof(Control) <= Link::indivisible);
 inline Header header_of(Packet packet, Header envelope = {}) {
   envelope.kind = static_cast<std::uint8_t>(packet);
   return envelope;
+}
+
+inline Header header_of(Signal signal) {
+  return header_of(Packet::signal, {0, 0, signal.search, static_cast<std::int32_t>(signal.origin),
+                                    static_cast<std::int32_t>(signal.kind)});
+}
+inline Signal signal_in(Header header) {
+  return {static_cast<Signal::Kind>(header.tag), static_cast<PeerId>(header.source),
+          header.context};
 }
 
 inline constexpr auto message_kind = static_cast<std::uint8_t>(Packet::message);

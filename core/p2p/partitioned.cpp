@@ -1,5 +1,7 @@
 #include "core/p2p/partitioned.hpp"
 
+#include <set>
+
 namespace weft {
 namespace {
 
@@ -9,9 +11,18 @@ void check_partition(int partition, std::size_t partitions) {
   }
 }
 
+// Tags come round as late as they can, since a freed request's last message may be unreceived.
+std::set<int>& pair_tags_in_use() {
+  static auto* const tags = new std::set<int>;
+  return *tags;
+}
+
 int new_pair_tag() {
   static std::uint32_t pairs = 0;
-  return static_cast<int>(pairs++ % tag_upper_bound);
+  for (;;) {
+    const auto tag = static_cast<int>(pairs++ % tag_upper_bound);
+    if (pair_tags_in_use().insert(tag).second) return tag;
+  }
 }
 
 }  // namespace
@@ -25,6 +36,8 @@ PartitionedSend::PartitionedSend(const Team& team, const Transfer& transfer, int
   send(team.on_lane(Lane::partition_pairing), transfer.rank, transfer.tag,
        raw_bytes(&transfer_.tag, sizeof transfer_.tag));
 }
+
+PartitionedSend::~PartitionedSend() { pair_tags_in_use().erase(transfer_.tag); }
 
 void PartitionedSend::restart() {
   unready_ = ready_.size();

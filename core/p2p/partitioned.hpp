@@ -14,6 +14,7 @@ namespace weft {
 class PartitionedSend final : public Send {
  public:
   PartitionedSend(const Team& team, const Transfer& transfer, int partitions);
+  ~PartitionedSend() override;
 
   // Throws unless the request is started and the partition is not yet ready.
   void mark_ready(int partition);

@@ -9,6 +9,7 @@ namespace {
 // The first turns of a wait, which keep no records. Returns whether it is over.
 template <class Test>
 [[gnu::always_inline]] inline bool spin(Engine& engine, const Test& over) {
+  engine.waiting().note_visit();
   for (int turns = engine.first_turns(); turns > 0; --turns) {
     const bool moved = engine.progress(Look::quick);
     if (over()) return true;

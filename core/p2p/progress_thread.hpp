@@ -1,5 +1,8 @@
 #pragma once
 
+#include <sys/types.h>
+
+#include <atomic>
 #include <condition_variable>
 #include <mutex>
 #include <thread>
@@ -10,27 +13,50 @@ namespace weft {
 
 class Engine;
 
-// Makes progress while the program computes. As long as the program's own threads keep waiting or
-// polling, it only looks at a counter now and then, and takes neither the lock nor their messages.
-class ProgressThread final : public Counted {
+// Makes progress while the program computes, for work that cannot wait for its next call: sends
+// that have completed and not yet left, and requests from other processes.
+//
+// It starts when a call first returns with such work left, and ends when there has been none for
+// a while. The engine lock is on only while there
+// is some. As long as the program keeps waiting or polling, the thread only looks at a counter now
+// and then. It runs no task that calls the program's code.
+class ProgressThread {
  public:
-  // The process's one thread, which runs until its last reference goes. Turns the engine lock on.
+  // Lets the engine ask for the thread. A process has at most one.
+  static void attach(Engine& engine);
+  // Keeps the thread at hand until the last reference goes. Throws if it cannot start.
   static Ref<Counted> share(Engine& engine);
   // Ends the thread though references are left, as they are if a program never frees a window.
   static void dismiss();
-  static bool is_running();
-
-  ~ProgressThread() override { stop(); }
+  // The kernel's number for the thread, or 0.
+  static pid_t id();
+  // For a forked child, which has no such thread.
+  static void forget_after_fork();
 
  private:
-  explicit ProgressThread(Engine& engine);
+  class Share;
+  // Only the thread itself goes from `idle` to `absent`; other changes need the engine lock.
+  enum class State : std::uint8_t { absent, idle, on_duty };
 
+  explicit ProgressThread(Engine& engine) : engine_(engine) {}
+
+  bool is_needed() const;
+  // Returns whether the calls that follow need it too.
+  bool before_return();
+  std::error_code go_on_duty();
+  void go_off_duty();
+  std::error_code start();
   void run();
   // False if the thread is to stop.
   bool nap();
-  void stop();
 
   Engine& engine_;
+  std::atomic<int> shares_ = 0;
+  std::atomic<State> state_ = State::absent;
+  std::atomic<pid_t> id_ = 0;
+  int idle_naps_ = 0;
+  bool reported_ = false;
+  bool dismissed_ = false;  // during the present call
   std::mutex mutex_;
   std::condition_variable bell_;
   bool stopping_ = false;  // written under both the engine lock and the mutex

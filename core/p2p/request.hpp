@@ -76,6 +76,9 @@ class Request : public Pooled<request_block_size> {
   // MPI_Cancel. If it works, the request becomes done with a cancelled status.
   virtual void cancel();
 
+  // Says that nobody will wait for this request, so that what it sends must leave unaided.
+  virtual void detach() {}
+
   // The send or receive that holds up this pending request, if it is made of such; or else itself.
   virtual Request* pending_part() { return this; }
 

@@ -68,6 +68,7 @@ void Send::start(const Team& team, int destination, int tag, const Data& data, S
   }
   Engine& engine = team.engine();
   const PeerId peer = team.peer(destination);
+  engine_ = &engine;
   data_ = data;
   layout_ = data.layout;
   address_ = team.address();
@@ -77,16 +78,23 @@ void Send::start(const Team& team, int destination, int tag, const Data& data, S
   if (Offload* offload = engine.offload(); offload != nullptr && offload->carries(peer)) {
     return offload->outbox().start(offload->peer(peer), *this, mode == SendMode::synchronous);
   }
-  outbox_ = &engine.outbox();
-  outbox_->start(engine.channel(peer), *this, mode == SendMode::synchronous, pace);
+  engine.outbox().start(engine.channel(peer), *this, mode == SendMode::synchronous, pace);
 }
 
 void Send::cancel() {
-  if (channel_ != nullptr) outbox_->cancel(*this);
+  if (channel_ != nullptr) engine_->outbox().cancel(*this);
+  if (dispatch_ != nullptr) TaggedOutbox::cancel(*dispatch_);
+}
+
+void Send::detach() {
+  if (!is_under_way() || std::exchange(detached_, true)) return;
+  engine_->count_detached_sends(1);
+  engine_->request_progress();
 }
 
 void Send::end(const Error* cause) {
   destination_ = proc_null;
+  if (std::exchange(detached_, false)) engine_->count_detached_sends(-1);
   if (cause != nullptr) set_error(*cause);
   complete();
 }

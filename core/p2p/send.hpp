@@ -7,7 +7,7 @@
 namespace weft {
 
 struct Channel;
-class Outbox;
+struct Queued;
 
 enum class SendMode : std::uint8_t { standard, synchronous };
 
@@ -28,6 +28,7 @@ class Send : public Request {
   void start(const Team& team, int destination, int tag, const Data& data,
              SendMode mode = SendMode::standard, Pace pace = Pace::now);
   void cancel() override;
+  void detach() override;
 
   // False for a partitioned send that waits for the program.
   bool is_under_way() const { return destination_ != proc_null; }
@@ -47,8 +48,10 @@ class Send : public Request {
   Ref<const Type> layout_;
   ContextId address_ = 0;
   int destination_ = proc_null;
+  Engine* engine_ = nullptr;
+  bool detached_ = false;
+  Queued* dispatch_ = nullptr;  // while it goes over a tagged transport
   // While the receiver has yet to answer an offer:
-  Outbox* outbox_ = nullptr;
   Channel* channel_ = nullptr;
   Header envelope_{};
   Index offer_ = 0;

@@ -39,6 +39,7 @@ void SendBuffer::send(const Team& team, const Transfer& transfer) {
   auto message = std::make_unique<Message>(*this, transfer.data);
   message->start(team, transfer.rank, transfer.tag, message->data());
   if (message->error() != nullptr) throw Error(*message->error());
+  message->detach();
   message.release()->abandon();
 }
 

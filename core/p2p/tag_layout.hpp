@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/base/slab.hpp"
 #include "core/p2p/context.hpp"
 #include "core/p2p/envelope.hpp"
 #include "core/runtime/tagged_transport.hpp"
@@ -9,19 +10,27 @@
 namespace weft {
 
 enum class Manner : std::uint8_t {
-  plain,
+  eager,        // its send may have ended already
+  standard,     // its send ends when the transport has delivered it
   synchronous,  // the receiver says when a receive has taken it
   announced,    // holds an Announcement; the bytes follow once a receive has taken it
 };
 
 struct TaggedEnvelope {
-  ContextId context = 0;
-  int source = 0;
-  int tag = 0;
-  Manner manner = Manner::plain;
-  std::uint8_t serial = 0;  // tells apart sends with one envelope that await an answer
+  static constexpr Index largest_detail = 255;
+
+  bool awaits_answer() const { return manner >= Manner::synchronous; }
+  bool has_number() const { return manner == Manner::standard || manner == Manner::synchronous; }
 
   bool operator==(const TaggedEnvelope&) const = default;
+
+  ContextId context = 0;
+  PeerId sender = 0;
+  int tag = 0;
+  Manner manner = Manner::eager;
+  // The sender's number for the message if it `has_number`, or else the credit that it took. A
+  // provider that truncates a message does not tell its length.
+  std::uint8_t detail = 0;
 };
 
 // How envelopes fit the labels of a tagged transport. From the top, a tag has 1 bit that marks
@@ -32,12 +41,11 @@ struct TaggedEnvelope {
 //        60             26       31
 //        48             24       21
 //
-// A context loses only high bits of its generation. The data has the source and the serial. With
-// 48 bits it also has MPI's whole tag, and tags that do not fit share the field's highest value.
+// Contexts get ids that fit. The data has the sender and the detail. With 48 bits it also has MPI's
+// whole tag, and tags that do not fit share the field's highest value.
 class TagLayout {
  public:
   static constexpr int source_bits = 24;
-  static constexpr int least_generation_bits = 3;
 
   explicit TagLayout(int bits)
       : narrow_(bits < TaggedLimits::wide_tag_bits),
@@ -52,17 +60,16 @@ class TagLayout {
     return {.tag = std::uint64_t{static_cast<std::uint8_t>(envelope.manner)} << manner_shift() |
                    place(envelope.context, std::min(envelope.tag, highest_tag())),
             .data = (narrow_ ? static_cast<std::uint64_t>(envelope.tag) << 32 : 0) |
-                    std::uint64_t{envelope.serial} << source_bits |
-                    static_cast<std::uint64_t>(envelope.source)};
+                    std::uint64_t{envelope.detail} << source_bits | envelope.sender};
   }
 
   TaggedEnvelope envelope_of(Label label) const {
     const auto field = static_cast<int>(label.tag & ones(tag_bits_));
     return {.context = static_cast<ContextId>(label.tag >> tag_bits_) & context_mask(),
-            .source = static_cast<int>(label.data & ones(source_bits)),
+            .sender = static_cast<PeerId>(label.data & ones(source_bits)),
             .tag = tells_apart(field) ? field : static_cast<int>(label.data >> 32),
             .manner = static_cast<Manner>(label.tag >> manner_shift() & 3),
-            .serial = static_cast<std::uint8_t>(label.data >> source_bits)};
+            .detail = static_cast<std::uint8_t>(label.data >> source_bits)};
   }
 
   TagPattern pattern_of(ContextId context, int tag) const {

@@ -11,6 +11,10 @@ namespace {
 
 // A review leaves the receives behind so many in the matcher, where they are matched all the same.
 constexpr std::size_t longest_review = 32;
+// Each window has a lane that is never done with claims, so a poll reviews only so many.
+constexpr std::size_t reviews_in_a_poll = 4;
+// A provider that matches in software walks its list of receives for each message.
+constexpr int most_posted_in_software = 1024;
 // A claimed message up to this size is fetched at once, which frees the transport's buffer.
 constexpr Count longest_early_fetch = 4096;
 // A buffer with gaps is staged. A larger one waits for a claim, which gives the size needed.
@@ -32,7 +36,6 @@ void TaggedInbox::start(const Team& team, Receive& receive) {
   Matcher& matcher = team.matcher();
   const int source = receive.status_.source;
   if (Message* message = matcher.find_message(source, receive.status_.tag)) {
-    message->identify(team);
     matcher.remove(*message);
     return message->hand_to(receive);
   }
@@ -41,11 +44,12 @@ void TaggedInbox::start(const Team& team, Receive& receive) {
     if (const auto& loss = offload_.peer(team.peer(source)).loss) {
       return receive.end_inflow(loss.get());
     }
-    if (!claiming_.contains(team.address()) && post(team.address(), team.peers(), receive)) return;
+    if (!claiming_.contains(team.address()) && post(team.address(), team.peer(source), receive))
+      return;
   }
   recall();
   matcher.post(receive);
-  const auto lane = claiming_.insert_or_assign(team.address(), team.peers()).first;
+  const auto lane = claiming_.insert(team.address()).first;
   if (source == any_source) {
     // A message that the transport already holds must not lose to a later one from shared memory.
     sweep(Look::quick);
@@ -54,15 +58,17 @@ void TaggedInbox::start(const Team& team, Receive& receive) {
   }
 }
 
-bool TaggedInbox::post(ContextId address, const Ref<const PeerList>& peers, Receive& receive) {
+bool TaggedInbox::post(ContextId address, PeerId source, Receive& receive) {
   const TaggedLimits& limits = offload_.limits();
   // The rest of the transport's queue is for fetches, streams and notices.
-  if (posted_ >= limits.receives / 2 || !offload_.layout().tells_apart(receive.status_.tag) ||
+  if (posted_ >= limits.receives / 2 ||
+      (limits.unexpected != 0 && posted_ >= most_posted_in_software) ||
+      !offload_.layout().tells_apart(receive.status_.tag) ||
       (receive.into.layout != nullptr && receive.into.bytes > largest_blind_staging) ||
       (limits.matches_lazily && wants_claims())) {
     return false;
   }
-  auto posting = std::make_unique<Posting>(*this, address, peers, receive);
+  auto posting = std::make_unique<Posting>(*this, address, offload_.peer(source), receive);
   if (!posting->begin()) return false;
   ++posted_;
   receive.posting_ = posting.get();
@@ -72,12 +78,13 @@ bool TaggedInbox::post(ContextId address, const Ref<const PeerList>& peers, Rece
 
 // Moves to the transport the receives that no longer have to wait. Returns whether the lane still
 // needs claims.
-bool TaggedInbox::review(const Lanes::value_type& lane) {
-  const auto& [address, peers] = lane;
-  Matcher* matcher = offload_.engine().contexts().find(address);
-  if (matcher == nullptr) return false;
+bool TaggedInbox::review(ContextId address) {
+  const Context* context = offload_.engine().contexts().context_at(address);
+  if (context == nullptr) return false;
+  Matcher* matcher = &context->matcher(lane_of(address));
   if (matcher->indexed_receives_ > 0 || matcher->closed()) return true;
 
+  const PeerList* peers = context->partners(lane_of(address));
   boost::container::static_vector<Status, longest_review> held;
   std::size_t left = 0;
   for (auto next = matcher->posted_.begin(); next != matcher->posted_.end();) {
@@ -88,7 +95,7 @@ bool TaggedInbox::review(const Lanes::value_type& lane) {
     if (pattern.source != any_source && !offload_.carries((*peers)[pattern.source])) {
       ++left;
     } else if (pattern.source != any_source && std::ranges::none_of(held, rival) &&
-               post(address, peers, receive)) {
+               post(address, (*peers)[pattern.source], receive)) {
       matcher->withdraw(receive);
     } else {
       held.push_back(pattern);
@@ -96,6 +103,20 @@ bool TaggedInbox::review(const Lanes::value_type& lane) {
     }
   }
   return !held.empty();
+}
+
+// A lane that goes unreviewed only keeps its messages coming through claims.
+void TaggedInbox::review_some() {
+  if (std::exchange(reviewed_at_, Request::completions()) != Request::completions()) {
+    reviews_due_ = claiming_.size();
+  }
+  for (std::size_t turn = 0; turn < reviews_in_a_poll && reviews_due_ > 0 && !claiming_.empty();
+       ++turn, --reviews_due_) {
+    auto lane = claiming_.upper_bound(last_reviewed_);
+    if (lane == claiming_.end()) lane = claiming_.begin();
+    last_reviewed_ = *lane;
+    if (!review(*lane)) claiming_.erase(lane);
+  }
 }
 
 // A transport that matches lazily must hold no receive while messages are claimed from it.
@@ -114,7 +135,7 @@ void TaggedInbox::recall() {
     auto& posting = static_cast<Posting&>(*next++);
     if (posting.state_ != Posting::State::recalled) continue;  // It has met its message.
     offload_.engine().contexts().find(posting.address_)->post(posting.receive_);
-    claiming_.insert_or_assign(posting.address_, posting.peers_);
+    claiming_.insert(posting.address_);
     delete &posting;
   }
 }
@@ -138,46 +159,64 @@ bool TaggedInbox::sweep(Look look) {
 // Returns whether a receive took the message.
 bool TaggedInbox::sort(Claim& claim) {
   const TaggedEnvelope& envelope = claim.envelope_;
-  const ContextTable& contexts = offload_.engine().contexts();
-  const ContextId address = contexts.widen(envelope.context, offload_.layout().context_mask());
-  Matcher* matcher = contexts.find(address);
-  if (matcher == nullptr) {
+  Engine& engine = offload_.engine();
+  const Context* context = engine.contexts().context_at(envelope.context);
+  if (context == nullptr) {
     claim.drop();
     return false;
   }
-  if (Receive* receive = matcher->take_receive(envelope.source, envelope.tag)) {
-    claim.identify(*claiming_.at(address));
-    receive->note_envelope(envelope.source, envelope.tag, claim.length_);
+  const Lane lane = lane_of(envelope.context);
+  Matcher& matcher = context->matcher(lane);
+  // A context that has no members yet has no receives either.
+  const PeerList* partners = context->partners(lane);
+  const int source = partners != nullptr ? partners->rank_of(envelope.sender) : undefined;
+  const Count length = claim.message_.length;
+  if (Receive* receive = matcher.take_receive(source, envelope.tag)) {
+    receive->note_envelope(source, envelope.tag, length);
     claim.hand_to(*receive);
     return true;
   }
-  if (matcher->closed()) {
+  if (matcher.closed()) {
     claim.drop();
     return false;
   }
-  matcher->add(*new Message(claim, envelope.source, envelope.tag, claim.length_));
-  if (claim.state_ == Claim::State::held && claim.length_ <= longest_early_fetch) {
-    claim.fetch(claim.staging_.resize(claim.length_));
+  auto* message = new Message(claim, engine.channel(envelope.sender), source, envelope.tag, length);
+  message->offer_ = static_cast<Index>(claim.message_.number);
+  message->sender_waits_ = envelope.manner != Manner::eager;
+  matcher.add(*message);
+  if (claim.state_ == Claim::State::held && length <= longest_early_fetch) {
+    claim.fetch(claim.staging_.resize(length));
   }
   return false;
 }
 
-void TaggedInbox::take(TaggedPeer& peer, const TaggedEnvelope& envelope, Count length,
-                       Receive& receive) {
-  offload_.consumed(peer, length);
-  offload_.counters().traffic.received.add(length);
-  if (envelope.manner == Manner::plain) return;
-  const Notice answer{.kind = Notice::Kind::taken,
-                      .stream = streams_++,
-                      .envelope = envelope,
-                      .bytes = receive.status_.bytes};
+void TaggedInbox::take(TaggedPeer& peer, const TaggedEnvelope& envelope,
+                       const Announcement& message, Receive& receive) {
+  offload_.consumed(peer, envelope);
+  offload_.counters().traffic.received.add(message.length);
+  if (!envelope.awaits_answer()) return;
+  Notice answer{.kind = Notice::Kind::taken,
+                .number = static_cast<Index>(message.number),
+                .bytes = receive.status_.bytes};
   const bool announced = envelope.manner == Manner::announced;
   if (announced) ++offload_.counters().announced;
+  if (announced && peer.loss) return receive.end_inflow(peer.loss.get());
   if (announced && answer.bytes > 0) {
-    begin(*new Stream(*this, peer, offload_.layout().stream_tag(answer.stream), receive));
+    answer.stream = streams_.next();
+    begin(*new Stream(*this, peer, receive));
   }
   offload_.outbox().notify(peer, answer, true);
   if (announced && answer.bytes == 0) receive.complete();
+}
+
+bool TaggedInbox::take_back(const TaggedPeer& from, const Notice& notice) {
+  Matcher* matcher = offload_.engine().contexts().find(notice.context);
+  Message* message = matcher != nullptr ? matcher->find_offer(from.id, notice.number) : nullptr;
+  // Another tag shows an older message with that number, which the transport had buffered.
+  if (message == nullptr || message->tag_ != notice.tag) return false;
+  matcher->remove(*message);
+  message->drop();
+  return true;
 }
 
 std::size_t TaggedInbox::posted_count(ContextId address) const {
@@ -195,12 +234,7 @@ void TaggedInbox::begin(Intake& intake) {
 bool TaggedInbox::poll(Look look) {
   bool moved = false;
   for (; !refused_.empty() && refused_.front().begin(); moved = true) refused_.pop_front();
-  if (!claiming_.empty() && reviewed_at_ != Request::completions()) {
-    reviewed_at_ = Request::completions();
-    for (auto lane = claiming_.begin(); lane != claiming_.end();) {
-      lane = review(*lane) ? std::next(lane) : claiming_.erase(lane);
-    }
-  }
+  if (!claiming_.empty()) review_some();
   if (wants_claims() && sweep(look)) {
     offload_.transport().poll();  // for the fetches
     moved = true;
@@ -215,16 +249,19 @@ void TaggedInbox::lose(const TaggedPeer& peer) {
       offload_.transport().cancel(posting);
     }
   }
+  for (Index number = 0; number < streams_.bound(); ++number) {
+    if (Stream* stream = streams_.find(number)) stream->give_up_on(peer);
+  }
 }
 
-void TaggedInbox::close(ContextId address, const Ref<const PeerList>& peers) {
+void TaggedInbox::close(ContextId address) {
   for (Intake& each : postings_) {
     auto& posting = static_cast<Posting&>(each);
     if (posting.address_ != address || posting.state_ != Posting::State::posted) continue;
     posting.state_ = Posting::State::cancelling;
     offload_.transport().cancel(posting);
   }
-  claiming_.insert_or_assign(address, peers);
+  claiming_.insert(address);
 }
 
 Urgency TaggedInbox::urgency() const {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <map>
+#include <set>
 
 #include "core/p2p/tagged_peer.hpp"
 #include "core/runtime/peer_list.hpp"
@@ -40,7 +40,9 @@ class TaggedInbox {
   void start(const Team& team, Receive& receive);
   void lose(const TaggedPeer& peer);
   // Cancels the receives of a lane whose matcher has been closed, and drops what comes for it.
-  void close(ContextId address, const Ref<const PeerList>& peers);
+  void close(ContextId address);
+  // Drops the message that a notice names, if no receive has taken it. All have been claimed.
+  bool take_back(const TaggedPeer& from, const Notice& notice);
 
   void add_prober() { ++probers_; }
   void remove_prober() { --probers_; }
@@ -53,6 +55,11 @@ class TaggedInbox {
   void begin(Intake& intake);
 
   Urgency urgency() const;
+  // How many of the peers' operations are here, whole or as claims that wait for their receives.
+  std::int64_t arrived() const { return arrived_; }
+  void note_arrival() { ++arrived_; }
+  // How many of those claims may keep their senders waiting.
+  int held_bulk() const { return held_bulk_; }
   // How many receives of this lane the transport holds.
   std::size_t posted_count(ContextId address) const;
 
@@ -62,19 +69,23 @@ class TaggedInbox {
   friend class Stream;
 
   using Intakes = List<Intake, SelfUnlinkingHook, &Intake::hook>;
-  using Lanes = std::map<ContextId, Ref<const PeerList>>;
 
   bool wants_claims() const { return !claiming_.empty() || probers_ > 0 || untidy_; }
-  bool post(ContextId address, const Ref<const PeerList>& peers, Receive& receive);
-  bool review(const Lanes::value_type& lane);
+  bool post(ContextId address, PeerId source, Receive& receive);
+  bool review(ContextId address);
+  void review_some();
   void recall();
   bool sort(Claim& claim);
   // A receive has taken a message whose length is known, and if need be will get its bytes.
-  void take(TaggedPeer& peer, const TaggedEnvelope& envelope, Count length, Receive& receive);
+  void take(TaggedPeer& peer, const TaggedEnvelope& envelope, const Announcement& message,
+            Receive& receive);
 
   Offload& offload_;
-  Lanes claiming_;  // whose matchers may hold a receive that the transport's messages fit
+  // The lanes whose matchers may hold a receive that the transport's messages fit.
+  std::set<ContextId> claiming_;
   std::uint64_t reviewed_at_ = 0;
+  std::size_t reviews_due_ = 0;
+  ContextId last_reviewed_ = 0;
   int probers_ = 0;
   bool untidy_ = false;
   Intakes postings_;  // oldest first
@@ -82,7 +93,9 @@ class TaggedInbox {
   int bulk_ = 0;
   Intakes refused_;
   std::unique_ptr<Claim> next_claim_;
-  std::uint32_t streams_ = 0;
+  Numbering<Stream> streams_;
+  std::int64_t arrived_ = 0;
+  int held_bulk_ = 0;
 };
 
 }  // namespace weft

@@ -2,6 +2,7 @@
 
 #include "core/base/log.hpp"
 #include "core/base/settings.hpp"
+#include "core/p2p/engine.hpp"
 #include "core/p2p/offload.hpp"
 #include "core/p2p/send.hpp"
 
@@ -10,11 +11,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// A message that has been copied may still need this process's help to leave, and would be stuck if
-// the program went off to compute. So its send stays open for a while: longer for a first message,
-// since most providers connect only while both processes are in MPI.
+// A message that has been copied may still need this process's help to leave. The progress thread
+// would give that only after some milliseconds, so its send stays open for as long.
 constexpr Clock::duration patience = 10ms;
-constexpr Clock::duration patience_for_a_connection = 1s;
 
 // Each claim lets a provider take in more messages, so a receiver alone cannot bound how many it
 // holds. The sender stays within so many times `TaggedLimits::unexpected` of the receiver's claims.
@@ -51,13 +50,20 @@ class TaggedOutbox::Dispatch final : public Ticket,
       : outbox_(outbox),
         peer_(peer),
         send_(&send),
-        announcement_{send.data_.bytes, outbox.offload_.self()},
-        envelope_{.context = send.envelope_.context & outbox.offload_.layout().context_mask(),
-                  .source = send.envelope_.source,
+        announcement_{.length = send.data_.bytes},
+        envelope_{.context = send.envelope_.context,
+                  .sender = outbox.offload_.self(),
                   .tag = send.envelope_.tag,
-                  .manner = synchronous ? Manner::synchronous : Manner::plain},
-        buffered_(!synchronous && send.data_.bytes <= eager_limit) {
-    if (!buffered_) take_bytes();
+                  .manner = synchronous ? Manner::synchronous : Manner::standard},
+        buffered_(!synchronous && length() <= eager_limit) {
+    send.dispatch_ = this;
+    if (buffered_) {
+      envelope_.manner = Manner::eager;
+      envelope_.detail = static_cast<std::uint8_t>(
+          std::min<Count>(length() / credit_unit, TaggedEnvelope::largest_detail));
+    } else {
+      take_bytes();
+    }
     alive_.set(outbox.messages_);
     awaited_.set(outbox.undelivered_);
   }
@@ -66,19 +72,21 @@ class TaggedOutbox::Dispatch final : public Ticket,
       : outbox_(outbox), peer_(peer), phase_(Phase::notice) {
     bytes_ = staging_.resize(sizeof notice);
     std::memcpy(staging_.bytes().data(), &notice, sizeof notice);
-    if (awaited) {
-      awaited_.set(notice.kind == Notice::Kind::taken ? outbox.undelivered_
-                                                      : outbox.awaited_notices_);
-    }
+    const bool taken = notice.kind == Notice::Kind::taken;
+    if (awaited) awaited_.set(taken ? outbox.undelivered_ : outbox.awaited_notices_);
+    if (taken || notice.kind == Notice::Kind::cancelled) owe();
   }
 
   static Dispatch& of(Queued& queued) { return static_cast<Dispatch&>(queued); }
 
   Count length() const { return announcement_.length; }
-  const TaggedEnvelope& envelope() const { return envelope_; }
+  Count charge() const { return credit_for(envelope_); }
+  void tidy_after() { tidy_after_ = true; }
 
   // The message has been given its credit.
   void admit() {
+    admitted_ = true;
+    peer_.credit -= charge();
     if (!buffered_) return;
     take_bytes();
     // A collective may wait, and must: its peer cannot finish it until this message has left.
@@ -91,6 +99,7 @@ class TaggedOutbox::Dispatch final : public Ticket,
     const TaggedLimits& limits = offload.limits();
     Label label{.tag = offload.layout().notice_tag(), .data = offload.self()};
     std::span<const std::byte> part = bytes_;
+    TaggedEnvelope envelope = envelope_;
     if (phase_ == Phase::stream) {
       label = {.tag = stream_tag_};
       part = bytes_.first(std::min(bytes_.size(), static_cast<std::size_t>(limits.largest)));
@@ -99,17 +108,16 @@ class TaggedOutbox::Dispatch final : public Ticket,
         return false;
       // Some providers take any number, and a process that only sends would never reap them.
       if (outbox_.unfinished_ >= limits.sends) return false;
-      // Messages that wait for their receives must leave room for those that they wait for.
-      if (length() > (outbox_.bulk_ < limits.sends / 2 ? limits.largest : limits.prompt)) {
-        envelope_.manner = Manner::announced;
-      }
-      if (envelope_.manner == Manner::announced) part = std::as_bytes(std::span(&announcement_, 1));
-      envelope_.serial = peer_.serial;
-      label = offload.layout().label_of(envelope_);
+      label = offload.layout().label_of(envelope = envelope_for_now());
+      announcement_.number = peer_.numbered.next();
+      if (envelope.manner == Manner::announced) part = std::as_bytes(std::span(&announcement_, 1));
     }
     if (!offload.transport().send(peer_.id, label, part, *this)) return false;
 
+    envelope_ = envelope;
+    ++outbox_.transmitted_;
     queue_hook.unlink();
+    peer_.in_transport.push_back(*this);
     in_transport_ = true;
     unfinished_.set(outbox_.unfinished_);
     peer_.reached = true;
@@ -122,8 +130,25 @@ class TaggedOutbox::Dispatch final : public Ticket,
     return true;
   }
 
+  void cancel() {
+    if (!departed_) return withdraw();
+    if (!numbered_ || buffered_ || phase_ != Phase::envelope || std::exchange(cancelling_, true)) {
+      return;
+    }
+    outbox_.notify(peer_, {.kind = Notice::Kind::cancel,
+                           .number = number(),
+                           .context = envelope_.context,
+                           .tag = envelope_.tag});
+  }
+
+  void cancelled(bool worked) {
+    cancelling_ = false;
+    if (send_ != nullptr) send_->status_.cancelled = worked;
+    go_on();
+  }
+
   void answered(const Notice& notice) {
-    answer_hook.unlink();
+    unanswered_ = false;
     if (envelope_.manner == Manner::announced) {
       phase_ = Phase::stream;
       stream_tag_ = outbox_.offload_.layout().stream_tag(notice.stream);
@@ -136,30 +161,31 @@ class TaggedOutbox::Dispatch final : public Ticket,
     bulk_.reset();
     awaited_.reset();
     if (outcome.kind != Outcome::Kind::done && phase_ != Phase::notice) {
+      failed_ = true;
       outbox_.offload_.lose(peer_, outcome.cause);
     }
+    queue_hook.unlink();
     in_transport_ = false;
     unfinished_.reset();
     if (length() > outbox_.offload_.limits().prompt || peer_.ready.empty()) peer_.away = false;
-    failed_ |= outcome.kind != Outcome::Kind::done;
     go_on();
   }
 
-  // The peer is lost. A buffer that the transport still uses cannot be given back yet.
+  // The peer is lost, and so reads no more. Not every provider ends what it has for such a peer.
   void abandon() {
     queue_hook.unlink();
-    answer_hook.unlink();
-    awaited_.reset();
-    alive_.reset();
+    unanswered_ = cancelling_ = false;
+    for (Share* share : {&awaited_, &alive_, &owed_, &bulk_, &unfinished_}) share->reset();
     failed_ = true;
-    if (buffered_) end_send();
+    release_number();
+    end_send();
     go_on();
   }
 
-  void end_send() {
-    lender_hook.unlink();
-    if (send_ == nullptr) return;
-    std::exchange(send_, nullptr)->end(failed_ ? peer_.loss.get() : nullptr);
+  // The message has been copied, and goes on without its send.
+  void end_send_early() {
+    if (send_ != nullptr) owe();
+    end_send();
   }
 
  private:
@@ -175,28 +201,71 @@ class TaggedOutbox::Dispatch final : public Ticket,
     }
   }
 
+  Index number() const { return static_cast<Index>(announcement_.number); }
+
+  TaggedEnvelope envelope_for_now() const {
+    const TaggedLimits& limits = outbox_.offload_.limits();
+    TaggedEnvelope envelope = envelope_;
+    const Index number = envelope.has_number() ? peer_.numbered.next() : 0;
+    // Messages that wait for their receives must leave room for those that they wait for.
+    if (length() > (outbox_.bulk_ < limits.sends / 2 ? limits.largest : limits.prompt) ||
+        number > TaggedEnvelope::largest_detail) {
+      envelope.manner = Manner::announced;
+    } else if (envelope.has_number()) {
+      envelope.detail = static_cast<std::uint8_t>(number);
+    }
+    return envelope;
+  }
+
   void note_departure() {
     const TaggedLimits& limits = outbox_.offload_.limits();
+    departed_ = true;
     ++peer_.sent;
-    if (envelope_.manner != Manner::plain) {
-      ++peer_.serial;
-      peer_.unanswered.push_back(*this);
-    }
-    if (peer_.sent == peer_.last_unwanted ||
-        (limits.unexpected != 0 && peer_.sent % limits.unexpected == 0)) {
+    unanswered_ = envelope_.awaits_answer();
+    numbered_ = envelope_.manner != Manner::eager;
+    if (numbered_) peer_.numbered.add(*this);
+    if (tidy_after_ || (limits.unexpected != 0 && peer_.sent % limits.unexpected == 0)) {
       peer_.urgent.push_back(
           *new Dispatch(outbox_, peer_, {.kind = Notice::Kind::tidy, .count = peer_.sent}, false));
     }
-    if (buffered_ && length() <= limits.prompt) end_send();
+    if (buffered_ && length() <= limits.prompt) end_send_early();
   }
 
+  void withdraw() {
+    const std::unique_ptr<Dispatch> self(this);
+    queue_hook.unlink();
+    if (admitted_) peer_.credit += charge();
+    send_->status_.cancelled = true;
+    end_send();
+    if (tidy_after_) outbox_.disown(peer_);
+    outbox_.push(peer_);
+  }
+
+  void owe() {
+    owed_.set(outbox_.owed_);
+    outbox_.offload_.engine().request_progress();
+  }
+
+  void release_number() {
+    if (std::exchange(numbered_, false)) peer_.numbered.remove(number());
+  }
+
+  void end_send() {
+    lender_hook.unlink();
+    if (send_ == nullptr) return;
+    send_->dispatch_ = nullptr;
+    std::exchange(send_, nullptr)->end(failed_ ? peer_.loss.get() : nullptr);
+  }
+
+  // A number is kept until a cancellation has its answer, lest that take a later message.
   void go_on() {
-    if (in_transport_ || answer_hook.is_linked()) return;
+    if (in_transport_ || unanswered_ || cancelling_) return;
     if (phase_ == Phase::stream && !bytes_.empty() && !failed_) {
       peer_.urgent.push_back(*this);
       outbox_.push(peer_);
       return;
     }
+    release_number();
     end_send();
     delete this;
   }
@@ -208,12 +277,19 @@ class TaggedOutbox::Dispatch final : public Ticket,
   TaggedEnvelope envelope_;
   Phase phase_ = Phase::envelope;
   bool buffered_ = false;  // its send may end before a receive has taken it
+  bool admitted_ = false;
+  bool departed_ = false;
+  bool numbered_ = false;
+  bool unanswered_ = false;
+  bool cancelling_ = false;
+  bool tidy_after_ = false;
   bool in_transport_ = false;
   bool failed_ = false;
   std::span<const std::byte> bytes_;  // of a stream, those that are yet to be sent
   std::uint64_t stream_tag_ = 0;
   Share alive_;
   Share awaited_;
+  Share owed_;
   Share bulk_;
   Share unfinished_;
   Staging staging_;
@@ -234,20 +310,28 @@ void TaggedOutbox::notify(TaggedPeer& peer, const Notice& notice, bool awaited) 
   push(peer);
 }
 
+void TaggedOutbox::cancel(Queued& message) { Dispatch::of(message).cancel(); }
+
 void TaggedOutbox::disown(TaggedPeer& peer) {
-  if (std::exchange(peer.last_unwanted, peer.started.messages) == peer.started.messages) return;
-  if (peer.sent == peer.last_unwanted) {
+  if (TaggedPeer::Queue& last = peer.starved.empty() ? peer.ready : peer.starved; !last.empty()) {
+    Dispatch::of(last.back()).tidy_after();
+  } else if (std::exchange(peer.disowned, peer.sent) != peer.sent) {
     notify(peer, {.kind = Notice::Kind::tidy, .count = peer.sent});
   }
 }
 
-void TaggedOutbox::taken(TaggedPeer& peer, const Notice& notice) {
-  for (Queued& each : peer.unanswered) {
-    Dispatch& dispatch = Dispatch::of(each);
-    if (dispatch.envelope() == notice.envelope) return dispatch.answered(notice);
-  }
-  if (peer.loss) return;
+TaggedOutbox::Dispatch* TaggedOutbox::find(const TaggedPeer& peer, Index number) {
+  if (Queued* message = peer.numbered.find(number)) return &Dispatch::of(*message);
+  if (peer.loss) return nullptr;
   fail(ErrorClass::intern, "process {} answered a message that was not sent", peer.id);
+}
+
+void TaggedOutbox::taken(TaggedPeer& peer, const Notice& notice) {
+  if (Dispatch* message = find(peer, notice.number)) message->answered(notice);
+}
+
+void TaggedOutbox::cancelled(TaggedPeer& peer, const Notice& notice) {
+  if (Dispatch* message = find(peer, notice.number)) message->cancelled(notice.count != 0);
 }
 
 void TaggedOutbox::receipt(TaggedPeer& peer, const Notice& notice) {
@@ -270,8 +354,11 @@ void TaggedOutbox::lose(TaggedPeer& peer) {
   abandon_all(peer.urgent);
   abandon_all(peer.ready);
   abandon_all(peer.starved);
-  abandon_all(peer.unanswered);
+  abandon_all(peer.in_transport);
   abandon_all(peer.lenders);
+  for (Index number = 0; number < peer.numbered.bound(); ++number) {
+    if (Queued* message = peer.numbered.find(number)) Dispatch::of(*message).abandon();
+  }
 }
 
 bool TaggedOutbox::transmit(TaggedPeer::Queue& queue) {
@@ -283,9 +370,8 @@ bool TaggedOutbox::transmit(TaggedPeer::Queue& queue) {
 bool TaggedOutbox::push(TaggedPeer& peer) {
   while (!peer.starved.empty()) {
     Dispatch& next = Dispatch::of(peer.starved.front());
-    if (peer.credit < credit_for(next.length())) break;
+    if (peer.credit < next.charge()) break;
     next.admit();
-    peer.credit -= credit_for(next.length());
     peer.starved.pop_front();
     peer.ready.push_back(next);
   }
@@ -297,7 +383,7 @@ bool TaggedOutbox::push(TaggedPeer& peer) {
     peer.urgent.push_back(*new Dispatch(*this, peer, plea, false));
   }
   moved |= transmit(peer.urgent);
-  while (peer.away && !peer.lenders.empty()) Dispatch::of(peer.lenders.front()).end_send();
+  while (peer.away && !peer.lenders.empty()) Dispatch::of(peer.lenders.front()).end_send_early();
 
   if (peer.urgent.empty() && peer.ready.empty() && peer.lenders.empty()) return moved;
   if (moved || !peer.backlog_hook.is_linked()) peer.stuck_since = Clock::now();
@@ -313,9 +399,7 @@ bool TaggedOutbox::lose_patience(TaggedPeer& peer, Clock::time_point now) const 
     log("{} has not connected to rank {} in {} s: it is computing or out of reach; still trying",
         offload_.transport().provider(), peer.id, settings().tcp_timeout);
   }
-  if (peer.lenders.empty() || stuck < (peer.reached ? patience : patience_for_a_connection)) {
-    return false;
-  }
+  if (peer.lenders.empty() || stuck < patience) return false;
   peer.away = true;
   return true;
 }

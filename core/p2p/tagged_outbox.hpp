@@ -13,6 +13,8 @@ class TaggedOutbox {
 
   // Carries out `send`, whose data and envelope are set.
   void start(TaggedPeer& peer, Send& send, bool synchronous);
+  // The send's status tells whether this worked.
+  static void cancel(Queued& message);
   // `awaited` is for a notice that the peer may need after this process has exited.
   void notify(TaggedPeer& peer, const Notice& notice, bool awaited = false);
   // Has the peer claim all that was started for it, and so drop what it will never receive.
@@ -20,6 +22,7 @@ class TaggedOutbox {
 
   // The peer's answers.
   void taken(TaggedPeer& peer, const Notice& notice);
+  void cancelled(TaggedPeer& peer, const Notice& notice);
   void receipt(TaggedPeer& peer, const Notice& notice);
   void tidied(TaggedPeer& peer, const Notice& notice);
   void lose(TaggedPeer& peer);
@@ -32,11 +35,15 @@ class TaggedOutbox {
   bool drained() const { return undelivered_ == 0; }
   bool has_messages() const { return messages_ > 0; }
   bool has_awaited_notices() const { return awaited_notices_ > 0; }
-  bool has_bulk() const { return bulk_ > 0; }
+  // Whether a peer needs something that no request of the program's stands for any more.
+  bool owes_deliveries() const { return owed_ > 0; }
+  int bulk() const { return bulk_; }
+  std::int64_t transmitted() const { return transmitted_; }
 
  private:
   class Dispatch;
 
+  static Dispatch* find(const TaggedPeer& peer, Index number);
   bool push(TaggedPeer& peer);
   bool transmit(TaggedPeer::Queue& queue);
   bool lose_patience(TaggedPeer& peer, Clock::time_point now) const;
@@ -46,6 +53,8 @@ class TaggedOutbox {
   int messages_ = 0;
   int undelivered_ = 0;
   int awaited_notices_ = 0;
+  int owed_ = 0;
+  std::int64_t transmitted_ = 0;
   int bulk_ = 0;        // operations in the transport that end only once the peer has received them
   int unfinished_ = 0;  // sends that the transport has
 };

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "core/p2p/channel.hpp"
+#include "core/p2p/numbering.hpp"
 #include "core/p2p/room.hpp"
 #include "core/p2p/tag_layout.hpp"
 
@@ -11,27 +12,31 @@ namespace weft {
 // What two processes tell each other beside their messages. Notices need no credit.
 struct Notice {
   enum class Kind : std::uint32_t {
-    taken,    // a receive has taken the message with `envelope`, and wants `bytes` on `stream`
-    receipt,  // returns `bytes` of credit; `count` messages have come in all
-    starved,  // the sender has no credit left, having seen `count` receipts
-    tidy,     // `count` messages have been sent, and any that are unexpected should be claimed
-    tidied,   // and they have been
-    query,    // asks for a receipt for the `count` messages that came before
-    inquiry,  // these two are as the packets of their names
-    finished,
+    taken,      // a receive has taken message `number`, and wants `bytes` on `stream`
+    cancel,     // the sender would take back message `number`, which has this `context` and `tag`
+    cancelled,  // the answer to that; `count` is 1 if it worked
+    receipt,    // returns `bytes` of credit; `count` messages have come in all
+    starved,    // the sender has no credit left, having seen `count` receipts
+    tidy,       // `count` messages have been sent, and any that are unexpected should be claimed
+    tidied,     // and they have been
+    query,      // asks for a receipt for the `count` messages that came before
+    signal,
   };
 
   Kind kind;
-  std::uint32_t stream = 0;
-  TaggedEnvelope envelope{};
+  Index number = 0;
+  Index stream = 0;
+  ContextId context = 0;
+  int tag = 0;
+  Signal signal{};
   Count bytes = 0;
   std::uint64_t count = 0;
 };
 
-// Stands in for a longer message, so a receive that it does not fit is truncated either way.
+// Stands in for a message that is too long for the transport, or whose number fits no label.
 struct Announcement {
   Count length = 0;
-  std::uint64_t sender = 0;  // a PeerId, for a receiver that has freed the communicator
+  std::uint64_t number = 0;
 };
 
 // A message's bytes in one run, for a transport that knows no datatypes.
@@ -52,14 +57,18 @@ class Staging {
 
 inline constexpr std::size_t ticket_block_size = 384;
 
-// The bytes of a large message stay with its sender, so only its envelope is charged for.
-inline Count credit_for(Count length) { return charge_for(length <= eager_limit ? length : 0); }
+// A label gives an eager message's length in these units. Any other takes credit for its envelope
+// alone, since its send is still open.
+inline constexpr Count credit_unit = 256;
+
+inline Count credit_for(const TaggedEnvelope& envelope) {
+  return charge_for(envelope.has_number() ? 0 : envelope.detail * credit_unit);
+}
 
 // The places that something to be sent can have in the lists of its peer.
 struct Queued {
   SelfUnlinkingHook queue_hook;
   SelfUnlinkingHook lender_hook;
-  SelfUnlinkingHook answer_hook;
 };
 
 // What this process knows about its traffic with one peer of a tagged transport.
@@ -72,16 +81,16 @@ struct TaggedPeer {
   Queue starved;  // wait for credit
   Queue ready;    // wait for room in the transport
   Queue urgent;   // notices and streams, which may overtake messages
+  Queue in_transport;
   List<Queued, SelfUnlinkingHook, &Queued::lender_hook> lenders;  // copied, with sends still open
-  List<Queued, SelfUnlinkingHook, &Queued::answer_hook> unanswered;
+  Numbering<Queued> numbered;  // have left, and the peer may yet name them
   Count credit = first_allowance;
   Tally started;
   std::uint64_t sent = 0;
   std::uint64_t confirmed = 0;
   std::uint64_t tidied = 0;
-  std::uint64_t last_unwanted = 0;  // messages up to this one may never meet a receive
+  std::uint64_t disowned = 0;  // `sent` at the last `disown`
   std::uint64_t receipts_seen = 0;
-  std::uint8_t serial = 0;
   bool said_starved = false;
   bool reached = false;  // the transport has taken something for it
   bool away = false;     // it has kept a lender waiting, and nothing has moved since

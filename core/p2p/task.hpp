@@ -23,6 +23,8 @@ class Task {
   // the task, but it must not wait. While a callback has the lock released, progress can run the
   // same task again. An exception from it ends the job.
   virtual void run() = 0;
+  // Whether `run` may reach a callback of the program's, and so must wait for one of its threads.
+  virtual bool calls_program() const { return false; }
 
   SelfUnlinkingHook ready_hook;
 

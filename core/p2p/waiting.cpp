@@ -26,6 +26,7 @@ constexpr int spins_per_clock_reading = 32;
 constexpr Clock::duration first_sleep = 200us;
 constexpr Clock::duration longest_sleep = 100ms;
 constexpr Clock::duration longest_sleep_with_starving_senders = 5ms;
+constexpr Clock::duration longest_sleep_without_descriptor = 1ms;
 
 // A program that computes between its tests should not lose the core at each one.
 constexpr int empty_polls_per_yield = 16;
@@ -69,18 +70,24 @@ void Waiting::block(const Condition& over) {
   wait_out(over, blocked_since);
   stirred_ = true;
   if (engine_.surroundings().times_waits) time_blocked_ += Clock::now() - blocked_since;
-  add_under_lock(visits_, 1);
+  ++ended_waits_;
+  note_visit();
   add_under_lock(blocked_, -1);
 }
 
 void Waiting::stand_in(Condition over) {
   wake_others_on_release();
+  engine_.enter_background();
   while (!over()) {
     if (!engine_.progress(Look::quick) && !has_sleeper_) sleep(over, std::nullopt);
     const Unlocked unlocked;
     give_way();
   }
+  engine_.leave_background();
+  stirred_ = true;
 }
+
+bool Waiting::has_stand_in() const { return engine_.has_background(); }
 
 void Waiting::wait_out(const Condition& over, Clock::time_point blocked_since) {
   const Clock::duration spinning = engine_.surroundings().crowded() ? 0us : spin_time;
@@ -134,13 +141,13 @@ void Waiting::wait_out(const Condition& over, Clock::time_point blocked_since) {
 
 void Waiting::sleep(const Condition& over, std::optional<Clock::time_point> blocked_since) try {
   if (engine_.outbox().return_buffers()) return;
-  if (engine_lock::enabled && !alarm_) {
-    alarm_ = Descriptor(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "make an event descriptor");
-  }
+  if (engine_lock::enabled && !alarm_) alarm_ = Descriptor(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
+  bool can_be_woken = alarm_ || !engine_lock::enabled;
   boost::container::small_vector<pollfd, 8> watched{{engine_.surroundings().lifeline, POLLRDHUP, 0},
                                                     {alarm_.get(), POLLIN, 0}};
   for (const auto& transport : engine_.transports()) {
     watched.push_back({transport->begin_sleep(), POLLIN, 0});
+    can_be_woken &= watched.back().fd >= 0;
   }
   has_sleeper_ = true;
 
@@ -148,6 +155,7 @@ void Waiting::sleep(const Condition& over, std::optional<Clock::time_point> bloc
   for (auto span = first_sleep; ready == 0; span = std::min(span * 8, longest_sleep)) {
     if (blocked_since) relieve_senders(*blocked_since);
     const bool moved = engine_.progress(Look::thorough);
+    has_new_work_ = false;
     stirred_ |= moved;
     if (moved || over() || idler_ != nullptr) break;
     if (blocked_since) report_lull(over);
@@ -155,6 +163,7 @@ void Waiting::sleep(const Condition& over, std::optional<Clock::time_point> bloc
     if (engine_.inbox().has_starving_senders()) {
       span = std::min(span, longest_sleep_with_starving_senders);
     }
+    if (!can_be_woken) span = std::min(span, longest_sleep_without_descriptor);
     const timespec timeout{.tv_sec = 0, .tv_nsec = std::chrono::nanoseconds(span).count()};
     sleeper_thread_ = std::this_thread::get_id();
     sleeper_ = &over;
@@ -218,7 +227,7 @@ void Waiting::wake_others() {
   if (!poller_coming && !followers_.empty()) followers_.pop_front_and_dispose(wake);
 
   if (sleeper_thread_ == std::thread::id() || sleeper_thread_ == std::this_thread::get_id()) return;
-  if ((*sleeper_)() || engine_.has_work() || engine_.outbox().in_burst() ||
+  if ((*sleeper_)() || has_new_work_ || engine_.has_work() || engine_.outbox().in_burst() ||
       engine_.inbox().has_starving_senders()) {
     sleeper_thread_ = {};
     eventfd_write(alarm_.get(), 1);
@@ -226,13 +235,14 @@ void Waiting::wake_others() {
 }
 
 void Waiting::after_poll(bool moved) {
-  add_under_lock(visits_, 1);
+  note_visit();
   relieve_senders(Clock::time_point::max());
   if (moved) {
     empty_polls_ = 0;
   } else if (++empty_polls_ == empty_polls_per_yield) {
     empty_polls_ = 0;
-    if (engine_.surroundings().crowded() || engine_lock::enabled) engine_.give_turn();
+    // A yield to a thread that only computes would cost a whole time slice.
+    if (engine_.surroundings().crowded() || engine_lock::wanted()) engine_.give_turn();
   }
 }
 

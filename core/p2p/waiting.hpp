@@ -43,7 +43,16 @@ class Waiting {
   // Summed over threads, if the surroundings ask for it.
   Clock::duration time_blocked() const { return time_blocked_; }
 
-  // Changes whenever a caller ends a wait or polls; empty while one waits. It can be
+  // Counts the waits that outlasted their first turns.
+  std::uint32_t ended_waits() const { return ended_waits_; }
+  // Has a thread that sleeps look again.
+  void note_new_work() { has_new_work_ = true; }
+
+  // The engine lock keeps writers apart, so this needs no atomic instruction.
+  void note_visit() {
+    visits_.store(visits_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+  }
+  // Changes whenever a caller waits or polls; empty while one waits. It can be
   // read without the lock.
   std::optional<std::uint32_t> visits() const {
     if (blocked_.load(std::memory_order_relaxed) > 0) return std::nullopt;
@@ -52,6 +61,7 @@ class Waiting {
   // Makes progress for callers that are away, and sleeps as soon as nothing moves. It never keeps
   // one that comes back from polling; the condition should hold from then on.
   void stand_in(Condition over);
+  bool has_stand_in() const;
 
  private:
   struct Follower {
@@ -79,6 +89,8 @@ class Waiting {
   const Condition* sleeper_ = nullptr;
   Descriptor alarm_;
   List<Follower, ListHook, &Follower::hook> followers_;
+  bool has_new_work_ = false;
+  std::uint32_t ended_waits_ = 0;
   int empty_polls_ = 0;
   bool stirred_ = true;  // since `lull_since_`, something has moved or a wait has begun or ended
   Clock::time_point lull_since_;

@@ -19,7 +19,7 @@ std::vector<std::byte> Testimony::encode() const {
   dss::Buffer buffer;
   buffer.pack(still).pack(site.call).pack(site.file).pack(site.offset);
   buffer.pack(collective.communicator_id).pack(collective.communicator_name);
-  buffer.pack(collective.size).pack(collective.number);
+  buffer.pack(collective.size).pack(collective.number).pack(in_flight).pack(unconfirmed);
   for (const std::string& line : lines) buffer.pack(line);
   return {buffer.bytes().begin(), buffer.bytes().end()};
 }
@@ -30,7 +30,9 @@ Testimony Testimony::decode(std::span<const std::byte> bytes) {
   Testimony testimony{buffer.unpack<bool>(),
                       {word(), word(), buffer.unpack<std::uint64_t>()},
                       {word(), word(), buffer.unpack<int>(), buffer.unpack<int>()},
-                      {}};
+                      {},
+                      buffer.unpack<std::int64_t>(),
+                      buffer.unpack<std::int64_t>()};
   while (buffer.unread() > 0) testimony.lines.push_back(word());
   return testimony;
 }

@@ -29,6 +29,10 @@ struct Testimony {
   CallSite site;
   CollectiveId collective;
   std::vector<std::string> lines;  // what it waits for, and what has come in vain
+  // A provider does not tell what it is moving. Summed over the ranks, these are above 0 while a
+  // message is on its way, or the word that it has been received.
+  std::int64_t in_flight = 0;
+  std::int64_t unconfirmed = 0;
 
   std::vector<std::byte> encode() const;
   static Testimony decode(std::span<const std::byte> bytes);

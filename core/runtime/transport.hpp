@@ -97,6 +97,10 @@ class Sink {
   // Packets to or from this peer have been lost, and no more will be carried.
   virtual void lose(PeerId peer, std::string_view cause) = 0;
 
+  // The transport has taken a packet that it cannot pass on now. It will be polled for as long as
+  // it `holds_packets`, even if the program makes no further call.
+  virtual void request_progress() {}
+
  protected:
   ~Sink() = default;
 };
@@ -131,12 +135,14 @@ class Transport {
   // Delivers what has arrived and pushes out what is held. Returns whether anything moved.
   virtual bool poll(Look look) = 0;
 
+  // Whether some packet taken will leave only if the transport is polled.
+  virtual bool holds_packets() { return false; }
   // Whether every packet taken would still arrive if this process exited now.
   virtual bool drained() = 0;
 
   // Returns a descriptor that, until `end_sleep`, becomes readable when a packet arrives, a held
-  // one can move, or a link that refused has room; or -1. The caller polls once more after this,
-  // and then sleeps for a bounded time.
+  // one can move, or a link that refused has room; or -1 if it can only be polled. The caller polls
+  // once more after this, and then sleeps for a bounded time.
   virtual int begin_sleep() = 0;
   virtual void end_sleep() = 0;
 };

@@ -19,12 +19,8 @@ constexpr std::size_t inquiries_per_finisher = 4;
 bool add_senders(const Pending& pending, bool alone, std::vector<PeerId>& senders) {
   // The other lanes are served by a rank that is in Finalize too.
   if (pending.is_send || (pending.lane != Lane::user && !is_collective(pending.lane))) return false;
-  const int source = pending.envelope.source;
-  const int first = source == any_source ? 0 : source;
-  const int end = source == any_source ? pending.partners().size() : source + 1;
   const std::size_t before = senders.size();
-  for (int rank = first; rank < end; ++rank) {
-    const PeerId peer = pending.partners()[rank];
+  for (const PeerId peer : pending.peers()) {
     if (process_job->is_guest(peer) || (peer == process_job->self() && !alone)) return false;
     if (peer != process_job->self()) senders.push_back(peer);
   }
@@ -67,10 +63,15 @@ std::string near_miss(Engine& engine, const Pending& pending) {
 }  // namespace
 
 void end_if_hopeless(Engine& engine, const Needs& needs, bool alone) {
+  // Another thread can cancel a request that has a handle, though no collective's.
+  const bool may_be_cancelled = !alone && std::ranges::any_of(needs.requests, [](auto* request) {
+    return request->index() != Request::finished_index;
+  });
   std::vector<Pending> all;
   std::vector<PeerId> senders;
   for (const std::optional<Pending>& pending : pending_of(engine, needs)) {
     if (!pending || !add_senders(*pending, alone, senders)) return;
+    if (may_be_cancelled && pending->lane == Lane::user) return;
     all.push_back(*pending);
   }
   std::ranges::sort(senders);

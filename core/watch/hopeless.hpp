@@ -7,7 +7,7 @@ namespace weft {
 class Engine;
 
 // Fails a wait for messages whose possible senders have all finished, and asks those of them that
-// might have. `alone` says that no other thread could send this process a message.
+// might have. `alone` says that no other thread could call MPI.
 void end_if_hopeless(Engine& engine, const Needs& needs, bool alone);
 
 }  // namespace weft

@@ -35,6 +35,13 @@ std::string describe_tag(int tag) { return tag == any_tag ? "any tag" : text("ta
 
 }  // namespace
 
+std::vector<PeerId> Pending::peers() const {
+  if (envelope.source != any_source) return {partners()[envelope.source]};
+  std::vector<PeerId> all(partners().size());
+  for (int rank = 0; rank < partners().size(); ++rank) all[rank] = partners()[rank];
+  return all;
+}
+
 void Pending::fail(const Error& cause) const {
   if (receive != nullptr) return receive->give_up(cause);
   probe->failure = std::make_unique<Error>(cause);

@@ -17,6 +17,8 @@ class Receive;
 // A receive or probe that no message has matched, or a send that has not ended.
 struct Pending {
   const PeerList& partners() const { return *context->partners(lane); }
+  // Those whose message or receive could end it.
+  std::vector<PeerId> peers() const;
   // Ends a receive or probe with an error.
   void fail(const Error& cause) const;
 

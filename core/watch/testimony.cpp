@@ -5,6 +5,7 @@
 #include "core/comm/comm.hpp"
 #include "core/comm/world.hpp"
 #include "core/p2p/engine.hpp"
+#include "core/p2p/offload.hpp"
 #include "core/watch/call_site.hpp"
 #include "core/watch/pending.hpp"
 
@@ -63,6 +64,10 @@ Testimony describe_lull(Engine& engine, const Lull& lull) {
   testimony.site = find_call_site();
   add_waits(engine, lull, testimony);
   add_strays(engine, testimony);
+  if (const Offload* offload = engine.offload()) {
+    testimony.in_flight = offload->in_flight();
+    testimony.unconfirmed = offload->unconfirmed();
+  }
   return testimony;
 }
 

@@ -8,9 +8,6 @@ namespace weft {
 // find a deadlock.
 class Watch {
  public:
-  // Whether the program may call MPI from several threads at once.
-  static inline bool threaded = false;
-
   explicit Watch(Engine& engine) : engine_(engine) {}
   void operator()(const Lull& lull);
 

@@ -18,6 +18,9 @@ WANTED = ["p2p/order_*", "p2p/probe", "p2p/truncation*", "p2p/cancel_*", "p2p/de
           "threads/matched_probes_share_out_messages", "threads/threads_wake_each_other",
           "datatypes/partial_receive", "datatypes/negative_and_zero_strides",
           "datatypes/types_freed_during_long_transfers", "sessions/sessions_in_succession",
+          "p2p/many_*", "p2p/*_arrive_unaided", "p2p/callbacks_stay_on_the_only_thread",
+          "p2p/flood_waits_with_its_receiver", "p2p/flow_control_lets_a_chain_of_waits_through",
+          "p2p/truncated_messages_return_their_credit",
           "comm/freed_while_in_use", "dynamic/death_ends_*collectives"]
 ALL = read_cases(Path(__file__).parent.parent / "mpi")
 CASES = [case.name for case in ALL

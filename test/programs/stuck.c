@@ -128,6 +128,73 @@ static void threads_late(void) {
   pthread_join(thread, NULL);
 }
 
+static void* wait_until_cancelled(void* request) {
+  MPI_Status status;
+  MPI_Wait(request, &status);
+  MPI_Test_cancelled(&status, &value);
+  return NULL;
+}
+
+// The sender has finished, and another thread ends the wait.
+static void threads_cancel(void) {
+  if (me != 0) return;
+  pthread_t thread;
+  MPI_Request request, copy;
+  MPI_Irecv(large, 1, MPI_INT, 1, 0, WORLD, &request);
+  copy = request;
+  pthread_create(&thread, NULL, wait_until_cancelled, &copy);
+  sleep(long_while);
+  MPI_Cancel(&request);
+  pthread_join(thread, NULL);
+  if (!value) exit(3);
+}
+
+static void slow_sum(void* in, void* inout, int* count, MPI_Datatype* type) {
+  sleep(long_while);
+  *(int*)inout += *(int*)in;
+}
+
+// The window gives Weft a thread, which is awake when the operands arrive.
+static void slow_callback(void) {
+  int one = 1, sum = 0;
+  MPI_Win win;
+  MPI_Op op;
+  MPI_Request request;
+  MPI_Win_create(&value, sizeof value, 1, MPI_INFO_NULL, WORLD, &win);
+  MPI_Op_create(slow_sum, 1, &op);
+  MPI_Iallreduce(&one, &sum, 1, MPI_INT, op, WORLD, &request);
+  usleep(200000);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  MPI_Win_free(&win);
+  if (sum != ranks) exit(3);
+}
+
+// The same thread is in the middle of a write, which the test has made slow.
+static void slow_write(void) {
+  MPI_Win win;
+  MPI_File file;
+  MPI_Request request;
+  MPI_Win_create(&value, sizeof value, 1, MPI_INFO_NULL, WORLD, &win);
+  MPI_File_open(WORLD, "slow", MPI_MODE_CREATE | MPI_MODE_WRONLY, MPI_INFO_NULL, &file);
+  MPI_File_iwrite_at_all(file, me, large, 1, MPI_BYTE, &request);
+  usleep(200000);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  MPI_File_close(&file);
+  MPI_Win_free(&win);
+}
+
+// One message to a posted receive, and one to a wildcard, over a link made slow.
+static void slow_link(void) {
+  large[sizeof large - 1] = me == 0 ? 7 : 0;
+  MPI_Barrier(WORLD);
+  for (int i = 0; i < 2; ++i) {
+    if (me == 0) MPI_Send(large, sizeof large, MPI_BYTE, 1, 0, WORLD);
+    if (me == 1)
+      MPI_Recv(large, sizeof large, MPI_BYTE, i ? MPI_ANY_SOURCE : 0, 0, WORLD, MPI_STATUS_IGNORE);
+  }
+  if (large[sizeof large - 1] != 7) exit(3);
+}
+
 static void acceptor(void) {
   char port[MPI_MAX_PORT_NAME];
   MPI_Info info;
@@ -259,6 +326,10 @@ static const struct {
               SCENE(sleeper),
               SCENE(poller),
               SCENE(threads_late),
+              SCENE(threads_cancel),
+              SCENE(slow_callback),
+              SCENE(slow_write),
+              SCENE(slow_link),
               SCENE(acceptor),
               SCENE(relay),
               SCENE(unawaited),

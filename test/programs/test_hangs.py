@@ -75,8 +75,27 @@ def test_threads_that_are_all_blocked_are_a_deadlock(run, stuck):
 
 def test_a_wait_that_will_end_is_left_alone(run, stuck, transport):
     scenes = {"sleeper": 4, "poller": 2, "threads_late": 2, "acceptor": 2, "relay": 2,
-              "unawaited": 3, "from_callback": 2}
+              "unawaited": 3, "from_callback": 2, "threads_cancel": 2, "slow_callback": 2}
     assert play(run, stuck, scenes, env=transport) == dict.fromkeys(scenes, "")
+
+
+def test_a_slow_write_is_no_deadlock(run, source, stuck, tmp_path):
+    preload = tmp_path / "slow_disk.so"
+    run("cc", "-shared", "-fPIC", source / "test/programs/slow_disk.c", "-o", preload)
+    done = run("weftrun", "-n", 2, stuck, "slow_write", cwd=tmp_path, env={"LD_PRELOAD": preload})
+    assert set(done.stderr.splitlines()) == {"slow write on weft-progress"}
+
+
+@pytest.mark.parametrize("path", ["tcp", "rxm"])
+def test_a_slow_link_is_no_deadlock(run, stuck, providers, path):
+    """Each of the two messages takes four seconds."""
+    if run("unshare", "--net", "true", status=None).returncode:
+        pytest.skip("a slow link: this user may not make namespaces")
+    script = ('ip link set lo up mtu 1500 && '
+              'tc qdisc add dev lo root tbf rate 2mbit burst 16k latency 50ms && exec "$@"')
+    done = run("unshare", "--net", "sh", "-c", script, "sh", "weftrun", "-n", 2, stuck,
+               "slow_link", env=providers.get(path, {"WEFT_TRANSPORTS": path}))
+    assert done.stderr == ""
 
 
 def test_a_stopped_rank_is_no_deadlock(run, actor):

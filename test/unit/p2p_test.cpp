@@ -53,6 +53,13 @@ struct Incoming {
   Receive request;
 };
 
+template <class End>
+struct FromLap : End {
+  FromLap(std::byte* memory, std::uint32_t lap) : End(memory, 4096) {
+    this->blank_stamp_ = End::stamp_of_lap(lap);
+  }
+};
+
 void require_got(const Incoming& receive, const Outgoing& message) {
   REQUIRE(receive.request.done());
   REQUIRE(message.request.done());
@@ -257,6 +264,32 @@ TEST_CASE("messages for a closed context do not reach the next one in its slot")
   CHECK(try_probe(successor, any_source, any_tag) == nullptr);
 }
 
+TEST_CASE("a context's id is not given out again until all others have been") {
+  const ContextId mask = GENERATE(ContextId{0xffffff}, ~ContextId{0});
+  FakeNetwork network(1, 5);
+  Context& context = network.teams[0].context();
+  std::array<Matcher, lane_count> lanes;
+  ContextTable table;
+  table.narrow_ids(mask);
+  std::vector<ContextId> ids(mask == ~ContextId{0} ? 10000 : 8 * max_contexts);
+  for (ContextId& id : ids) table.remove(id = table.add(context, lanes.data()));
+  std::ranges::sort(ids);
+  CHECK((std::ranges::adjacent_find(ids) == ids.end()));
+  CHECK(ids.back() <= mask);
+  CHECK_FALSE(table.full());
+  CHECK(table.find(table.add(context, lanes.data())) == lanes.data());
+}
+
+TEST_CASE("the budget creeps up while it is spent, and doubles for a deadlock") {
+  BufferBudget budget;
+  const Clock::time_point start = Clock::now();
+  CHECK(budget.take(1 << 30, start) == 32 << 20);
+  CHECK(budget.take(1 << 30, start + 900ms) == 0);
+  CHECK(budget.take(1 << 30, start + 1h) == 8 << 20);
+  budget.double_limit();
+  CHECK(budget.take(1 << 30, start + 1h) == 40 << 20);
+}
+
 TEST_CASE("a lost peer fails what was under way and what comes later") {
   FakeNetwork network(2, 6);
   network.forbids_direct_copies = true;
@@ -411,14 +444,17 @@ TEST_CASE("a copy in pieces moves just its bytes, at any alignment") {
 TEST_CASE("a ring never takes old payload for a stamp, and fills without overrunning") {
   std::vector<Record> lines(64);
   auto* memory = reinterpret_cast<std::byte*>(lines.data());
-  RingWriter writer(memory, 4096);
-  RingReader reader(memory, 4096);
+  // The second ring passes the lap whose number wraps round.
+  const std::uint32_t first_lap = GENERATE(1U, UINT32_MAX - 20);
+  FromLap<RingWriter> writer(memory, first_lap);
+  FromLap<RingReader> reader(memory, first_lap);
   std::mt19937 random(7);
   std::deque<std::vector<Stamp>> in_ring;
   int refusals = 0;
   for (int step = 0; step < 20000; ++step) {
     if (random() % 100 < (step / 200 % 2 == 0 ? 80U : 20U)) {
-      const auto next_lap = static_cast<std::uint32_t>(writer.written() / reader.lines() + 2);
+      const auto next_lap =
+          static_cast<std::uint32_t>(writer.written() / reader.lines() + first_lap + 1);
       const std::vector<Stamp> payload(1 + random() % (writer.longest_payload() / 8),
                                        {static_cast<std::uint16_t>(step), 0, next_lap});
       const std::size_t size = payload.size() * sizeof(Stamp);

@@ -12,7 +12,8 @@ namespace weft::weftrun {
 //
 // A rank says that it has stalled once all that it sent has left and only a message could wake it.
 // When every rank has said so, each is summoned, looks for messages again, and testifies whether it
-// has been still since. If all have, nothing was in flight at the summons, and nobody could send.
+// has been still since. If all have, and their counts leave nothing in a provider, nothing was in
+// flight at the summons, and nobody could send.
 class Inquest {
  public:
   void hear_stall(int rank);
@@ -35,7 +36,8 @@ class Inquest {
   std::set<int> stalled_;
   std::set<int> summoned_;
   std::map<int, Testimony> testimonies_;
-  bool unrefuted_ = false;  // a round is open, and no rank has stirred since it began
+  bool unrefuted_ = false;    // a round is open, and no rank has stirred since it began
+  bool awaits_news_ = false;  // something is in flight, and a rank will stir when it arrives
 };
 
 }  // namespace weft::weftrun

@@ -151,6 +151,7 @@ class StreamConnection final : public Connection, tcp::Inbox::Reader {
     return true;
   }
 
+  bool holds_packets() const override { return out_.waiting() > 0; }
   void greet() override { signal(Signal::greeting); }
 
   std::unique_ptr<Farewell> part() override {
@@ -175,6 +176,7 @@ class StreamConnection final : public Connection, tcp::Inbox::Reader {
     out_.write(wire_.socket(),
                {tcp::Frame::Kind::packet, static_cast<std::uint32_t>(payload.size()), header},
                payload);
+    if (holds_packets()) hub_.sink.request_progress();
     watch();
   }
 

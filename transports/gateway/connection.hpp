@@ -30,6 +30,7 @@ class Connection : public Link, public Watcher {
   virtual void greet() = 0;
   // Says that this process is leaving in good order. Null if nothing needs to stay open.
   virtual std::unique_ptr<Farewell> part() = 0;
+  virtual bool holds_packets() const { return false; }
   virtual void set_asleep(bool /*asleep*/) {}
   // Called about once a second.
   virtual void check_health();

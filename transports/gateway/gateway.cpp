@@ -77,6 +77,13 @@ class GatewayTransport final : public Transport,
     return moved;
   }
 
+  bool holds_packets() override {
+    return !drained() || std::ranges::any_of(guests_, [](const auto& entry) {
+      const Connection* connection = entry.second.connection();
+      return connection != nullptr && connection->holds_packets();
+    });
+  }
+
   bool drained() override {
     return std::ranges::all_of(farewells_,
                                [](const auto& farewell) { return farewell->drained(); });

@@ -70,14 +70,16 @@ class ShmTransport final : public Transport {
     return moved;
   }
 
-  int begin_sleep() override {
+  int begin_sleep() override try {
     station_->fall_asleep();
     return station_->doorbell().descriptor();
+  } catch (const Error&) {
+    return -1;  // There is no descriptor left for a doorbell.
   }
 
   void end_sleep() override {
     station_->wake_up();
-    station_->doorbell().silence();
+    if (station_->has_doorbell()) station_->doorbell().silence();
   }
 
  private:

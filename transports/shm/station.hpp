@@ -22,6 +22,7 @@ class Station {
     return *pool_;
   }
 
+  bool has_doorbell() const { return doorbell_ != nullptr; }
   const Doorbell& doorbell() {
     if (doorbell_ == nullptr) doorbell_ = &own_doorbell_.emplace();
     return *doorbell_;

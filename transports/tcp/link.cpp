@@ -54,10 +54,24 @@ Count PeerLink::send(Header header, const Data& data, Count offset, Pace pace) {
     out.append(frame, payload);
   } else {
     out.write(writer_->socket, frame, payload);
+    note_held_packets();
   }
   if (out.waiting() > 0) make_due();
   may_leave_ = false;
   return static_cast<Count>(size);
+}
+
+// An address may lead to another process on another host, and then the call is made again.
+bool PeerLink::holds_packets() const {
+  return !is_broken() && (made_.out.waiting() > 0 || accepted_.out.waiting() > 0 ||
+                          (call_ && !hub_.job.shares_host(peer_)));
+}
+
+void PeerLink::note_held_packets() {
+  if (!holds_packets()) [[likely]]
+    return;
+  hub_.holding.insert(this);
+  hub_.sink->request_progress();
 }
 
 bool PeerLink::continues_burst(Pace pace, std::size_t size) {
@@ -166,6 +180,7 @@ bool PeerLink::serve(Look look) {
     moved |= connection->out.flush(connection->socket);
     moved |= read(*connection, look);
   }
+  note_held_packets();
   watch();
   return moved;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -34,6 +35,7 @@ struct Hub {
 
   std::vector<PeerLink*> active{};  // links that have begun to connect and not been closed
   std::vector<PeerLink*> due{};     // links to serve at the next poll, whatever their sockets say
+  std::set<PeerLink*> holding{};    // has every link that holds packets past a burst
   bool reads_directly = true;
   bool satisfied = false;      // the sink has asked this poll to return
   std::uint64_t polls = 0;     // a burst of sends lasts until this changes
@@ -63,6 +65,7 @@ class PeerLink final : public Link, public Watcher, Inbox::Reader {
   void watch();
   // Called about once a second.
   void check_health();
+  bool holds_packets() const;
   bool drained();
 
  private:
@@ -83,6 +86,7 @@ class PeerLink final : public Link, public Watcher, Inbox::Reader {
   std::byte* landing(const Frame& frame) override;
 
   void activate();
+  void note_held_packets();
   void start_call();
   bool advance_call(std::chrono::milliseconds patience);
   bool hear_welcome();

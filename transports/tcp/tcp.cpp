@@ -56,6 +56,12 @@ class TcpTransport final : public Transport {
     return moved;
   }
 
+  bool holds_packets() override {
+    auto& links = hub_.holding;
+    while (!links.empty() && !(*links.begin())->holds_packets()) links.erase(links.begin());
+    return !links.empty();
+  }
+
   bool drained() override {
     bool all = true;
     for (PeerLink* link : hub_.active) all &= link->drained();

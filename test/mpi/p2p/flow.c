@@ -41,6 +41,52 @@ CASE(flood_is_slowed_down, "3.5", RANKS(2), PROMISE) {
   CHECK(peak_mib() - before <= 64);
 }
 
+// Rank 1 waits for rank 2, which needs nothing from the flood.
+CASE(flood_waits_with_its_receiver, "3.5", RANKS(3), PROMISE) {
+  MPI_Barrier(WORLD);
+  const long before = peak_mib();
+  if (me == 0) send_numbered(30000, 8000);
+  if (me == 2) sleep_ms(1500), send_int(5, 1, 1, WORLD);
+  if (me == 1) {
+    CHECK_EQ(receive_int(2, 1, WORLD), 5);
+    receive_numbered(30000, 8000);
+  }
+  context("grew by %ld MiB", peak_mib() - before);
+  CHECK(peak_mib() - before <= 150);
+}
+
+// Here rank 2 waits for the flood to end, so it all has to be buffered.
+CASE(flow_control_lets_a_chain_of_waits_through, "3.5", RANKS(3), PROMISE) {
+  const double start = MPI_Wtime();
+  if (me == 0) send_numbered(40000, 8000), send_int(5, 2, 1, WORLD);
+  if (me == 2) send_int(receive_int(MPI_ANY_SOURCE, 1, WORLD), 1, 1, WORLD);
+  if (me == 1) {
+    CHECK_EQ(receive_int(2, 1, WORLD), 5);
+    // With no proof that it is needed, this much would be allowed only after 35 s.
+    CHECK(MPI_Wtime() - start < 30);
+    receive_numbered(40000, 8000);
+  }
+}
+
+// 200 MiB of credit would take 20 s to come by other means.
+CASE(truncated_messages_return_their_credit, "3.2.4", RANKS(2), PROMISE) {
+  enum { MESSAGES = 25000, BYTES = 8000 };
+  static char data[BYTES];
+  const double start = MPI_Wtime();
+  return_errors();
+  for (int i = 0; i < MESSAGES; ++i) {
+    if (me == 0) MPI_Send(data, BYTES, MPI_BYTE, 1, 0, WORLD);
+    if (me == 0) continue;
+    MPI_Request request;
+    int code = MPI_Irecv(data, 100, MPI_BYTE, 0, 0, WORLD, &request);
+    for (int done = 0; !done && code == MPI_SUCCESS;) {
+      code = MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+    }
+    CHECK_CLASS(code, MPI_ERR_TRUNCATE);
+  }
+  CHECK(MPI_Wtime() - start < 18);
+}
+
 CASE(sends_complete_while_receiver_is_away, "3.4", RANKS(2), PROMISE) {
   if (me == 0) {
     send_numbered(16, 65536);

@@ -14,8 +14,7 @@ TEST_CASE("an envelope survives each layout, and fits only its own patterns", "[
   const int bits = GENERATE(48, 57, 58, 60, 63, 64);
   const TagLayout layout(bits);
   const std::uint64_t beyond = bits == 64 ? 0 : ~std::uint64_t{0} << bits;
-  REQUIRE(layout.context_mask() >> (lane_bits + slot_bits) >=
-          (1U << TagLayout::least_generation_bits) - 1);
+  REQUIRE(layout.context_mask() >> (lane_bits + slot_bits) >= 7);
   REQUIRE(((layout.stream_tag(UINT32_MAX) | layout.every_message().ignored) & beyond) == 0);
   REQUIRE(!takes(layout.every_message(), layout.notice_tag()));
   REQUIRE(!takes(layout.every_message(), layout.stream_tag(UINT32_MAX)));
@@ -26,10 +25,10 @@ TEST_CASE("an envelope survives each layout, and fits only its own patterns", "[
   for (const int tag : {0, 1, (1 << 21) - 2, (1 << 21) - 1, 1 << 21, 1 << 30, tag_upper_bound}) {
     for (int round = 0; round < 200; ++round) {
       const TaggedEnvelope envelope{.context = draw(32) & layout.context_mask(),
-                                    .source = static_cast<int>(draw(TagLayout::source_bits)),
+                                    .sender = draw(TagLayout::source_bits),
                                     .tag = tag,
-                                    .manner = static_cast<Manner>(round % 3),
-                                    .serial = static_cast<std::uint8_t>(draw(8))};
+                                    .manner = static_cast<Manner>(round % 4),
+                                    .detail = static_cast<std::uint8_t>(draw(8))};
       const Label label = layout.label_of(envelope);
       REQUIRE((label.tag & beyond) == 0);
       REQUIRE((bits < TaggedLimits::wide_tag_bits || label.data <= UINT32_MAX));
