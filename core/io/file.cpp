@@ -44,6 +44,14 @@ unsigned permissions_from(const Hints& hints) {
   return error == std::errc() && end == digits.end() && bits <= 0777 ? bits : 0666;
 }
 
+// Once no rank has the file open, since NFS would only rename it.
+void delete_together(io::Crew& crew, const std::string& path) {
+  crew.agree(io::attempt([&] {
+    if (crew.is_root()) io::remove_file(path);
+  }));
+  io::nfs::refresh_path(path);
+}
+
 }  // namespace
 
 ErrorOwner& File::null_owner() {
@@ -104,7 +112,13 @@ void File::open(const io::FileName& name, const Hints& hints) {
       }
     }));
   } catch (const Error&) {
-    if (is_new && crew_->is_root()) io::attempt([&] { io::remove_file(name.path); });
+    storage_.reset();
+    if (is_new) {
+      io::attempt([&] {
+        crew_->agree({});
+        delete_together(*crew_, name.path);
+      });
+    }
     throw;
   }
 }
@@ -120,12 +134,7 @@ void File::close() {
   // program the pages that it has, with zeros in the place of their bytes.
   if (always_locking_ && (mode_ & io::read_only) == 0) storage_->forget_cache();
   failure = io::attempt([&] { crew->agree(io::attempt([&] { storage_->close(); })); });
-  if ((mode_ & io::delete_on_close) != 0) {
-    crew->agree(io::attempt([&] {
-      if (crew->is_root()) io::remove_file(path_to_delete_);
-    }));
-    if (storage_->on_nfs()) io::nfs::refresh_path(path_to_delete_);
-  }
+  if ((mode_ & io::delete_on_close) != 0) delete_together(*crew, path_to_delete_);
   if (failure) throw Error(*failure);
 }
 
