@@ -77,10 +77,37 @@ Count bytes_before(const std::vector<Piece>& pieces, Count offset) {
   return bytes;
 }
 
-template <class Transfers>
-bool all_done(const Transfers& transfers) {
-  return std::ranges::all_of(transfers, &Request::done);
+void throw_if_failed(const Request& transfer) {
+  if (transfer.error() != nullptr) throw Error(*transfer.error());
 }
+
+// A round's transfers of one kind. Each completion asks after all, and there may be one for each
+// rank.
+template <class Transfer>
+class Transfers {
+ public:
+  Transfer& add() { return all_.emplace_back(); }
+
+  bool done() {
+    while (done_ < all_.size() && all_[done_].done()) ++done_;
+    return done_ == all_.size();
+  }
+
+  // Throws if one has failed.
+  void check() {
+    for (; checked_ < done_; ++checked_) throw_if_failed(all_[checked_]);
+  }
+
+  void clear() {
+    all_.clear();
+    done_ = checked_ = 0;
+  }
+
+ private:
+  std::deque<Transfer> all_;
+  std::size_t done_ = 0;
+  std::size_t checked_ = 0;
+};
 
 class CollectiveAccess final : public Request, private Task {
  public:
@@ -108,19 +135,15 @@ class CollectiveAccess final : public Request, private Task {
     complete();
   }
 
-  bool may_go_on() const {
+  bool may_go_on() {
     if (collective_ && !collective_->done()) return false;
-    if (!all_done(list_receives_)) return false;
-    if (next_ == &CollectiveAccess::end_round && !(all_done(sends_) && all_done(receives_))) {
+    if (!list_receives_.done()) return false;
+    if (next_ == &CollectiveAccess::end_round && !(sends_.done() && receives_.done())) {
       return false;
     }
-    if (collective_) check(*collective_);
-    std::ranges::for_each(list_receives_, check);
+    if (collective_) throw_if_failed(*collective_);
+    list_receives_.check();
     return true;
-  }
-
-  static void check(const Request& transfer) {
-    if (transfer.error() != nullptr) throw Error(*transfer.error());
   }
 
   void report() {
@@ -328,8 +351,8 @@ class CollectiveAccess final : public Request, private Task {
   }
 
   void end_round() {
-    std::ranges::for_each(sends_, check);
-    std::ranges::for_each(receives_, check);
+    sends_.check();
+    receives_.check();
     if (writing() && !claims_.empty()) write_window();
     Count moved = 0;
     for (const Share& share : shares_) {
@@ -362,13 +385,13 @@ class CollectiveAccess final : public Request, private Task {
   }
 
   void send(int rank, int tag, const Data& data) {
-    Send& transfer = sends_.emplace_back();
+    Send& transfer = sends_.add();
     transfer.notify(this);
     transfer.start(collectives().team(), rank, tag, data);
   }
 
-  Receive& receive(std::deque<Receive>& transfers, int rank, int tag, const Data& data) {
-    Receive& transfer = transfers.emplace_back();
+  Receive& receive(Transfers<Receive>& transfers, int rank, int tag, const Data& data) {
+    Receive& transfer = transfers.add();
     transfer.notify(this);
     transfer.start(collectives().team(), rank, tag, data);
     return transfer;
@@ -402,9 +425,9 @@ class CollectiveAccess final : public Request, private Task {
   int list_tag_ = 0;
   int data_tag_ = 0;
   std::unique_ptr<Request> collective_;
-  std::deque<Receive> list_receives_;
-  std::deque<Receive> receives_;
-  std::deque<Send> sends_;
+  Transfers<Receive> list_receives_;
+  Transfers<Receive> receives_;
+  Transfers<Send> sends_;
 };
 
 }  // namespace

@@ -77,18 +77,16 @@ class Rebuilder {
 
 }  // namespace
 
-std::vector<const Representation*>& Representation::known() {
-  static auto& all = *new std::vector<const Representation*>{new Representation("native"),
-                                                             new Representation("internal"),
-                                                             new Representation("external32")};
+Representation::ByName& Representation::known() {
+  static auto& all = *new ByName{{"native", new Representation("native")},
+                                 {"internal", new Representation("internal")},
+                                 {"external32", new Representation("external32")}};
   return all;
 }
 
 const Representation* Representation::find(std::string_view name) {
-  for (const Representation* each : known()) {
-    if (each->name_ == name) return each;
-  }
-  return nullptr;
+  const auto found = known().find(name);
+  return found == known().end() ? nullptr : found->second;
 }
 
 const Representation& Representation::named(std::string_view name) {
@@ -104,7 +102,8 @@ void Representation::add(std::string_view name, Converter reader, Converter writ
   if (find(name) != nullptr) {
     fail(ErrorClass::dup_datarep, "there is already a data representation called '{}'", name);
   }
-  known().push_back(new Representation(name, reader, writer, sizer));
+  const auto* added = new Representation(name, reader, writer, sizer);
+  known().emplace(added->name_, added);
 }
 
 Count Representation::size_of(Basic basic) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <string>
 #include <string_view>
 
@@ -44,7 +45,8 @@ class Representation {
                           Sizer sizer = {})
       : name_(name), reader_(reader), writer_(writer), sizer_(sizer) {}
 
-  static std::vector<const Representation*>& known();
+  using ByName = std::map<std::string_view, const Representation*>;
+  static ByName& known();
   static const Representation* find(std::string_view name);
 
   std::string name_;

@@ -34,7 +34,8 @@ Count Regions::end_from(Count address) const {
     for (auto region = alike.upper_bound({address, INT64_MAX}); region != alike.begin();) {
       const auto [start, end] = *--region;
       if (end > address) return end;
-      if ((Wide{address} - start) >> width != 0) break;
+      const auto behind = static_cast<std::uint64_t>(address) - static_cast<std::uint64_t>(start);
+      if (behind >> width != 0) break;
     }
   }
   return address;
