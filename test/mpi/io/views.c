@@ -118,6 +118,11 @@ CASE(file_collectives_merge_in_bounded_memory, "14.4.1", RANKS(2), PROMISE) {
   MPI_Type_vector(RUNS, RUN, RUN + 1, MPI_BYTE, &memory);
   memory = committed(memory);
   view_in_turns(file, RUN, MPI_BYTE, "native");
+  // Across hosts the default window is itself a quarter of this data.
+  MPI_Comm host;
+  MPI_Comm_split_type(WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
+  if (size_of(host) < ranks) set_hint(file, "cb_buffer_size", "1048576");
+  MPI_Comm_free(&host);
   void* data = patterned(BYTES + RUNS, me);
   const long peak = peak_bytes(), writes = writes_so_far();
   MPI_File_write_at_all(file, 0, data, 1, memory, MPI_STATUS_IGNORE);

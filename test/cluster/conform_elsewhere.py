@@ -1,0 +1,46 @@
+"""weft-conform in two halves, since compiling on an emulated host takes minutes.
+
+    conform_elsewhere.py PREFIX build FOLDER CASE...    compiles the cases into FOLDER
+    conform_elsewhere.py PREFIX run FOLDER JOBS MPIEXEC CASE...    runs them in new folders in JOBS
+"""
+
+import pickle
+import shlex
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+PREFIX = Path(sys.argv[1])
+SHARE = PREFIX / "share/weft/conform"
+sys.dont_write_bytecode = True
+sys.path.insert(0, str(SHARE))
+
+from weft_conform import behaviour, catalogue, library, programs  # noqa: E402
+
+SECONDS_PER_JOB = 600
+
+
+def build(folder: Path, patterns: list[str]) -> None:
+    sources = (SHARE / "cases/sections.tsv").resolve().parent
+    cases = [case for case in catalogue.select(catalogue.read_cases(sources), patterns, [])
+             if "BIG" not in case.flags]
+    weft = library.identify([str(PREFIX / "bin/weftcc")], [str(PREFIX / "bin/weftrun")], sources,
+                            folder, SECONDS_PER_JOB)
+    built = programs.Builder(weft, sources, folder).build(cases)
+    (folder / "built").write_bytes(pickle.dumps((weft, cases, built)))
+
+
+def run(folder: Path, jobs: Path, mpiexec: str, patterns: list[str]) -> None:
+    weft, cases, built = pickle.loads((folder / "built").read_bytes())
+    weft = replace(weft, mpiexec=shlex.split(mpiexec))
+    jobs.mkdir()
+    for case in catalogue.select(cases, patterns, []):
+        result = behaviour.run_case(case, built[case.unit], weft, jobs, SECONDS_PER_JOB)
+        print(f"{result.verdict.value} {jobs} {case.name} {result.seconds:.1f} s", result.reason,
+              result.output, flush=True)
+
+
+if sys.argv[2] == "build":
+    build(Path(sys.argv[3]), sys.argv[4:])
+else:
+    run(Path(sys.argv[3]), Path(sys.argv[4]), sys.argv[5], sys.argv[6:])
