@@ -10,8 +10,8 @@ namespace {
 
 // A connection blocks once the listener's queue is full, and before Linux 5.4 that holds 128.
 constexpr int ranks_per_batch = 64;
-// Rank 0 holds the memory, the listener and one connection, and may sleep meanwhile.
-constexpr int descriptors_for_sharing = 3 + descriptors_for_sleep;
+// Rank 0 holds the memory, the listener and one connection. Two more are for the transports.
+constexpr int descriptors_for_sharing = 5;
 
 // Rank 0 makes the memory and hands it out. A collective follows each step, so no rank ever blocks
 // on a socket, where it would make no progress.

@@ -10,9 +10,7 @@ namespace weft {
 // Zeroed memory that is in no file system, and takes room only where it has been touched.
 Descriptor make_shared_memory(const char* name, std::size_t size);
 
-// A process makes these at its first sleep, and cannot wait without them.
-inline constexpr int descriptors_for_sleep = 2;
-// Whether so many more could be opened now.
+// Whether so many more descriptors could be opened now.
 bool has_spare_descriptors(int count);
 
 std::size_t round_up_to_pages(std::size_t size);

@@ -32,7 +32,7 @@ static void run_out_of_memory(int me) {
   MPI_Recv(NULL, 0, MPI_BYTE, 1, 1, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
 }
 
-// A rank's first sleep takes a descriptor, and no call could return that error.
+// A rank's first sleep takes a descriptor if there is one, and so does a TCP connection.
 static void have_all_sleep(int me) {
   for (int late = 0; late < 2; ++late) {
     if (me == late) usleep(300000);
@@ -151,8 +151,9 @@ static void use_shared_pointer(int me, int ranks) {
 static void starve(int me, int ranks, int victim, const char* resource) {
   enum { LARGE_PART = 128 << 20 };
   const int large = strcmp(resource, "room-for-one-part") == 0;
+  const int opens_file = strcmp(resource, "0") != 0;
   MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_ARE_FATAL);
-  have_all_sleep(me);
+  if (opens_file) have_all_sleep(me);
   // Every link is made before the shortage.
   MPI_Alltoall(MPI_IN_PLACE, 0, MPI_INT, calloc(ranks, sizeof(int)), 1, MPI_INT, MPI_COMM_WORLD);
   if (me == victim && (large || strcmp(resource, "address-space") == 0)) {
@@ -161,8 +162,8 @@ static void starve(int me, int ranks, int victim, const char* resource) {
     leave_descriptors(atoi(resource));
   }
   use_board(me, ranks);
+  if (opens_file) use_shared_pointer(me, ranks);
   use_window(me, ranks, large ? LARGE_PART : 64);
-  if (strcmp(resource, "0") != 0) use_shared_pointer(me, ranks);
 }
 
 int main(int argc, char** argv) {

@@ -159,8 +159,9 @@ CASE(file_preallocation_keeps_data, "14.2.4", RANKS(2), PROMISE) {
   }
 }
 
-// Each rank holds the whole page when it writes its own bytes of it.
-CASE(file_neighbouring_bytes, "14.6.1", RANKS(2)) {
+// Each rank holds the whole page when it writes its own bytes of it. Other libraries refuse to
+// sync a file that is open for reading only.
+CASE(file_neighbouring_bytes, "14.6.1", RANKS(2), PROMISE) {
   enum { BYTES = 8 };
   for (int apart = 0; apart < 2; ++apart) {
     const char* name = apart ? "opened-apart" : "opened-together";
