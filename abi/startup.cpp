@@ -9,9 +9,9 @@
 #include "core/base/settings.hpp"
 #include "core/comm/world.hpp"
 #include "core/dynamic/ports.hpp"
-#include "core/p2p/engine.hpp"
-#include "core/p2p/offload.hpp"
-#include "core/p2p/progress_thread.hpp"
+#include "core/p2p/progress/engine.hpp"
+#include "core/p2p/progress/progress_thread.hpp"
+#include "core/p2p/protocol/tagged/tagged_protocol.hpp"
 #include "core/runtime/cpus.hpp"
 #include "core/runtime/job.hpp"
 #include "core/runtime/modex.hpp"
@@ -54,7 +54,7 @@ void join_job() {
   TransportSelection transports(job);
   job.exchange();
   auto engine =
-      std::make_unique<Engine>(Surroundings{.self = job.self(),
+      std::make_unique<Engine>(EngineConfig{.self = job.self(),
                                             .ranks_per_core = job.ranks_per_core(),
                                             .always_direct = settings().direct_copy == "always",
                                             .times_waits = settings().stats,
@@ -99,7 +99,7 @@ void leave_engine(Leaving leaving) {
   if (users == 1 && leaving == Leaving::alone) {
     wait_until(engine, [&] { return !engine.outbox().has_offers(); });
   }
-  if (Offload* offload = engine.offload()) {
+  if (TaggedProtocol* offload = engine.offload()) {
     if (leaving == Leaving::after_barrier) {
       offload->settle_after_barrier();
     } else if (users == 1) {

@@ -2,7 +2,7 @@
 
 #include "core/base/log.hpp"
 #include "core/base/settings.hpp"
-#include "core/p2p/engine.hpp"
+#include "core/p2p/progress/engine.hpp"
 #include "transports/shm/shm.hpp"
 #include "transports/tcp/tcp.hpp"
 

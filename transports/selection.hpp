@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "core/runtime/transport.hpp"
+#include "core/transport/transport.hpp"
 #include "transports/ofi/ofi.hpp"
 
 namespace weft {

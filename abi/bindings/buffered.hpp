@@ -2,8 +2,8 @@
 
 #include "abi/bindings/transfers.hpp"
 #include "core/comm/session.hpp"
-#include "core/p2p/persistent.hpp"
-#include "core/p2p/send_buffer.hpp"
+#include "core/p2p/request/persistent.hpp"
+#include "core/p2p/request/send_buffer.hpp"
 
 // Buffered sends, and the buffers of the process, of communicators and of sessions.
 namespace weft::bindings {

@@ -4,8 +4,8 @@
 #include <functional>
 
 #include "abi/bindings/transfers.hpp"
-#include "core/p2p/generalized.hpp"
-#include "core/p2p/spare_receives.hpp"
+#include "core/p2p/progress/spare_receives.hpp"
+#include "core/p2p/request/generalized.hpp"
 
 // The Wait, Test and Request_get_status families. They differ only in whether they block, and in
 // whether they retire a request that is done: a `const` handle is left as it is.

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "abi/bindings/transfers.hpp"
-#include "core/p2p/partitioned.hpp"
+#include "core/p2p/request/partitioned.hpp"
 
 namespace weft::bindings {
 

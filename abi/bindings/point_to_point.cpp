@@ -2,8 +2,8 @@
 #include "abi/bindings/partitioned.hpp"
 #include "abi/bindings/point_to_point_shortcuts.hpp"
 #include "abi/bindings/transfers.hpp"
-#include "core/p2p/exchange.hpp"
-#include "core/p2p/persistent.hpp"
+#include "core/p2p/request/exchange.hpp"
+#include "core/p2p/request/persistent.hpp"
 
 namespace weft::bindings {
 
@@ -21,7 +21,7 @@ inline void ssend(auto&&... arguments) { send(arguments..., SendMode::synchronou
 
 [[gnu::noinline]] inline MPI_Request start_send(const Transfer& out, Comm& comm, SendMode mode) {
   auto request = std::make_unique_for_overwrite<Send>();
-  request->start(comm.team(), out.rank, out.tag, out.data, mode, Pace::burst);
+  request->start(comm.team(), out.rank, out.tag, out.data, mode, SendFlags::burst);
   return publish_request(std::move(request), &comm);
 }
 
@@ -29,8 +29,8 @@ inline void ssend(auto&&... arguments) { send(arguments..., SendMode::synchronou
                                          int dest, int tag, Comm& comm, MPI_Request& request,
                                          SendMode mode = SendMode::standard) {
   const Transfer out = outgoing(buf, count, datatype, dest, tag, comm);
-  const bool sent =
-      mode == SendMode::standard && try_send(comm.team(), out.rank, tag, out.data, Pace::burst);
+  const bool sent = mode == SendMode::standard &&
+                    try_send(comm.team(), out.rank, tag, out.data, SendFlags::burst);
   request = sent ? finished_request() : start_send(out, comm, mode);
 }
 
@@ -139,11 +139,12 @@ enum class Patience : bool { look, wait };
   }
   const Ref<Comm> in_use(&comm);
   const Team& team = comm.team();
-  Message* found =
+  UnexpectedMessage* found =
       patience == Patience::wait ? &weft::probe(team, source, tag) : try_probe(team, source, tag);
   if (found != nullptr) write_status(status, found->status());
   if (message != nullptr) {
-    *message = found ? handle_at<Message>(found->publish(team, in_use)) : MPI_MESSAGE_NULL;
+    *message =
+        found ? handle_at<UnexpectedMessage>(found->publish(team, in_use)) : MPI_MESSAGE_NULL;
   }
   return found != nullptr;
 }
@@ -168,7 +169,8 @@ inline void improbe(int source, int tag, Comm& comm, int& flag, MPI_Message& mes
 // Starts the receive of a probed message, and returns the owner of its errors.
 inline Ref<ErrorOwner> receive_probed(Receive& receive, void* buf, Count count,
                                       MPI_Datatype datatype, MPI_Message& handle) {
-  Message* message = handle == MPI_MESSAGE_NO_PROC ? nullptr : &object_of<Message>(handle);
+  UnexpectedMessage* message =
+      handle == MPI_MESSAGE_NO_PROC ? nullptr : &object_of<UnexpectedMessage>(handle);
   Ref<ErrorOwner> owner = message != nullptr ? message->owner() : nullptr;
   try {
     receive.start(message, message_data(buf, checked_count(count, "count"), datatype));
@@ -189,7 +191,7 @@ inline Ref<ErrorOwner> receive_probed(Receive& receive, void* buf, Count count,
 
 [[gnu::always_inline]] inline void mrecv(void* buf, Count count, MPI_Datatype datatype,
                                          MPI_Message& handle, MPI_Status* status) {
-  Message* message = Message::find(index_of<Message>(handle));
+  UnexpectedMessage* message = UnexpectedMessage::find(index_of<UnexpectedMessage>(handle));
   const Count bytes = shortcut::plain_bytes(buf, count, datatype);
   if (Status got; message != nullptr && bytes >= 0 &&
                   message->try_receive(raw_bytes(buf, bytes), got)) [[likely]] {

@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "abi/bindings/frame/guard.hpp"
-#include "core/p2p/transfer.hpp"
+#include "core/p2p/request/transfer.hpp"
 
 namespace weft::bindings {
 

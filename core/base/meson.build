@@ -9,6 +9,7 @@ core_sources += files(
   'files.cpp',
   'log.cpp',
   'shared_library.cpp',
+  'scratch_buffer.cpp',
   'settings.cpp',
   'words.cpp',
   'error_codes.cpp',

@@ -3,9 +3,9 @@
 #include <bit>
 
 #include "core/coll/sharing.hpp"
-#include "core/p2p/linger.hpp"
-#include "core/p2p/offload.hpp"
-#include "core/p2p/send.hpp"
+#include "core/p2p/progress/linger.hpp"
+#include "core/p2p/protocol/tagged/tagged_protocol.hpp"
+#include "core/p2p/request/send.hpp"
 
 namespace weft::coll {
 namespace {
@@ -17,9 +17,9 @@ bool reaches_all_by_rings(const Team& team) try {
   for (int rank = 0; rank < team.size(); ++rank) {
     if (rank == team.rank()) continue;
     if (engine.offload() != nullptr && engine.offload()->carries(team.peer(rank))) return false;
-    Channel& channel = engine.channel(team.peer(rank));
-    engine.connect(channel);
-    if (channel.chute == nullptr) return false;
+    Endpoint& endpoint = engine.endpoint(team.peer(rank));
+    engine.connect(endpoint);
+    if (endpoint.ring_sender == nullptr) return false;
   }
   return true;
 } catch (const Error&) {
@@ -30,10 +30,10 @@ bool reaches_all_by_rings(const Team& team) try {
 // not to overtake small messages.
 [[gnu::noinline]] void catch_up(const Team& team) {
   Engine& engine = team.engine();
-  engine.progress(Look::quick);
+  engine.progress(PollDepth::quick);
   for (int rank = 0; rank < team.size() && engine.outbox().has_backlog(); ++rank) {
-    const Channel& channel = engine.channel(team.peer(rank));
-    wait_until(engine, [&] { return channel.queue.empty(); });
+    const Endpoint& endpoint = engine.endpoint(team.peer(rank));
+    wait_until(engine, [&] { return endpoint.queue.empty(); });
   }
 }
 
@@ -102,7 +102,7 @@ bool Board::serves(const Allreduce& call, int ranks) {
   left_behind_ += one_arrival;
   // Programs count on a barrier to fill the receives whose messages were sent before it.
   if (!user_lane_.only_keeps()) [[unlikely]]
-    engine.progress(Look::quick);
+    engine.progress(PollDepth::quick);
   if (odd_rank >= 0) [[unlikely]]
     fail_sizes(odd_rank, posts[odd_rank].bytes, bytes);
 }

@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "core/coll/operations.hpp"
-#include "core/p2p/team.hpp"
+#include "core/p2p/match/team.hpp"
 #include "core/runtime/shared_memory.hpp"
 
 namespace weft {

@@ -8,8 +8,8 @@
 
 #include "core/coll/hosts.hpp"
 #include "core/coll/tags.hpp"
-#include "core/p2p/request.hpp"
-#include "core/p2p/team.hpp"
+#include "core/p2p/match/team.hpp"
+#include "core/p2p/request/request.hpp"
 #include "datatypes/reduce.hpp"
 
 namespace weft {

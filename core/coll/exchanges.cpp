@@ -1,5 +1,5 @@
 #include "core/coll/algorithms.hpp"
-#include "core/p2p/envelope.hpp"
+#include "core/p2p/match/envelope.hpp"
 
 namespace weft::coll {
 namespace {

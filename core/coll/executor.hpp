@@ -6,8 +6,8 @@
 #include <span>
 
 #include "core/base/op.hpp"
-#include "core/p2p/pool.hpp"
-#include "core/p2p/room.hpp"
+#include "core/base/pool.hpp"
+#include "core/base/scratch_buffer.hpp"
 #include "datatypes/data.hpp"
 
 namespace weft::coll {
@@ -77,7 +77,7 @@ class Arena {
   std::byte* next_;
   Count left_;
   Block* blocks_ = nullptr;
-  std::forward_list<Room> heap_;
+  std::forward_list<ScratchBuffer> heap_;
 };
 
 // The process's own group, or the other one of an intercommunicator.

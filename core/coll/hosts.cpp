@@ -2,7 +2,7 @@
 
 #include <tsl/robin_map.h>
 
-#include "core/p2p/team.hpp"
+#include "core/p2p/match/team.hpp"
 #include "core/runtime/job.hpp"
 
 namespace weft::coll {

@@ -3,7 +3,7 @@
 
 #include "core/coll/algorithms.hpp"
 #include "core/coll/tree.hpp"
-#include "core/p2p/packets.hpp"
+#include "core/p2p/protocol/packet/packets.hpp"
 
 // The order in which operands are combined depends on the ranks alone, never on timing. Where two
 // ranks compute the same value, both put the lower ranks' operand on the left, so that they get the

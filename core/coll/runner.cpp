@@ -1,6 +1,6 @@
 #include "core/coll/runner.hpp"
 
-#include "core/runtime/copier.hpp"
+#include "core/transport/copier.hpp"
 
 namespace weft::coll {
 namespace {

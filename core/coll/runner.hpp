@@ -4,8 +4,8 @@
 #include <optional>
 
 #include "core/coll/fold.hpp"
-#include "core/p2p/receive.hpp"
-#include "core/p2p/send.hpp"
+#include "core/p2p/request/receive.hpp"
+#include "core/p2p/request/send.hpp"
 
 namespace weft::coll {
 

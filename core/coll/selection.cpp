@@ -1,7 +1,7 @@
 #include "core/coll/selection.hpp"
 
 #include "core/coll/algorithms.hpp"
-#include "core/p2p/packets.hpp"
+#include "core/p2p/protocol/packet/packets.hpp"
 
 namespace weft::coll {
 namespace {

@@ -3,7 +3,7 @@
 #include <boost/intrusive/list.hpp>
 #include <cstdint>
 
-#include "core/p2p/task.hpp"
+#include "core/p2p/request/task.hpp"
 #include "datatypes/counted.hpp"
 
 // A collective's tag is a running number, which wraps. These keep an operation apart from one that

@@ -1,5 +1,5 @@
 #include "core/coll/algorithms.hpp"
-#include "core/p2p/envelope.hpp"
+#include "core/p2p/match/envelope.hpp"
 
 // The operations of an intercommunicator. Most cost an operation inside each group and one message
 // between the groups' ranks 0.

@@ -8,7 +8,7 @@
 #include "core/base/info.hpp"
 #include "core/coll/collectives.hpp"
 #include "core/comm/group.hpp"
-#include "core/p2p/team.hpp"
+#include "core/p2p/match/team.hpp"
 
 namespace weft {
 

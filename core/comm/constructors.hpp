@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "core/comm/comm.hpp"
-#include "core/p2p/request.hpp"
+#include "core/p2p/request/request.hpp"
 
 // Each of these makes a communicator with one exchange among the processes that call it. The result
 // has its parent's error handler, and is null for a process that is left out. If a member is at the

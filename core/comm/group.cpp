@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "core/p2p/envelope.hpp"
+#include "core/p2p/match/envelope.hpp"
 
 namespace weft {
 namespace {

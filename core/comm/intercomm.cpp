@@ -7,11 +7,11 @@
 #include "core/comm/constructors.hpp"
 #include "core/comm/exchange.hpp"
 #include "core/comm/world.hpp"
-#include "core/p2p/message.hpp"
-#include "core/p2p/receive.hpp"
-#include "core/p2p/send.hpp"
-#include "core/runtime/gateway.hpp"
+#include "core/p2p/match/unexpected_message.hpp"
+#include "core/p2p/request/receive.hpp"
+#include "core/p2p/request/send.hpp"
 #include "core/runtime/guests.hpp"
+#include "core/transport/gateway.hpp"
 #include "datatypes/dss/dss.hpp"
 
 namespace weft {

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "core/base/error.hpp"
-#include "core/p2p/envelope.hpp"
+#include "core/p2p/match/envelope.hpp"
 
 namespace weft {
 namespace {

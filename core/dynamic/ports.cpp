@@ -10,7 +10,7 @@
 #include "core/comm/hints.hpp"
 #include "core/comm/intercomm.hpp"
 #include "core/dynamic/names.hpp"
-#include "core/p2p/engine.hpp"
+#include "core/p2p/progress/engine.hpp"
 #include "core/runtime/job.hpp"
 
 namespace weft {
@@ -31,12 +31,12 @@ Ref<Port> own_port(std::string_view name) {
   return found->second;
 }
 
-Protocol protocol_in(const Hints& hints) {
+PortProtocol protocol_in(const Hints& hints) {
   const std::string_view word = find_word(hints, "weft_protocol").value_or("weft");
-  if (word == "xmpi") return Protocol::xmpi;
+  if (word == "xmpi") return PortProtocol::xmpi;
   if (word != "weft")
     fail(ErrorClass::info_value, "weft_protocol \"{}\" is not valid; accepted: weft, xmpi", word);
-  return Protocol::weft;
+  return PortProtocol::weft;
 }
 
 // For a side that has proved itself, and is inside the same call.
@@ -73,9 +73,10 @@ Ref<Comm> xmpi_comm(Comm& local, Line& line) {
 void finish_sends(const Team& team) {
   Engine& engine = team.engine();
   for (int rank = 0; rank < team.size(); ++rank) {
-    const Channel& channel = engine.channel(team.peer(rank));
+    const Endpoint& endpoint = engine.endpoint(team.peer(rank));
     wait_until(engine, [&] {
-      return channel.streams.empty() && !engine.outbox().has_offer(channel, team.context_of(rank));
+      return endpoint.streams.empty() &&
+             !engine.outbox().has_offer(endpoint, team.context_of(rank));
     });
   }
 }
@@ -83,8 +84,8 @@ void finish_sends(const Team& team) {
 void finish_receives(const Team& team) {
   Engine& engine = team.engine();
   for (int rank = 0; rank < team.size(); ++rank) {
-    const Channel& channel = engine.channel(team.peer(rank));
-    wait_until(engine, [&] { return channel.accepted.empty(); });
+    const Endpoint& endpoint = engine.endpoint(team.peer(rank));
+    wait_until(engine, [&] { return endpoint.accepted.empty(); });
   }
 }
 
@@ -157,11 +158,11 @@ Ref<Comm> accept(Comm& comm, int root_rank, const AppointmentAtRoot& appointment
     const Appointment given = appointment();
     port = own_port(given.port);
     deadline = deadline_in(given.hints);
-    if (port->protocol() == Protocol::xmpi) require_alone(comm);
+    if (port->protocol() == PortProtocol::xmpi) require_alone(comm);
   };
   if (comm.size() == 1) {
     prepare();
-    if (port->protocol() == Protocol::xmpi)
+    if (port->protocol() == PortProtocol::xmpi)
       return xmpi_comm(comm, *next_client_of(*port, deadline));
   }
   return accept_from(comm, root_rank, [&] {
@@ -178,13 +179,13 @@ Ref<Comm> connect(Comm& comm, int root_rank, const AppointmentAtRoot& appointmen
     if (!given.hints.find("timeout") && settings().connect_timeout > 0) {
       given.hints.set("timeout", std::to_string(settings().connect_timeout));
     }
-    const Protocol protocol = protocol_in(given.hints);
-    if (protocol == Protocol::xmpi) require_alone(comm);
+    const PortProtocol protocol = protocol_in(given.hints);
+    if (protocol == PortProtocol::xmpi) require_alone(comm);
     deadline = deadline_in(given.hints);
     line = open_gateway().connect(given.port, protocol, deadline);
     return protocol;
   };
-  if (comm.size() == 1 && call() == Protocol::xmpi) return xmpi_comm(comm, *line);
+  if (comm.size() == 1 && call() == PortProtocol::xmpi) return xmpi_comm(comm, *line);
 
   // The first answer comes when this client's turn does. From then on the server counts on it.
   bool has_turn = false;

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "core/comm/comm.hpp"
-#include "core/runtime/gateway.hpp"
+#include "core/transport/gateway.hpp"
 
 namespace weft {
 

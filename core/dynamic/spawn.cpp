@@ -16,8 +16,8 @@
 #include "core/base/descriptor.hpp"
 #include "core/base/files.hpp"
 #include "core/dynamic/ports.hpp"
-#include "core/p2p/receive.hpp"
-#include "core/p2p/send.hpp"
+#include "core/p2p/request/receive.hpp"
+#include "core/p2p/request/send.hpp"
 #include "core/runtime/job.hpp"
 
 namespace weft {
@@ -159,7 +159,7 @@ class Nursery {
   void start() {
     Launcher& launcher = process_job->launcher();
     const bool is_cluster_launcher = launcher.name() == "pmi" || launcher.name() == "pmix";
-    port_ = open_gateway().open_port({Protocol::weft, {}, 0, is_cluster_launcher});
+    port_ = open_gateway().open_port({PortProtocol::weft, {}, 0, is_cluster_launcher});
     request_.parent_port = port_->name();
     if (is_cluster_launcher && launcher.spawn(for_cluster_launcher(request_))) return;
     for (const SpawnRequest::Program& program : request_.programs) {

@@ -17,8 +17,8 @@
 #include "core/coll/forms.hpp"
 #include "core/io/coverage.hpp"
 #include "core/io/failure.hpp"
-#include "core/p2p/receive.hpp"
-#include "core/p2p/send.hpp"
+#include "core/p2p/request/receive.hpp"
+#include "core/p2p/request/send.hpp"
 #include "datatypes/builder.hpp"
 
 namespace weft::io {

@@ -4,7 +4,7 @@
 
 #include "core/io/access.hpp"
 #include "core/io/crew.hpp"
-#include "core/p2p/request.hpp"
+#include "core/p2p/request/request.hpp"
 
 namespace weft::io {
 

@@ -1,7 +1,7 @@
 #include "core/io/shared_pointer.hpp"
 
 #include "core/coll/sharing.hpp"
-#include "core/p2p/send.hpp"
+#include "core/p2p/request/send.hpp"
 #include "core/rma/background.hpp"
 
 namespace weft::io {

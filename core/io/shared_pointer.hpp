@@ -3,7 +3,7 @@
 #include <atomic>
 
 #include "core/comm/comm.hpp"
-#include "core/p2p/receive.hpp"
+#include "core/p2p/request/receive.hpp"
 #include "core/runtime/shared_memory.hpp"
 
 namespace weft::io {

@@ -5,8 +5,8 @@
 #include <deque>
 #include <optional>
 
-#include "core/p2p/progress.hpp"
-#include "core/p2p/task.hpp"
+#include "core/p2p/request/task.hpp"
+#include "core/p2p/request/wait.hpp"
 
 namespace weft::mpit {
 namespace {

@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "core/base/callback.hpp"
-#include "core/p2p/observation.hpp"
+#include "core/p2p/protocol/observation.hpp"
 #include "datatypes/counted.hpp"
 
 // The engine raises events deep inside transports, where no callback can run. So they are noted,

@@ -1,7 +1,7 @@
 #include "core/mpit/performance.hpp"
 
-#include "core/p2p/engine.hpp"
-#include "core/p2p/offload.hpp"
+#include "core/p2p/progress/engine.hpp"
+#include "core/p2p/protocol/tagged/tagged_protocol.hpp"
 
 namespace weft::mpit {
 namespace {
@@ -25,19 +25,19 @@ void add_tally(Variables& all, std::string_view transport, std::string_view verb
 }
 
 std::uint64_t posted_receives(Engine& engine, const Team* team) {
-  Offload* offload = engine.offload();
+  TaggedProtocol* offload = engine.offload();
   return team->matcher().posted_count() +
          (offload != nullptr ? offload->inbox().posted_count(team->address()) : 0);
 }
 
 // A provider does not tell how many messages it holds, so they are claimed as for a probe.
 std::uint64_t unexpected_messages(Engine& engine, const Team* team) {
-  if (Offload* offload = engine.offload()) offload->inbox().sweep(Look::thorough);
+  if (TaggedProtocol* offload = engine.offload()) offload->inbox().sweep(PollDepth::thorough);
   return team->matcher().unexpected_count();
 }
 
 std::uint64_t waiting_sends(Engine& engine, const Team* /*team*/) {
-  const Offload* offload = engine.offload();
+  const TaggedProtocol* offload = engine.offload();
   return engine.outbox().open_offers() + (offload != nullptr ? offload->waiting_sends() : 0);
 }
 

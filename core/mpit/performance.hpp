@@ -5,7 +5,7 @@
 #include <span>
 #include <string>
 
-#include "core/p2p/team.hpp"
+#include "core/p2p/match/team.hpp"
 
 namespace weft::mpit {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/base/error.hpp"
-#include "core/p2p/progress_thread.hpp"
+#include "core/p2p/progress/progress_thread.hpp"
 
 namespace weft::rma {
 

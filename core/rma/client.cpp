@@ -71,7 +71,7 @@ Client::Awaited::Awaited(Client& owner, Peer& from, const Data& into, Count at, 
   } else if (result.layout == nullptr) {
     room = raw_bytes(result.base + offset, size);
   } else if (size < result.bytes) {
-    staged = Room(size);
+    staged = ScratchBuffer(size);
     room = raw_bytes(staged.data(), size);
   }
   reply.notify(this);
@@ -109,7 +109,7 @@ void Client::issue(Peer& peer, CommandBuffer& buffer, Count payload_size,
   if (!reply) {
     buffer.command.reply_tag = no_reply;
     const bool access = buffer.command.verb == Verb::update;
-    if (!access || !try_send(team_, peer.rank, command_tag, message, Pace::burst)) {
+    if (!access || !try_send(team_, peer.rank, command_tag, message, SendFlags::burst)) {
       send(team_, peer.rank, command_tag, message);
     }
     if (access && !peer.unconfirmed()) unconfirmed_.push_back(peer);

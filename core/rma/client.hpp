@@ -3,10 +3,10 @@
 #include <map>
 #include <optional>
 
-#include "core/p2p/channel.hpp"
-#include "core/p2p/receive.hpp"
-#include "core/p2p/room.hpp"
-#include "core/p2p/send.hpp"
+#include "core/base/scratch_buffer.hpp"
+#include "core/p2p/protocol/endpoint.hpp"
+#include "core/p2p/request/receive.hpp"
+#include "core/p2p/request/send.hpp"
 #include "core/rma/commands.hpp"
 #include "core/rma/completion.hpp"
 
@@ -52,7 +52,7 @@ class Client {
     Data result;
     Ref<const Type> layout;
     Count offset;
-    Room staged;  // for a piece of a result that has a layout
+    ScratchBuffer staged;  // for a piece of a result that has a layout
     std::byte confirmation{};
     Completion* completion;
     Receive reply;

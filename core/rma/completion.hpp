@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/p2p/request.hpp"
+#include "core/p2p/request/request.hpp"
 #include "core/rma/ordering.hpp"
 
 namespace weft::rma {

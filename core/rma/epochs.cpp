@@ -1,4 +1,4 @@
-#include "core/p2p/message.hpp"
+#include "core/p2p/match/unexpected_message.hpp"
 #include "core/rma/client.hpp"
 #include "core/rma/win.hpp"
 

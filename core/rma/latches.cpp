@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "core/base/engine_lock.hpp"
-#include "core/p2p/waiting.hpp"
+#include "core/p2p/progress/waiter.hpp"
 
 namespace weft::rma {
 namespace {

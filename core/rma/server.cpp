@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/p2p/packed_copy.hpp"
-#include "core/p2p/send.hpp"
+#include "core/p2p/request/packed_copy.hpp"
+#include "core/p2p/request/send.hpp"
 
 namespace weft::rma {
 namespace {

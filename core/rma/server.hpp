@@ -3,7 +3,7 @@
 #include <deque>
 #include <vector>
 
-#include "core/p2p/receive.hpp"
+#include "core/p2p/request/receive.hpp"
 #include "core/rma/commands.hpp"
 #include "core/rma/regions.hpp"
 

@@ -5,7 +5,7 @@
 #include "core/comm/constructors.hpp"
 #include "core/comm/exchange.hpp"
 #include "core/comm/hints.hpp"
-#include "core/p2p/engine.hpp"
+#include "core/p2p/progress/engine.hpp"
 #include "core/rma/background.hpp"
 #include "core/rma/client.hpp"
 #include "core/rma/hints.hpp"

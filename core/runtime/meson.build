@@ -1,5 +1,4 @@
 core_sources += files(
-  'copier.cpp',
   'cpus.cpp',
   'launcher.cpp',
   'launcher_tripwires.cpp',
@@ -16,7 +15,6 @@ core_sources += files(
   'weftrun_client.cpp',
   'weftrun_protocol.cpp',
   'peer_list.cpp',
-  'seating.cpp',
   'shared_memory.cpp',
   'secret.cpp',
 )

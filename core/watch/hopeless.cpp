@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "core/p2p/engine.hpp"
-#include "core/p2p/offload.hpp"
-#include "core/p2p/waiting.hpp"
+#include "core/p2p/progress/engine.hpp"
+#include "core/p2p/progress/waiter.hpp"
+#include "core/p2p/protocol/tagged/tagged_protocol.hpp"
 #include "core/runtime/job.hpp"
 #include "core/watch/pending.hpp"
 
@@ -80,7 +80,8 @@ void end_if_hopeless(Engine& engine, const Needs& needs, bool alone) {
 
   engine.waiting().stir();
   // A tagged transport may still hold a message that fits.
-  if (Offload* offload = engine.offload(); offload && offload->inbox().sweep(Look::thorough))
+  if (TaggedProtocol* offload = engine.offload();
+      offload && offload->inbox().sweep(PollDepth::thorough))
     return;
   const Pending& first = all.front();
   first.fail({ErrorClass::other,

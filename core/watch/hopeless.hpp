@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/p2p/needs.hpp"
+#include "core/p2p/request/needs.hpp"
 
 namespace weft {
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "core/comm/comm.hpp"
-#include "core/p2p/engine.hpp"
-#include "core/p2p/offload.hpp"
-#include "core/p2p/send.hpp"
+#include "core/p2p/progress/engine.hpp"
+#include "core/p2p/protocol/tagged/tagged_protocol.hpp"
+#include "core/p2p/request/send.hpp"
 
 namespace weft {
 namespace {
@@ -101,7 +101,7 @@ std::string describe(const Pending& pending) {
 }
 
 std::vector<Stray> find_strays(Engine& engine, std::size_t most_each) {
-  if (Offload* offload = engine.offload()) offload->inbox().sweep(Look::thorough);
+  if (TaggedProtocol* offload = engine.offload()) offload->inbox().sweep(PollDepth::thorough);
   std::vector<Stray> strays;
   for (const Ref<Context>& context : engine.contexts().all()) {
     if (context->partners(Lane::user) == nullptr) continue;

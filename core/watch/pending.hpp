@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "core/p2p/context.hpp"
-#include "core/p2p/envelope.hpp"
-#include "core/p2p/needs.hpp"
+#include "core/p2p/match/context.hpp"
+#include "core/p2p/match/envelope.hpp"
+#include "core/p2p/request/needs.hpp"
 
 // The transfers that a wait hangs on, and the words for them.
 namespace weft {

@@ -4,8 +4,8 @@
 
 #include "core/comm/comm.hpp"
 #include "core/comm/world.hpp"
-#include "core/p2p/engine.hpp"
-#include "core/p2p/offload.hpp"
+#include "core/p2p/progress/engine.hpp"
+#include "core/p2p/protocol/tagged/tagged_protocol.hpp"
 #include "core/watch/call_site.hpp"
 #include "core/watch/pending.hpp"
 
@@ -24,10 +24,10 @@ CollectiveId collective_of(const std::optional<Pending>& pending) {
           comm_name(*pending->context), comm->size(), pending->envelope.tag};
 }
 
-void add_waits(Engine& engine, const Lull& lull, Testimony& testimony) {
+void add_waits(Engine& engine, const Stall& stall, Testimony& testimony) {
   std::size_t count = 0;
-  for (const Needs& needs : lull.waits) {
-    const bool own = &needs == lull.waits.data();
+  for (const Needs& needs : stall.waits) {
+    const bool own = &needs == stall.waits.data();
     const char* opening = own ? "waits for" : "another thread waits for";
     const auto all = pending_of(engine, needs);
     if (own && all.size() == 1) testimony.collective = collective_of(all.front());
@@ -59,12 +59,12 @@ void add_strays(Engine& engine, Testimony& testimony) {
 
 }  // namespace
 
-Testimony describe_lull(Engine& engine, const Lull& lull) {
+Testimony describe_lull(Engine& engine, const Stall& stall) {
   Testimony testimony;
   testimony.site = find_call_site();
-  add_waits(engine, lull, testimony);
+  add_waits(engine, stall, testimony);
   add_strays(engine, testimony);
-  if (const Offload* offload = engine.offload()) {
+  if (const TaggedProtocol* offload = engine.offload()) {
     testimony.in_flight = offload->in_flight();
     testimony.unconfirmed = offload->unconfirmed();
   }

@@ -1,11 +1,11 @@
 #pragma once
 
-#include "core/p2p/waiting.hpp"
+#include "core/p2p/progress/waiter.hpp"
 #include "core/runtime/overseer.hpp"
 
 namespace weft {
 
 // Describes the waits of a lull. It must run on the thread of the first.
-Testimony describe_lull(Engine& engine, const Lull& lull);
+Testimony describe_lull(Engine& engine, const Stall& stall);
 
 }  // namespace weft

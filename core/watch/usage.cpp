@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "core/base/log.hpp"
-#include "core/p2p/engine.hpp"
-#include "core/p2p/waiting.hpp"
+#include "core/p2p/progress/engine.hpp"
+#include "core/p2p/progress/waiter.hpp"
 #include "core/runtime/job.hpp"
 #include "core/runtime/overseer.hpp"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/p2p/channel.hpp"
+#include "core/p2p/protocol/endpoint.hpp"
 
 namespace weft {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/p2p/waiting.hpp"
+#include "core/p2p/progress/waiter.hpp"
 
 namespace weft {
 
@@ -9,10 +9,10 @@ namespace weft {
 class Watch {
  public:
   explicit Watch(Engine& engine) : engine_(engine) {}
-  void operator()(const Lull& lull);
+  void operator()(const Stall& stall);
 
  private:
-  bool is_stalled(const Lull& lull) const;
+  bool is_stalled(const Stall& stall) const;
 
   Engine& engine_;
   Clock::time_point stalled_lull_;  // the start of the last lull that the overseer was told of

@@ -76,10 +76,10 @@ void call_at_a_door(Input input, std::size_t piece) {
     for (; !input.empty(); input = input.subspan(std::min(piece, input.size()))) {
       const iovec next[] = {tcp::piece(input.data(), std::min(piece, input.size()))};
       if (caller.socket().write(next) <= 0) break;
-      sockets.serve(Look::thorough);
+      sockets.serve(PollDepth::thorough);
     }
   }
-  while (sockets.serve(Look::thorough)) {
+  while (sockets.serve(PollDepth::thorough)) {
   }
 }
 

@@ -10,7 +10,7 @@
 #include "core/comm/dims.hpp"
 #include "core/comm/group.hpp"
 #include "core/comm/process_topology.hpp"
-#include "core/p2p/envelope.hpp"
+#include "core/p2p/match/envelope.hpp"
 
 namespace weft {
 namespace {

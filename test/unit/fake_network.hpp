@@ -6,8 +6,8 @@
 #include <random>
 #include <vector>
 
-#include "core/p2p/engine.hpp"
-#include "core/p2p/team.hpp"
+#include "core/p2p/match/team.hpp"
+#include "core/p2p/progress/engine.hpp"
 
 namespace weft::testing {
 
@@ -18,7 +18,7 @@ class FakeNetwork {
   FakeNetwork(int size, unsigned seed) : random_(seed) {
     for (int rank = 0; rank < size; ++rank) {
       auto& engine = *engines_.emplace_back(std::make_unique<Engine>(
-          Surroundings{.self = static_cast<PeerId>(rank), .always_direct = true}));
+          EngineConfig{.self = static_cast<PeerId>(rank), .always_direct = true}));
       engine.add(std::make_unique<Port>(*this, rank));
     }
     teams = open_teams();
@@ -36,13 +36,14 @@ class FakeNetwork {
   }
 
   Engine& engine(int rank) { return *engines_[rank]; }
-  void turn(int rank) { engine(rank).progress(Look::quick); }
+  void turn(int rank) { engine(rank).progress(PollDepth::quick); }
 
   // Runs every engine until nothing more can move.
   void settle() {
     for (bool busy = true; busy;) {
       busy = false;
-      for (const auto& each : engines_) busy |= each->progress(Look::thorough) || each->has_work();
+      for (const auto& each : engines_)
+        busy |= each->progress(PollDepth::thorough) || each->has_work();
       for (const auto& [ends, wire] : wires_) busy |= !wire.packets.empty();
     }
   }
@@ -54,7 +55,7 @@ class FakeNetwork {
 
  private:
   struct Wire final : Link, PeerMemory {
-    Count send(Header header, const Data& data, Count offset, Pace /*pace*/) override {
+    Count send(Header header, const Data& data, Count offset, SendFlags /*flags*/) override {
       if (network->jammed || packets.size() >= 16 || network->draw(4) == 0) return refused;
       const Count size = std::min(data.bytes - offset, indivisible + network->draw(30000));
       std::vector<std::byte> payload(size);
@@ -101,11 +102,11 @@ class FakeNetwork {
       return &wire;
     }
 
-    bool poll(Look look) override {
+    bool poll(PollDepth depth) override {
       bool moved = false;
       for (auto& [ends, wire] : network.wires_) {
         while (ends.second == self && !wire.packets.empty() &&
-               (look == Look::thorough || network.draw(3) != 0)) {
+               (depth == PollDepth::thorough || network.draw(3) != 0)) {
           const auto [header, payload] = std::move(wire.packets.front());
           wire.packets.pop_front();
           std::byte* place = sink->landing(ends.first, header, std::ssize(payload));

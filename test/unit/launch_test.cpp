@@ -8,8 +8,8 @@
 
 #include "core/runtime/cpus.hpp"
 #include "core/runtime/launcher_clients.hpp"
-#include "core/runtime/seating.hpp"
 #include "core/runtime/topology.hpp"
+#include "core/transport/cpu_balancer.hpp"
 #include "tools/weftrun/binding.hpp"
 
 namespace weft {
@@ -39,13 +39,13 @@ TEST_CASE("a rank moves to the nearest allowed CPU that has two ranks fewer") {
       {{4, 4, 4}, {4}, {}},
       {{4, 4, 4}, {0, 1}, {}},
   }));
-  const Seating::Time now(1h);
-  std::vector<Seating::Seat> seats(taken.size());
+  const CpuBalancer::Time now(1h);
+  std::vector<CpuBalancer::Seat> seats(taken.size());
   for (std::size_t rank = 0; rank < seats.size(); ++rank) {
     seats[rank].cpu = taken[rank];
     seats[rank].seen = now - 1ms;
   }
-  const Seating seating(seats, 0, 2);
+  const CpuBalancer seating(seats, 0, 2);
   CHECK(seating.better_cpu(4, allowed, now) == better);
   seats.back().seen = now - 1s;
   CHECK_FALSE(seating.better_cpu(4, allowed, now));

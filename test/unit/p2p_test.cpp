@@ -2,11 +2,11 @@
 #include <list>
 #include <random>
 
-#include "core/p2p/message.hpp"
-#include "core/p2p/receive.hpp"
-#include "core/p2p/room.hpp"
-#include "core/p2p/send.hpp"
-#include "core/runtime/ring.hpp"
+#include "core/base/scratch_buffer.hpp"
+#include "core/p2p/match/unexpected_message.hpp"
+#include "core/p2p/request/receive.hpp"
+#include "core/p2p/request/send.hpp"
+#include "core/transport/ring.hpp"
 #include "test/unit/fake_network.hpp"
 
 using namespace weft;
@@ -113,7 +113,7 @@ TEST_CASE("random sends, receives, probes and cancels agree with a naive matcher
       Incoming receive(200);
       receive.source = some_source();
       receive.tag = some_tag();
-      Message* found = try_probe(team, receive.source, receive.tag);
+      UnexpectedMessage* found = try_probe(team, receive.source, receive.tag);
       const auto message = oldest_for(receive);
       REQUIRE((found != nullptr) == (message != unexpected.end()));
       if (found == nullptr) continue;
@@ -204,7 +204,7 @@ TEST_CASE("a sender stops at its allowance, which doubles for a receiver that is
 
   Inbox& inbox = network.engine(0).inbox();
   const auto polling = Clock::time_point::max();
-  const Clock::time_point start = network.engine(0).channel(1).starved_since;
+  const Clock::time_point start = network.engine(0).endpoint(1).starved_since;
   inbox.relieve_starving_senders(start + 900ms, polling);
   inbox.relieve_starving_senders(start + 900ms, start + 895ms);
   CHECK(done() == fitting);
@@ -218,7 +218,7 @@ TEST_CASE("a sender stops at its allowance, which doubles for a receiver that is
     network.settle();
     require_got(receive, message);
   }
-  const Count unspent = network.engine(1).channel(0).credit + network.engine(0).channel(1).owed;
+  const Count unspent = network.engine(1).endpoint(0).credit + network.engine(0).endpoint(1).owed;
   CHECK(unspent == 4 * first_allowance);
 }
 
@@ -329,7 +329,7 @@ TEST_CASE("a receive fails if its sender is lost before copying its half") {
 
 TEST_CASE("one vote makes an exchange direct, unless direct copies fail") {
   constexpr Count bytes = 1 << 20;
-  DirectChoice choice;
+  SingleCopyChoice choice;
   Copier in;  // never timed, so streaming looks free
   Copier out;
   const auto most_go_directly = [&](Count length, Copier* outgoing) {
@@ -365,7 +365,7 @@ TEST_CASE("a direct copy that is far slower than a stream is seldom tried, whate
     copier.copy(to.data(), raw_bytes(from.data(), std::ssize(from)), 0, std::ssize(from));
   REQUIRE(copier.cost() > 0);
 
-  DirectChoice choice(crowded);
+  SingleCopyChoice choice(crowded);
   choice.note_read(bytes, for_each_byte);
   choice.note_vote(bytes, true);
   int direct = 0;
@@ -388,7 +388,7 @@ TEST_CASE("ranks that exchange bear slower direct copies, so as to choose alike"
   Copier copier;
   copier.copy(to.data(), raw_bytes(from.data(), std::ssize(from)), 0, std::ssize(from));
 
-  DirectChoice choice;
+  SingleCopyChoice choice;
   CHECK_FALSE(choice.prefers_direct(4 * bytes, copier, nullptr));  // warms the pool
   CHECK_FALSE(choice.favours_direct_exchange(bytes, copier, copier));
   choice.note_read(bytes, slowdown * 2 * copier.cost() * 1ns);
@@ -478,27 +478,27 @@ TEST_CASE("a ring never takes old payload for a stamp, and fills without overrun
 
 TEST_CASE("rooms of any size do not overlap, and few are kept once they are freed") {
   std::mt19937 dice(1);
-  std::list<std::pair<Room, std::string>> rooms;
+  std::list<std::pair<ScratchBuffer, std::string>> rooms;
   for (int turn = 0; turn < 2000; ++turn) {
     if (turn % 200 < 100) {
       const Count size = (Count{1} << dice() % 22) + static_cast<Count>(dice() % 3) - 1;
-      auto& [room, bytes] = rooms.emplace_back(Room(size), content(turn, size));
+      auto& [room, bytes] = rooms.emplace_back(ScratchBuffer(size), content(turn, size));
       bytes.copy(reinterpret_cast<char*>(room.data()), bytes.size());
     } else {
       const auto& [room, bytes] = rooms.front();
       REQUIRE(std::memcmp(room.data(), bytes.data(), bytes.size()) == 0);
       rooms.pop_front();
-      REQUIRE(Room::spare_bytes() <= Room::most_spare);
+      REQUIRE(ScratchBuffer::spare_bytes() <= ScratchBuffer::most_spare);
     }
   }
 }
 
 #ifndef WEFT_NO_POOLS
 TEST_CASE("a freed room serves the next of about its size") {
-  const std::byte* first = Room(30000).data();
-  const std::size_t spare = Room::spare_bytes();
-  const Room second(20000);
+  const std::byte* first = ScratchBuffer(30000).data();
+  const std::size_t spare = ScratchBuffer::spare_bytes();
+  const ScratchBuffer second(20000);
   CHECK(second.data() == first);
-  CHECK(Room::spare_bytes() == spare - 32768);
+  CHECK(ScratchBuffer::spare_bytes() == spare - 32768);
 }
 #endif

@@ -10,7 +10,7 @@ from .tree import LAYERS, c_files
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
 BELOW_ABI = LAYERS[:LAYERS.index("abi")]
 # Transports see envelopes and bytes, never a communicator.
-CORE_FOR_TRANSPORTS = ("base", "runtime", "p2p")
+CORE_FOR_TRANSPORTS = ("base", "runtime", "transport", "p2p")
 
 
 def objection(file: Path, header: Path) -> str | None:

@@ -17,9 +17,10 @@ using std::chrono::milliseconds;
 constexpr milliseconds first_patience(2);
 constexpr milliseconds longest_pause(100);
 
-std::vector<tcp::Endpoint> routes_to(std::vector<tcp::Endpoint> endpoints, bool same_host) {
+std::vector<tcp::SocketAddress> routes_to(std::vector<tcp::SocketAddress> endpoints,
+                                          bool same_host) {
   if (!same_host) return tcp::order_routes(std::move(endpoints), tcp::host_interfaces());
-  const auto leaves_loopback = [](const tcp::Endpoint& route) {
+  const auto leaves_loopback = [](const tcp::SocketAddress& route) {
     return !route.address.is_loopback();
   };
   if (!std::ranges::all_of(endpoints, leaves_loopback)) std::erase_if(endpoints, leaves_loopback);

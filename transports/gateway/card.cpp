@@ -23,7 +23,7 @@ std::optional<Card> Card::read(std::span<const std::byte> bytes) try {
   card.host = buffer.unpack<std::string>();
   card.process = buffer.unpack<pid_t>();
   while (buffer.unread() > 0) {
-    tcp::Endpoint& endpoint = card.destination.endpoints.emplace_back();
+    tcp::SocketAddress& endpoint = card.destination.endpoints.emplace_back();
     buffer.unpack(std::span(endpoint.address.bytes));
     endpoint.port = buffer.unpack<std::uint16_t>();
   }

@@ -7,8 +7,8 @@
 #include <cstring>
 
 #include "core/base/error.hpp"
-#include "transports/shm/inlet.hpp"
 #include "transports/shm/ring_link.hpp"
+#include "transports/shm/shm_receiver.hpp"
 #include "transports/tcp/inbox.hpp"
 
 namespace weft::gateway {
@@ -24,26 +24,26 @@ class RingConnection final : public Connection {
  public:
   RingConnection(Hub& hub, PeerId peer, Wire wire, Descriptor memory, shm::Member self)
       : Connection(hub, peer, std::move(wire)),
-        station_(shm::Segment(std::move(memory), 2), self, &hub.doorbell),
+        shm_(shm::Segment(std::move(memory), 2), self, &hub.doorbell),
         link_(*this, 1 - self),
-        inlet_(station_, 1 - self, peer) {
+        receiver_(shm_, 1 - self, peer) {
     // Among many guests, those that never send are not worth a look in every turn.
     constexpr std::size_t polled_from_the_start = 16;
     if (hub.polled.size() < polled_from_the_start) join_polled();
-    if (hub.asleep) station_.fall_asleep();
+    if (hub.asleep) shm_.fall_asleep();
   }
 
   std::string_view kind() const override { return "shm"; }
 
-  Count send(Header header, const Data& data, Count offset, Pace pace) override {
-    return seems_alive() ? link_.send(header, data, offset, pace) : refused;
+  Count send(Header header, const Data& data, Count offset, SendFlags flags) override {
+    return seems_alive() ? link_.send(header, data, offset, flags) : refused;
   }
 
-  Chute* chute() override { return &link_; }
-  Tap* tap() override { return &inlet_; }
+  RingSender* ring_sender() override { return &link_; }
+  RingReceiver* ring_receiver() override { return &receiver_; }
 
-  bool poll(Look look) override try {
-    if (!inlet_.poll(hub_.sink, look)) return false;
+  bool poll(PollDepth depth) override try {
+    if (!receiver_.poll(hub_.sink, depth)) return false;
     if (!is_polled()) [[unlikely]]
       join_polled();
     return true;
@@ -61,7 +61,7 @@ class RingConnection final : public Connection {
       ++greetings_heard_;
       return true;
     }
-    while (!ending() && poll(Look::thorough)) {
+    while (!ending() && poll(PollDepth::thorough)) {
     }
     end(count > 0, count > 0 ? has_left : "has died");
     return true;
@@ -70,12 +70,12 @@ class RingConnection final : public Connection {
   void greet() override { wire_.say(Signal::greeting); }
 
   std::unique_ptr<Farewell> part() override {
-    inlet_.release_all();
+    receiver_.release_all();
     wire_.say(Signal::goodbye);
     return nullptr;
   }
 
-  void set_asleep(bool asleep) override { asleep ? station_.fall_asleep() : station_.wake_up(); }
+  void set_asleep(bool asleep) override { asleep ? shm_.fall_asleep() : shm_.wake_up(); }
   void check_health() override {}
 
  private:
@@ -84,7 +84,7 @@ class RingConnection final : public Connection {
   class GuestLink final : public shm::RingLink {
    public:
     GuestLink(RingConnection& owner, shm::Member to)
-        : RingLink(owner.station_, to, never_awake), owner_(owner) {}
+        : RingLink(owner.shm_, to, never_awake), owner_(owner) {}
 
    private:
     static inline const std::atomic<Sleep> never_awake = Sleep::asleep;
@@ -97,9 +97,9 @@ class RingConnection final : public Connection {
     RingConnection& owner_;
   };
 
-  shm::Station station_;
+  shm::ShmContext shm_;
   GuestLink link_;
-  shm::Inlet inlet_;
+  shm::ShmReceiver receiver_;
 };
 
 // Carries the frames of the TCP transport.
@@ -120,7 +120,7 @@ class StreamConnection final : public Connection, tcp::Inbox::Reader {
 
   std::string_view kind() const override { return "tcp"; }
 
-  Count send(Header header, const Data& data, Count offset, Pace /*pace*/) override {
+  Count send(Header header, const Data& data, Count offset, SendFlags /*flags*/) override {
     if (out_.is_full() || !seems_alive()) return refused;
     const std::size_t size = std::min(static_cast<std::size_t>(data.bytes - offset),
                                       data.layout ? Hub::buffer_size : tcp::Frame::max_payload);
@@ -129,7 +129,7 @@ class StreamConnection final : public Connection, tcp::Inbox::Reader {
     return static_cast<Count>(size);
   }
 
-  bool poll(Look /*look*/) override { return is_polled() && serve(wire_.descriptor()); }
+  bool poll(PollDepth /*depth*/) override { return is_polled() && serve(wire_.descriptor()); }
 
   bool serve(int /*descriptor*/) override try {
     using enum tcp::Inbox::Result;

@@ -23,9 +23,9 @@ class Connection : public Link, public Watcher {
   virtual ~Connection() { std::erase(hub_.polled, this); }
 
   virtual std::string_view kind() const = 0;
-  virtual Tap* tap() { return nullptr; }
+  virtual RingReceiver* ring_receiver() { return nullptr; }
   // Delivers what has come by a way that the watch set does not announce.
-  virtual bool poll(Look look) = 0;
+  virtual bool poll(PollDepth depth) = 0;
   // Says that this process has been introduced to the guest once more.
   virtual void greet() = 0;
   // Says that this process is leaving in good order. Null if nothing needs to stay open.

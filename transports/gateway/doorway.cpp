@@ -18,10 +18,10 @@ LocalAddress Doorway::listen_locally(Reception& owner) {
   return address;
 }
 
-std::vector<tcp::Endpoint> Doorway::listen(Reception& owner,
-                                           std::span<const tcp::Address> addresses,
-                                           std::uint16_t number) {
-  std::vector<tcp::Endpoint> endpoints;
+std::vector<tcp::SocketAddress> Doorway::listen(Reception& owner,
+                                                std::span<const tcp::Address> addresses,
+                                                std::uint16_t number) {
+  std::vector<tcp::SocketAddress> endpoints;
   for (const tcp::Address& address : addresses) {
     tcp::Socket socket = tcp::Socket::listen(address, number);
     if (socket) {
@@ -29,7 +29,7 @@ std::vector<tcp::Endpoint> Doorway::listen(Reception& owner,
       add({sockets_, std::move(socket), false}, owner, number != 0);
     } else if (errno != EADDRNOTAVAIL) {  // An IPv6 address cannot be bound while it is tentative.
       const char* cause = std::strerror(errno);
-      fail(ErrorClass::port, "cannot listen on {}: {}", tcp::Endpoint{address, number}.text(),
+      fail(ErrorClass::port, "cannot listen on {}: {}", tcp::SocketAddress{address, number}.text(),
            cause);
     }
   }
@@ -47,8 +47,8 @@ void Doorway::close(const Reception& owner) {
   strangers_.remove_if([&](const Stranger& stranger) { return stranger.owner == &owner; });
 }
 
-std::vector<tcp::Endpoint> Doorway::pinned_endpoints() const {
-  std::vector<tcp::Endpoint> endpoints;
+std::vector<tcp::SocketAddress> Doorway::pinned_endpoints() const {
+  std::vector<tcp::SocketAddress> endpoints;
   for (const auto& [descriptor, listener] : listeners_) {
     if (listener.pinned) endpoints.push_back(listener.wire.socket().local());
   }

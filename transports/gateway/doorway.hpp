@@ -31,12 +31,12 @@ class Doorway final : public Watcher {
 
   // These throw if they cannot. With `number` 0, an address that cannot be bound is passed over.
   LocalAddress listen_locally(Reception& owner);
-  std::vector<tcp::Endpoint> listen(Reception& owner, std::span<const tcp::Address> addresses,
-                                    std::uint16_t number);
+  std::vector<tcp::SocketAddress> listen(Reception& owner, std::span<const tcp::Address> addresses,
+                                         std::uint16_t number);
   void close(const Reception& owner);
 
   // Those of listeners whose number was chosen by the user.
-  std::vector<tcp::Endpoint> pinned_endpoints() const;
+  std::vector<tcp::SocketAddress> pinned_endpoints() const;
 
   bool serve(int descriptor) override;
   // Called about once a second.

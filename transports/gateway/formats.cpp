@@ -32,13 +32,13 @@ std::optional<std::uint16_t> read_port_number(std::string_view digits) {
   return static_cast<std::uint16_t>(number);
 }
 
-std::optional<tcp::Endpoint> read_endpoint(std::string_view written) {
+std::optional<tcp::SocketAddress> read_endpoint(std::string_view written) {
   const std::size_t colon = written.rfind(':');
   if (colon == std::string_view::npos) return std::nullopt;
   const auto address = tcp::Address::parse(written.substr(0, colon));
   const auto port = read_port_number(written.substr(colon + 1));
   if (!address || !port) return std::nullopt;
-  return tcp::Endpoint{*address, *port};
+  return tcp::SocketAddress{*address, *port};
 }
 
 std::string_view without_white_space(std::string_view name) {
@@ -63,7 +63,7 @@ tcp::Mac sign_verdict(Verdict::Answer answer, const Proof& proof, const Secret& 
 std::string write_port_name(const Destination& port) {
   std::string name = text("{}{}:{:016x}:{:016x}:{:016x}{:016x}", name_prefix, wire_version,
                           port.host, port.local, port.secret.words[0], port.secret.words[1]);
-  for (const tcp::Endpoint& endpoint : port.endpoints) {
+  for (const tcp::SocketAddress& endpoint : port.endpoints) {
     const std::string more = text(",{}:{}", endpoint.address.text(), endpoint.port);
     if (name.size() + more.size() <= max_port_name) name += more;
   }

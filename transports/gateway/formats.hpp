@@ -23,7 +23,7 @@ struct Destination {
   HostId host = 0;
   LocalAddress local = 0;  // 0 if there is no local socket to use
   Secret secret;
-  std::vector<tcp::Endpoint> endpoints;
+  std::vector<tcp::SocketAddress> endpoints;
 };
 
 // MPICH's limit, which is the lowest, without the null.

@@ -9,7 +9,7 @@
 
 #include "core/base/machine.hpp"
 #include "core/base/settings.hpp"
-#include "core/p2p/engine.hpp"
+#include "core/p2p/progress/engine.hpp"
 #include "core/runtime/guests.hpp"
 #include "core/runtime/modex.hpp"
 #include "transports/gateway/guest.hpp"
@@ -59,21 +59,21 @@ class GatewayTransport final : public Transport,
     return found == guests_.end() ? nullptr : found->second.connection();
   }
 
-  Tap* tap(PeerId peer) override {
+  RingReceiver* ring_receiver(PeerId peer) override {
     const auto found = guests_.find(peer);
     Connection* connection = found == guests_.end() ? nullptr : found->second.connection();
-    return connection != nullptr ? connection->tap() : nullptr;
+    return connection != nullptr ? connection->ring_receiver() : nullptr;
   }
 
-  bool poll(Look look) override {
+  bool poll(PollDepth depth) override {
     bool moved = false;
-    for (Connection* connection : hub_.polled) moved |= connection->poll(look);
+    for (Connection* connection : hub_.polled) moved |= connection->poll(depth);
     const int interval = hub_.awaiting > 0 ? turns_per_look_while_awaiting : turns_per_look;
-    if (++turns_ >= interval || look == Look::thorough || hub_.look_soon || hub_.has_news)
+    if (++turns_ >= interval || depth == PollDepth::thorough || hub_.look_soon || hub_.has_news)
         [[unlikely]]
-      return look_around(look) || moved;
+      return look_around(depth) || moved;
     if (hub_.unpolled_streams > 0) [[unlikely]]
-      moved |= hub_.sockets.serve(look);
+      moved |= hub_.sockets.serve(depth);
     return moved;
   }
 
@@ -100,7 +100,7 @@ class GatewayTransport final : public Transport,
     return make_port(hub_, *this, doorway_, options);
   }
 
-  std::unique_ptr<Line> connect(std::string_view name, Protocol protocol,
+  std::unique_ptr<Line> connect(std::string_view name, PortProtocol protocol,
                                 Deadline deadline) override {
     return call_port(hub_, *this, name, protocol, deadline);
   }
@@ -117,16 +117,16 @@ class GatewayTransport final : public Transport,
   }
 
   std::vector<std::byte> card(bool beyond_host) override {
-    std::vector<tcp::Endpoint>& endpoints = own_.destination.endpoints;
+    std::vector<tcp::SocketAddress>& endpoints = own_.destination.endpoints;
     if (beyond_host && !listens_outward_) {
       std::ranges::copy(doorway_.listen(*this, outward_addresses(), 0),
                         std::back_inserter(endpoints));
       listens_outward_ = true;
     }
     Card given = own_;
-    std::vector<tcp::Endpoint> pinned = doorway_.pinned_endpoints();
-    std::erase_if(pinned,
-                  [](const tcp::Endpoint& endpoint) { return endpoint.address.is_loopback(); });
+    std::vector<tcp::SocketAddress> pinned = doorway_.pinned_endpoints();
+    std::erase_if(
+        pinned, [](const tcp::SocketAddress& endpoint) { return endpoint.address.is_loopback(); });
     given.destination.endpoints.insert(given.destination.endpoints.begin(), pinned.begin(),
                                        pinned.end());
     return given.write();
@@ -158,7 +158,7 @@ class GatewayTransport final : public Transport,
     for (auto& [peer, guest] : guests_) see_off(guest);
     hub_.await(no_deadline, [&] { return drained(); });
     // What has come since is read, so that closing resets nothing.
-    look_around(Look::thorough);
+    look_around(PollDepth::thorough);
     farewells_.clear();
   }
 
@@ -186,7 +186,7 @@ class GatewayTransport final : public Transport,
   }
 
   Guest& guest_for(PeerId peer) { return guests_.try_emplace(peer, hub_, peer).first->second; }
-  bool owes(PeerId peer) { return hub_.engine.outbox().owes(hub_.engine.channel(peer)); }
+  bool owes(PeerId peer) { return hub_.engine.outbox().owes(hub_.engine.endpoint(peer)); }
 
   void set_asleep(bool asleep) {
     hub_.asleep = asleep;
@@ -195,16 +195,16 @@ class GatewayTransport final : public Transport,
     }
   }
 
-  [[gnu::noinline]] bool look_around(Look look) {
+  [[gnu::noinline]] bool look_around(PollDepth depth) {
     turns_ = 0;
     hub_.look_soon = false;
-    bool moved = hub_.sockets.serve(look);
+    bool moved = hub_.sockets.serve(depth);
     for (Call* call : hub_.calls) moved |= call->advance();
     check_health();
     moved |= std::exchange(hub_.has_news, false);
     for (auto& [peer, guest] : guests_) {
       Connection* connection = guest.connection();
-      if (connection != nullptr && !connection->is_polled()) moved |= connection->poll(look);
+      if (connection != nullptr && !connection->is_polled()) moved |= connection->poll(depth);
       guest.catch_up();
     }
     Guests& known = hub_.job.guests();

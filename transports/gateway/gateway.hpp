@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/runtime/gateway.hpp"
+#include "core/transport/gateway.hpp"
 
 namespace weft {
 

@@ -2,7 +2,7 @@
 
 #include "core/base/log.hpp"
 #include "core/base/settings.hpp"
-#include "core/p2p/engine.hpp"
+#include "core/p2p/progress/engine.hpp"
 
 namespace weft::gateway {
 namespace {
@@ -67,9 +67,9 @@ void Guest::install(std::unique_ptr<Connection> connection) {
 void Guest::adopt_xmpi(Wire wire, std::uint32_t context) {
   xmpi_address_ = wire.socket().remote().text();
   install(make_xmpi_connection(hub_, peer_, std::move(wire), context));
-  Channel& channel = hub_.engine.channel(peer_);
-  hub_.engine.connect(channel);
-  channel.credit = 0;
+  Endpoint& endpoint = hub_.engine.endpoint(peer_);
+  hub_.engine.connect(endpoint);
+  endpoint.credit = 0;
 }
 
 void Guest::catch_up() try {

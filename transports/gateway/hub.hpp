@@ -4,9 +4,9 @@
 #include <memory>
 #include <vector>
 
-#include "core/p2p/progress.hpp"
-#include "core/runtime/gateway.hpp"
+#include "core/p2p/request/wait.hpp"
 #include "core/runtime/job.hpp"
+#include "core/transport/gateway.hpp"
 #include "transports/gateway/wire.hpp"
 
 namespace weft::gateway {

@@ -100,7 +100,7 @@ std::vector<tcp::Address> resolve_ipv4(const std::string& host) {
   const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(first, freeaddrinfo);
   std::vector<tcp::Address> addresses;
   for (const addrinfo* entry = first; entry != nullptr; entry = entry->ai_next) {
-    if (const auto endpoint = tcp::Endpoint::from(entry->ai_addr))
+    if (const auto endpoint = tcp::SocketAddress::from(entry->ai_addr))
       addresses.push_back(endpoint->address);
   }
   return addresses;
@@ -110,9 +110,9 @@ std::unique_ptr<Line> make_line(Hub& hub, XmpiHost& host, Wire wire) {
   return std::make_unique<WireLine>(hub, host, std::move(wire));
 }
 
-std::unique_ptr<Line> call_port(Hub& hub, XmpiHost& host, std::string_view name, Protocol protocol,
-                                Deadline deadline) {
-  const bool xmpi = protocol == Protocol::xmpi;
+std::unique_ptr<Line> call_port(Hub& hub, XmpiHost& host, std::string_view name,
+                                PortProtocol protocol, Deadline deadline) {
+  const bool xmpi = protocol == PortProtocol::xmpi;
   Call call(hub, xmpi ? xmpi_destination(name) : read_port_name(name),
             xmpi ? std::nullopt : std::optional(Purpose::port), {});
   if (!hub.await(deadline, [&] { return call.welcomed() || call.failed(); }))

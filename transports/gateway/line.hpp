@@ -18,8 +18,8 @@ class XmpiHost {
 std::unique_ptr<Line> make_line(Hub& hub, XmpiHost& host, Wire wire);
 
 // Gateway::connect.
-std::unique_ptr<Line> call_port(Hub& hub, XmpiHost& host, std::string_view name, Protocol protocol,
-                                Deadline deadline);
+std::unique_ptr<Line> call_port(Hub& hub, XmpiHost& host, std::string_view name,
+                                PortProtocol protocol, Deadline deadline);
 
 // The IPv4 addresses of a host name, or the one that is written. Empty if there is none.
 std::vector<tcp::Address> resolve_ipv4(const std::string& host);

@@ -65,7 +65,7 @@ class WeftPort final : public QueueingPort, Reception {
     name_ = write_port_name(own);
   }
 
-  Protocol protocol() const override { return Protocol::weft; }
+  PortProtocol protocol() const override { return PortProtocol::weft; }
 
   void close() override {
     doorway_.close(*this);
@@ -124,9 +124,9 @@ class XmpiPort final : public QueueingPort {
     if (!listener_) {
       const char* cause = std::strerror(errno);
       fail(ErrorClass::port, "cannot listen on {}: {}",
-           tcp::Endpoint{*address, options.number}.text(), cause);
+           tcp::SocketAddress{*address, options.number}.text(), cause);
     }
-    tcp::Endpoint named = listener_.socket().local();
+    tcp::SocketAddress named = listener_.socket().local();
     if (is_wildcard(*address)) {
       const auto outward = outward_addresses();
       const auto first = std::ranges::find_if(outward, &tcp::Address::is_v4);
@@ -136,7 +136,7 @@ class XmpiPort final : public QueueingPort {
     listener_.watch(EPOLLIN, this);
   }
 
-  Protocol protocol() const override { return Protocol::xmpi; }
+  PortProtocol protocol() const override { return PortProtocol::xmpi; }
 
   std::unique_ptr<Line> accept(Deadline deadline) override {
     listener_.watch(EPOLLIN, this);
@@ -165,7 +165,7 @@ class XmpiPort final : public QueueingPort {
 }  // namespace
 
 Ref<Port> make_port(Hub& hub, XmpiHost& host, Doorway& doorway, const PortOptions& options) {
-  if (options.protocol == Protocol::xmpi) return make_ref<XmpiPort>(hub, host, options);
+  if (options.protocol == PortProtocol::xmpi) return make_ref<XmpiPort>(hub, host, options);
   const auto port = make_ref<WeftPort>(hub, host, doorway);
   port->listen(options);
   return port;

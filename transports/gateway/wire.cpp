@@ -33,7 +33,7 @@ void WatchSet::watch(int descriptor, std::uint32_t events, Watcher* watcher) {
     fail_system("watch a socket");
 }
 
-bool WatchSet::serve(Look look) {
+bool WatchSet::serve(PollDepth depth) {
   constexpr int batch = 64;
   epoll_event events[batch];
   bool moved = false;
@@ -44,7 +44,7 @@ bool WatchSet::serve(Look look) {
       const Entry entry = by_descriptor_[events[i].data.fd];
       if (entry.events != 0) moved |= entry.watcher->serve(events[i].data.fd);
     }
-    if (count < batch || look == Look::quick) break;
+    if (count < batch || depth == PollDepth::quick) break;
   }
   return moved;
 }

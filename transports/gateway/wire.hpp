@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/runtime/local_socket.hpp"
-#include "core/runtime/transport.hpp"
+#include "core/transport/transport.hpp"
 #include "transports/tcp/socket.hpp"
 
 namespace weft::gateway {
@@ -30,7 +30,7 @@ class WatchSet {
   int descriptor() const { return set_.get(); }
   // No events take the descriptor out.
   void watch(int descriptor, std::uint32_t events, Watcher* watcher);
-  bool serve(Look look);
+  bool serve(PollDepth depth);
 
  private:
   struct Entry {

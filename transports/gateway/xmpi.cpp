@@ -7,7 +7,7 @@
 #include <cstring>
 #include <deque>
 
-#include "core/p2p/engine.hpp"
+#include "core/p2p/progress/engine.hpp"
 #include "transports/gateway/connection.hpp"
 #include "transports/gateway/formats.hpp"
 #include "transports/tcp/handshake.hpp"
@@ -35,14 +35,14 @@ class XmpiConnection final : public Connection {
   }
 
   // The channel has no credit, so every message is offered first.
-  Count send(Header header, const Data& data, Count offset, Pace /*pace*/) override {
+  Count send(Header header, const Data& data, Count offset, SendFlags /*flags*/) override {
     const auto packet = static_cast<Packet>(header.kind);
     if (packet == Packet::data) return write_payload(data, offset);
     Control control;
     data.read(offset, &control, sizeof control);
-    if (packet == Packet::offer) offers_.push_back(control);
+    if (packet == Packet::rts) offers_.push_back(control);
     if (packet == Packet::credit) credit_ += control.bytes;
-    if (packet == Packet::accept) {
+    if (packet == Packet::cts) {
       wanted_ = control.bytes;
       reading_ = Reading::stream;
     }
@@ -50,7 +50,7 @@ class XmpiConnection final : public Connection {
     return sizeof control;
   }
 
-  bool poll(Look /*look*/) override { return due_ && serve(wire_.descriptor()); }
+  bool poll(PollDepth /*depth*/) override { return due_ && serve(wire_.descriptor()); }
 
   bool serve(int /*descriptor*/) override {
     due_ = wants_room_ = false;
@@ -83,7 +83,7 @@ class XmpiConnection final : public Connection {
       if (offer.bytes == 0 && write({}) == refused) break;
       streaming_ = offer.bytes > 0;
       if (!streaming_) finish_frame();
-      deliver(header_of(Packet::accept), offer);
+      deliver(header_of(Packet::cts), offer);
       moved = true;
     }
     return moved;
@@ -180,7 +180,7 @@ class XmpiConnection final : public Connection {
     filled_ = 0;
     if (header_.length > eager_limit || charge_for(header_.length) > credit_) {
       reading_ = Reading::nothing;
-      return deliver(envelope(Packet::offer), {.bytes = header_.length});
+      return deliver(envelope(Packet::rts), {.bytes = header_.length});
     }
     credit_ -= charge_for(header_.length);
     payload_.resize(header_.length);

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/runtime/tagged_transport.hpp"
+#include "core/transport/tagged_transport.hpp"
 #include "datatypes/text.hpp"
 
 namespace weft::ofi {

@@ -34,7 +34,8 @@ Offer offer_of(fi_info& info) {
   const bool ip = info.addr_format == FI_SOCKADDR || info.addr_format == FI_SOCKADDR_IN ||
                   info.addr_format == FI_SOCKADDR_IN6;
   if (ip && info.src_addr != nullptr) {
-    if (const auto endpoint = tcp::Endpoint::from(static_cast<const sockaddr*>(info.src_addr))) {
+    if (const auto endpoint =
+            tcp::SocketAddress::from(static_cast<const sockaddr*>(info.src_addr))) {
       offer.address = endpoint->address;
     }
   }

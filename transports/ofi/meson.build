@@ -4,7 +4,7 @@ if libfabric.found()
   transports_deps += libfabric.partial_dependency(compile_args: true)
   transports_sources += files(
     'choice.cpp',
-    'endpoint.cpp',
+    'provider_endpoint.cpp',
     'library.cpp',
     'ofi.cpp',
     'providers.cpp',

@@ -4,7 +4,7 @@
 
 namespace weft {
 
-class ofi::Endpoint {};
+class ofi::ProviderEndpoint {};
 
 OfiBid::OfiBid(Job& job, bool /*any_provider*/)
     : job_(job), refusal_("Weft was built without it; build with libfabric-dev installed") {}

@@ -6,10 +6,10 @@
 #include "core/base/error.hpp"
 #include "core/base/settings.hpp"
 #include "core/base/words.hpp"
-#include "core/p2p/tag_layout.hpp"
+#include "core/p2p/protocol/tagged/tag_layout.hpp"
 #include "core/runtime/modex.hpp"
 #include "datatypes/dss/dss.hpp"
-#include "transports/ofi/endpoint.hpp"
+#include "transports/ofi/provider_endpoint.hpp"
 
 namespace weft {
 namespace ofi {
@@ -53,13 +53,13 @@ std::string nothing_offered(const Library& library) {
 }
 
 // Throws with what was tried if no provider opens.
-std::unique_ptr<Endpoint> open_best(const Wishes& wishes, Card& card) {
+std::unique_ptr<ProviderEndpoint> open_best(const Wishes& wishes, Card& card) {
   const auto library = std::make_shared<const Library>();
   std::string tried;
   for (auto& [provider, offer, refusal] : judge(library->offers(), wishes)) {
     try {
       if (offer != nullptr) {
-        auto endpoint = std::make_unique<Endpoint>(library, *offer);
+        auto endpoint = std::make_unique<ProviderEndpoint>(library, *offer);
         card = {
             text("{} (protocol {}.{}, address format {}, {}-bit tags, messages to {} bytes)",
                  provider, offer->info->ep_attr->protocol, offer->info->ep_attr->protocol_version,

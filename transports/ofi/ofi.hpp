@@ -5,12 +5,12 @@
 #include <vector>
 
 #include "core/runtime/job.hpp"
-#include "core/runtime/tagged_transport.hpp"
+#include "core/transport/tagged_transport.hpp"
 
 namespace weft {
 
 namespace ofi {
-class Endpoint;
+class ProviderEndpoint;
 }
 
 // A process's bid to use libfabric, which holds only if every rank of the job makes the same one.
@@ -31,7 +31,7 @@ class OfiBid {
 
  private:
   Job& job_;
-  std::unique_ptr<ofi::Endpoint> endpoint_;
+  std::unique_ptr<ofi::ProviderEndpoint> endpoint_;
   std::string refusal_;
   bool has_adapter_ = false;
 };

@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include "core/runtime/ring.hpp"
+#include "core/transport/ring.hpp"
 #include "transports/shm/segment.hpp"
 
 namespace weft::shm {

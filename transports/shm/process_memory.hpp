@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "core/runtime/transport.hpp"
+#include "core/transport/transport.hpp"
 
 namespace weft::shm {
 

@@ -19,29 +19,29 @@ bool is_stream(Count message) { return message > 2 * Count{chunk_size}; }
 
 }  // namespace
 
-RingLink::RingLink(Station& station, Member to, const std::atomic<Sleep>& sleep, Mapping memory)
-    : Chute(memory.data(), station.segment().ring_size(), sleep),
+RingLink::RingLink(ShmContext& shm, Member to, const std::atomic<Sleep>& sleep, Mapping memory)
+    : RingSender(memory.data(), shm.segment().ring_size(), sleep),
       memory_(std::move(memory)),
-      reader_(station.segment().mailbox(to)),
-      station_(station),
+      reader_(shm.segment().mailbox(to)),
+      shm_(shm),
       to_(to) {
-  const Member self = station.self();
-  station.segment().newcomers(to)[self / 64].fetch_or(std::uint64_t{1} << self % 64);
+  const Member self = shm.self();
+  shm.segment().newcomers(to)[self / 64].fetch_or(std::uint64_t{1} << self % 64);
   reader_.knocked.store(1);
 }
 
-Count RingLink::send(Header header, const Data& data, Count offset, Pace pace) {
+Count RingLink::send(Header header, const Data& data, Count offset, SendFlags flags) {
   const Count rest = data.bytes - offset;
   const auto longest_in_ring = static_cast<Count>(longest_payload());
   if (rest <= std::min<Count>(longest_in_ring, 2048)) {
     return send_in_ring(header, data, offset, rest);
   }
 
-  if (chunks_due_.empty()) chunks_due_.resize(station_.segment().chunks_in_pool() / 2);
+  if (chunks_due_.empty()) chunks_due_.resize(shm_.segment().chunks_in_pool() / 2);
   const auto due = [&](std::size_t use) -> auto& {
     return chunks_due_[use & (chunks_due_.size() - 1)];
   };
-  ChunkPool& pool = station_.pool();
+  ChunkPool& pool = shm_.pool();
   const Reuse reuse = reuse_for(data.bytes);
   const std::size_t window = window_for(data.bytes, reuse);
   Record* record = reserve(1);
@@ -62,7 +62,8 @@ Count RingLink::send(Header header, const Data& data, Count offset, Pace pace) {
   }
   publish(*record, 1, header, size, *chunk);
   // A blocking sender is likely to wait for an answer, and then to send as much again.
-  const bool claims = pace == Pace::now && data.bytes <= longest_claimed && reuse == Reuse::in_turn;
+  const bool claims =
+      flags == SendFlags::now && data.bytes <= longest_claimed && reuse == Reuse::in_turn;
   pool.claim_next(claims ? size : 0);
   due(chunks_used_++) = written();
   announce();
@@ -73,14 +74,14 @@ Count RingLink::send(Header header, const Data& data, Count offset, Pace pace) {
 // left its reader's cache. A stream then leaves the caches to its own buffers.
 Reuse RingLink::reuse_for(Count message) const {
   const bool spares = is_stream(message) && copier_.chosen() == Stores::library;
-  return spares ? Reuse::sparing : station_.reuse;
+  return spares ? Reuse::sparing : shm_.reuse;
 }
 
 // Where ranks take turns, more of a stream than its allowance would have left the caches by the
 // reader's turn.
 std::size_t RingLink::window_for(Count message, Reuse reuse) const {
   if (reuse == Reuse::in_turn || !is_stream(message)) return chunks_due_.size();
-  return station_.reuse == Reuse::sparing ? station_.pool().allowance(to_) : chunks_due_.size() / 2;
+  return shm_.reuse == Reuse::sparing ? shm_.pool().allowance(to_) : chunks_due_.size() / 2;
 }
 
 Count RingLink::send_in_ring(Header header, const Data& data, Count offset, Count size) {
@@ -97,12 +98,12 @@ Count RingLink::send_in_ring(Header header, const Data& data, Count offset, Coun
 }
 
 Count RingLink::refuse() {
-  station_.refused = true;
+  shm_.refused = true;
   return refused;
 }
 
 bool RingLink::rouse_reader() {
-  if (reader_.state.load(std::memory_order_relaxed) != Sleep::awake) station_.wake(reader_);
+  if (reader_.state.load(std::memory_order_relaxed) != Sleep::awake) shm_.wake(reader_);
   return true;
 }
 

@@ -2,31 +2,30 @@
 
 #include <vector>
 
-#include "core/runtime/copier.hpp"
-#include "transports/shm/station.hpp"
+#include "core/transport/copier.hpp"
+#include "transports/shm/shm_context.hpp"
 
 namespace weft::shm {
 
 // Writes one member's packets to another: small ones in the ring, large ones in chunks.
-class RingLink : public Link, public Chute {
+class RingLink : public Link, public RingSender {
  public:
-  RingLink(Station& station, Member to)
-      : RingLink(station, to, station.segment().mailbox(to).state) {}
+  RingLink(ShmContext& shm, Member to) : RingLink(shm, to, shm.segment().mailbox(to).state) {}
   virtual ~RingLink() = default;
 
-  Count send(Header header, const Data& data, Count offset, Pace pace) override;
-  Chute* chute() override { return this; }
+  Count send(Header header, const Data& data, Count offset, SendFlags flags) override;
+  RingSender* ring_sender() override { return this; }
   Copier* copier() override { return &copier_; }
 
  protected:
   // `rouse_reader` follows each packet unless `sleep` says that the reader is awake.
-  RingLink(Station& station, Member to, const std::atomic<Sleep>& sleep)
-      : RingLink(station, to, sleep, station.segment().map_ring(station.self(), to)) {}
+  RingLink(ShmContext& shm, Member to, const std::atomic<Sleep>& sleep)
+      : RingLink(shm, to, sleep, shm.segment().map_ring(shm.self(), to)) {}
 
   bool rouse_reader() override;
 
  private:
-  RingLink(Station& station, Member to, const std::atomic<Sleep>& sleep, Mapping memory);
+  RingLink(ShmContext& shm, Member to, const std::atomic<Sleep>& sleep, Mapping memory);
 
   Reuse reuse_for(Count message) const;
   // How many chunks the link may hold.
@@ -36,7 +35,7 @@ class RingLink : public Link, public Chute {
 
   Mapping memory_;
   Mailbox& reader_;
-  Station& station_;
+  ShmContext& shm_;
   Member to_;
   Copier copier_{1.6F};
   // When each of the link's latest chunks comes back. A reader that is busy elsewhere can thus hold

@@ -8,7 +8,7 @@ Segment::Sizes::Sizes(std::size_t count)
     : members(count),
       words((members + 63) / 64),
       mailbox(sizeof(Mailbox) * (2 + words * sizeof(std::uint64_t) / sizeof(Mailbox))),
-      mailboxes(round_up_to_pages(members * (mailbox + sizeof(Seating::Seat)))),
+      mailboxes(round_up_to_pages(members * (mailbox + sizeof(CpuBalancer::Seat)))),
       ring(round_up_to_pages(members <= 16 ? 64 << 10 : (members <= 64 ? 32 << 10 : 16 << 10))),
       pool(round_up_to_pages(first_chunk + chunks * chunk_size)),
       region(pool + members * ring) {}
@@ -25,8 +25,8 @@ std::span<std::atomic<std::uint64_t>> Segment::newcomers(Member member) const {
   return {reinterpret_cast<std::atomic<std::uint64_t>*>(&mailbox(member) + 1), sizes_.words};
 }
 
-std::span<Seating::Seat> Segment::seats() const {
-  return {reinterpret_cast<Seating::Seat*>(mailboxes_.data() + sizes_.members * sizes_.mailbox),
+std::span<CpuBalancer::Seat> Segment::seats() const {
+  return {reinterpret_cast<CpuBalancer::Seat*>(mailboxes_.data() + sizes_.members * sizes_.mailbox),
           sizes_.members};
 }
 

@@ -5,9 +5,9 @@
 #include <span>
 
 #include "core/runtime/local_socket.hpp"
-#include "core/runtime/ring_ends.hpp"
-#include "core/runtime/seating.hpp"
 #include "core/runtime/shared_memory.hpp"
+#include "core/transport/cpu_balancer.hpp"
+#include "core/transport/ring_ends.hpp"
 #include "transports/shm/process_memory.hpp"
 
 namespace weft::shm {
@@ -46,7 +46,7 @@ class Segment {
   }
   // A bit for each member that has begun to write to this one and is not yet being polled.
   std::span<std::atomic<std::uint64_t>> newcomers(Member member) const;
-  std::span<Seating::Seat> seats() const;
+  std::span<CpuBalancer::Seat> seats() const;
 
   std::size_t ring_size() const { return sizes_.ring; }
   std::size_t chunks_in_pool() const { return chunks; }

@@ -4,8 +4,8 @@
 #include <bit>
 
 #include "core/runtime/host_segment.hpp"
-#include "transports/shm/inlet.hpp"
 #include "transports/shm/ring_link.hpp"
+#include "transports/shm/shm_receiver.hpp"
 
 namespace weft {
 namespace shm {
@@ -14,10 +14,10 @@ namespace {
 // Only ranks of one job copy directly.
 class RankLink final : public RingLink {
  public:
-  RankLink(Station& station, Member to, PeerId peer)
-      : RingLink(station, to),
-        own_(station.segment().mailbox(station.self()).process),
-        process_(own_, station.segment().mailbox(to).process, peer) {}
+  RankLink(ShmContext& shm, Member to, PeerId peer)
+      : RingLink(shm, to),
+        own_(shm.segment().mailbox(shm.self()).process),
+        process_(own_, shm.segment().mailbox(to).process, peer) {}
 
   PeerMemory* peer_memory() override { return own_.pid != 0 ? &process_ : nullptr; }
 
@@ -37,49 +37,49 @@ class ShmTransport final : public Transport {
   void start(Sink& sink) override {
     sink_ = &sink;
     const std::size_t members = job_.local_peers().size();
-    station_ =
-        std::make_unique<Station>(Segment(host_segment_.share(Segment::size_for(members)), members),
-                                  member_of(job_.self()).value());
+    shm_ = std::make_unique<ShmContext>(
+        Segment(host_segment_.share(Segment::size_for(members)), members),
+        member_of(job_.self()).value());
     if (job_.ranks_per_core() > 1) {
-      station_->reuse = Reuse::sparing;
-      seating_.emplace(station_->segment().seats(), station_->self(), job_.ranks_per_core());
+      shm_->reuse = Reuse::sparing;
+      balancer_.emplace(shm_->segment().seats(), shm_->self(), job_.ranks_per_core());
     }
-    inlets_.reserve(members);  // They are taps, and must not move.
-    mailbox_ = &station_->segment().mailbox(station_->self());
+    receivers_.reserve(members);  // They are taps, and must not move.
+    mailbox_ = &shm_->segment().mailbox(shm_->self());
     mailbox_->process = ProcessCard::of_this_process();
   }
 
   Link* connect(PeerId peer) override {
     const std::optional<Member> member = member_of(peer);
     if (!member) return nullptr;
-    return links_.emplace_back(std::make_unique<RankLink>(*station_, *member, peer)).get();
+    return links_.emplace_back(std::make_unique<RankLink>(*shm_, *member, peer)).get();
   }
 
-  Tap* tap(PeerId peer) override {
-    const auto found = std::ranges::find(inlets_, peer, &Inlet::peer);
-    return found != inlets_.end() ? &*found : nullptr;
+  RingReceiver* ring_receiver(PeerId peer) override {
+    const auto found = std::ranges::find(receivers_, peer, &ShmReceiver::peer);
+    return found != receivers_.end() ? &*found : nullptr;
   }
 
-  Seating* seating() override { return seating_ ? &*seating_ : nullptr; }
+  CpuBalancer* seating() override { return balancer_ ? &*balancer_ : nullptr; }
 
-  bool poll(Look look) override {
+  bool poll(PollDepth depth) override {
     if (mailbox_->knocked.load(std::memory_order_relaxed) != 0) [[unlikely]]
       admit_newcomers();
     bool moved = false;
-    for (Inlet& inlet : inlets_) moved |= inlet.poll(*sink_, look);
+    for (ShmReceiver& receiver : receivers_) moved |= receiver.poll(*sink_, depth);
     return moved;
   }
 
   int begin_sleep() override try {
-    station_->fall_asleep();
-    return station_->doorbell().descriptor();
+    shm_->fall_asleep();
+    return shm_->doorbell().descriptor();
   } catch (const Error&) {
     return -1;  // There is no descriptor left for a doorbell.
   }
 
   void end_sleep() override {
-    station_->wake_up();
-    if (station_->has_doorbell()) station_->doorbell().silence();
+    shm_->wake_up();
+    if (shm_->has_doorbell()) shm_->doorbell().silence();
   }
 
  private:
@@ -91,24 +91,24 @@ class ShmTransport final : public Transport {
   }
 
   [[gnu::noinline]] void admit_newcomers() {
-    const Segment& segment = station_->segment();
+    const Segment& segment = shm_->segment();
     mailbox_->knocked.exchange(0);
     Member first = 0;
-    for (auto& word : segment.newcomers(station_->self())) {
+    for (auto& word : segment.newcomers(shm_->self())) {
       for (std::uint64_t bits = word.exchange(0); bits != 0; bits &= bits - 1) {
         const Member writer = first + static_cast<Member>(std::countr_zero(bits));
-        inlets_.emplace_back(*station_, writer, job_.local_peers()[writer]);
+        receivers_.emplace_back(*shm_, writer, job_.local_peers()[writer]);
       }
       first += 64;
     }
   }
 
   Mailbox* mailbox_ = nullptr;
-  std::vector<Inlet> inlets_;
+  std::vector<ShmReceiver> receivers_;
   Sink* sink_ = nullptr;
-  std::unique_ptr<Station> station_;
+  std::unique_ptr<ShmContext> shm_;
   std::vector<std::unique_ptr<RankLink>> links_;
-  std::optional<Seating> seating_;
+  std::optional<CpuBalancer> balancer_;
   Job& job_;
   HostSegment host_segment_;
 };

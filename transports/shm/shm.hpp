@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "core/runtime/job.hpp"
-#include "core/runtime/transport.hpp"
+#include "core/transport/transport.hpp"
 
 namespace weft {
 

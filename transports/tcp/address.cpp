@@ -48,8 +48,8 @@ std::string Address::text() const {
                    sizeof written);
 }
 
-std::optional<Endpoint> Endpoint::from(const sockaddr* native) {
-  Endpoint endpoint{loopback};
+std::optional<SocketAddress> SocketAddress::from(const sockaddr* native) {
+  SocketAddress endpoint{loopback};
   if (native != nullptr && native->sa_family == AF_INET) {
     sockaddr_in v4;
     std::memcpy(&v4, native, sizeof v4);
@@ -66,7 +66,7 @@ std::optional<Endpoint> Endpoint::from(const sockaddr* native) {
   return endpoint;
 }
 
-sockaddr_storage Endpoint::native() const {
+sockaddr_storage SocketAddress::native() const {
   sockaddr_storage storage{};
   if (address.is_v4()) {
     sockaddr_in v4{AF_INET, htons(port), {}, {}};
@@ -79,7 +79,7 @@ sockaddr_storage Endpoint::native() const {
   return storage;
 }
 
-std::string Endpoint::text() const {
+std::string SocketAddress::text() const {
   return address.is_v4() ? weft::text("{}:{}", address.text(), port)
                          : weft::text("[{}]:{}", address.text(), port);
 }
@@ -110,8 +110,8 @@ std::vector<Interface> host_interfaces() {
   const std::unique_ptr<ifaddrs, void (*)(ifaddrs*)> owner(first, freeifaddrs);
   std::vector<Interface> found;
   for (const ifaddrs* entry = first; entry != nullptr; entry = entry->ifa_next) {
-    const auto own = Endpoint::from(entry->ifa_addr);
-    const auto mask = Endpoint::from(entry->ifa_netmask);
+    const auto own = SocketAddress::from(entry->ifa_addr);
+    const auto mask = SocketAddress::from(entry->ifa_netmask);
     if (!own || !mask || !(entry->ifa_flags & IFF_UP) || is_link_local(own->address)) continue;
     int prefix_bits = 128;
     for (int i = own->address.is_v4() ? v4_offset : 0; i < 16; ++i)
@@ -155,14 +155,15 @@ std::vector<Address> select_addresses(std::span<const Interface> interfaces,
   return selected;
 }
 
-std::vector<Endpoint> order_routes(std::vector<Endpoint> offered, std::span<const Interface> own) {
+std::vector<SocketAddress> order_routes(std::vector<SocketAddress> offered,
+                                        std::span<const Interface> own) {
   const auto any_own = [&](auto&& test) { return std::any_of(own.begin(), own.end(), test); };
-  const auto leads_back = [&](const Endpoint& endpoint) {
+  const auto leads_back = [&](const SocketAddress& endpoint) {
     return endpoint.address.is_loopback() ||
            any_own([&](const Interface& mine) { return mine.subnet.address == endpoint.address; });
   };
   if (!std::all_of(offered.begin(), offered.end(), leads_back)) std::erase_if(offered, leads_back);
-  std::stable_partition(offered.begin(), offered.end(), [&](const Endpoint& endpoint) {
+  std::stable_partition(offered.begin(), offered.end(), [&](const SocketAddress& endpoint) {
     return any_own([&](const Interface& mine) { return mine.subnet.contains(endpoint.address); });
   });
   return offered;

@@ -25,12 +25,12 @@ struct Address {
 
 inline constexpr Address loopback{{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 255, 255, 127, 0, 0, 1}};
 
-struct Endpoint {
+struct SocketAddress {
   Address address;
   std::uint16_t port = 0;
 
   // Empty for a family other than IPv4 and IPv6.
-  static std::optional<Endpoint> from(const sockaddr* native);
+  static std::optional<SocketAddress> from(const sockaddr* native);
   sockaddr_storage native() const;
   std::string text() const;
 };
@@ -61,6 +61,7 @@ std::vector<Address> select_addresses(std::span<const Interface> interfaces,
 // The order in which to try the endpoints of a process on another host: first those on a subnet of
 // this host. An address that this host has too, as a container bridge's often is, leads back here,
 // so it is kept only if there is nothing else.
-std::vector<Endpoint> order_routes(std::vector<Endpoint> offered, std::span<const Interface> own);
+std::vector<SocketAddress> order_routes(std::vector<SocketAddress> offered,
+                                        std::span<const Interface> own);
 
 }  // namespace weft::tcp

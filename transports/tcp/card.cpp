@@ -26,7 +26,7 @@ std::optional<Card> Card::of(PeerId peer, Modex& modex) try {
   if (card.version != wire_version) return card;
   card.host = buffer.unpack<std::string>();
   while (buffer.unread() > 0) {
-    Endpoint& endpoint = card.endpoints.emplace_back();
+    SocketAddress& endpoint = card.endpoints.emplace_back();
     buffer.unpack(std::span(endpoint.address.bytes));
     endpoint.port = buffer.unpack<std::uint16_t>();
   }

@@ -17,7 +17,7 @@ inline constexpr std::uint32_t wire_version = 1;
 struct Card {
   std::uint32_t version = wire_version;
   std::string host;  // for messages only: it is never resolved
-  std::vector<Endpoint> endpoints;
+  std::vector<SocketAddress> endpoints;
 
   void publish(Modex& modex) const;
   // Empty if the peer does not use TCP. A card of another version has only that member.

@@ -19,7 +19,7 @@ constexpr milliseconds head_start(250);
 
 }  // namespace
 
-Dial::Dial(std::vector<Endpoint> routes, std::size_t first, std::chrono::seconds timeout)
+Dial::Dial(std::vector<SocketAddress> routes, std::size_t first, std::chrono::seconds timeout)
     : routes_(std::move(routes)), timeout_(timeout), untried_(routes_.size()) {
   std::iota(untried_.begin(), untried_.end(), 0);
   std::stable_partition(untried_.begin(), untried_.end(),

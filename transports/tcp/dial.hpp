@@ -12,7 +12,7 @@ namespace weft::tcp {
 class Dial {
  public:
   // The route at `first`, if there is one, goes before the others.
-  Dial(std::vector<Endpoint> routes, std::size_t first, std::chrono::seconds timeout);
+  Dial(std::vector<SocketAddress> routes, std::size_t first, std::chrono::seconds timeout);
 
   // Returns the connection, or an empty socket if there is none after `patience`.
   Socket advance(std::chrono::milliseconds patience);
@@ -37,7 +37,7 @@ class Dial {
   Socket wait_for_attempts(std::chrono::milliseconds longest);
   void note_failure(std::size_t route, std::string_view cause);
 
-  std::vector<Endpoint> routes_;
+  std::vector<SocketAddress> routes_;
   std::chrono::seconds timeout_;
   std::vector<std::size_t> untried_;  // in order
   std::vector<Attempt> attempts_;     // oldest first

@@ -23,13 +23,13 @@ Doorway::Doorway(const Job& job, std::span<const Address> addresses, const Polle
   if (listeners_.empty()) fail_system("listen for TCP connections");
 }
 
-std::vector<Endpoint> Doorway::endpoints() const {
-  std::vector<Endpoint> endpoints;
+std::vector<SocketAddress> Doorway::endpoints() const {
+  std::vector<SocketAddress> endpoints;
   for (const Socket& listener : listeners_) endpoints.push_back(listener.local());
   return endpoints;
 }
 
-bool Doorway::serve(Look) {
+bool Doorway::serve(PollDepth) {
   bool admitted = false;
   for (auto next = strangers_.begin(); next != strangers_.end();) admitted |= hear(next++);
   for (const Socket& listener : listeners_) {
@@ -82,7 +82,7 @@ Socket Doorway::remove(Strangers::iterator stranger) {
 void Doorway::drop_strangers_from_before(Clock::time_point time) {
   if (strangers_.empty() || strangers_.front().since >= time) return;
   // A hello may have come while this process was computing.
-  serve(Look::quick);
+  serve(PollDepth::quick);
   while (!strangers_.empty() && strangers_.front().since < time) remove(strangers_.begin());
 }
 

@@ -22,8 +22,8 @@ class Doorway final : public Watcher {
   // Listens on the first `max_addresses` of `addresses` that it can. Throws if there is none.
   Doorway(const Job& job, std::span<const Address> addresses, const Poller& poller, Admit admit);
 
-  std::vector<Endpoint> endpoints() const;
-  bool serve(Look look) override;
+  std::vector<SocketAddress> endpoints() const;
+  bool serve(PollDepth depth) override;
   void drop_strangers_from_before(Clock::time_point time);
 
  private:

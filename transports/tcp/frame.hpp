@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "core/runtime/transport.hpp"
+#include "core/transport/transport.hpp"
 
 namespace weft::tcp {
 

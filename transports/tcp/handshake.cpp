@@ -5,8 +5,8 @@
 namespace weft::tcp {
 namespace {
 
-Mac sign_hello(const Hello& hello, ProcessName listener, const Secret& key, const Endpoint& from,
-               const Endpoint& to) {
+Mac sign_hello(const Hello& hello, ProcessName listener, const Secret& key,
+               const SocketAddress& from, const SocketAddress& to) {
   return sign(key, "weft hello", hello.version, hello.job, hello.rank, listener.job, listener.rank,
               from, to);
 }

@@ -35,7 +35,7 @@ void Hub::read_directly(bool wanted) {
 PeerLink::PeerLink(Hub& hub, PeerId peer, Card card)
     : hub_(hub), peer_(peer), card_(std::move(card)) {}
 
-Count PeerLink::send(Header header, const Data& data, Count offset, Pace pace) {
+Count PeerLink::send(Header header, const Data& data, Count offset, SendFlags flags) {
   if (writer_ == nullptr) [[unlikely]]
     start_call();
   // The next poll reports the loss, or has already; a peer that has left expects nothing.
@@ -50,7 +50,7 @@ Count PeerLink::send(Header header, const Data& data, Count offset, Pace pace) {
   const std::span<const std::byte> payload(
       data.layout ? hub_.packed.get() : displace(data.base, offset), size);
   const Frame frame{Frame::Kind::packet, static_cast<std::uint32_t>(size), header};
-  if (continues_burst(pace, size)) {
+  if (continues_burst(flags, size)) {
     out.append(frame, payload);
   } else {
     out.write(writer_->socket, frame, payload);
@@ -74,12 +74,12 @@ void PeerLink::note_held_packets() {
   hub_.sink->request_progress();
 }
 
-bool PeerLink::continues_burst(Pace pace, std::size_t size) {
-  if (pace == Pace::now || burst_poll_ != hub_.polls) {
+bool PeerLink::continues_burst(SendFlags flags, std::size_t size) {
+  if (flags == SendFlags::now || burst_poll_ != hub_.polls) {
     burst_poll_ = hub_.polls;
     burst_length_ = 0;
   }
-  return pace == Pace::burst && ++burst_length_ > burst_sent_at_once &&
+  return flags == SendFlags::burst && ++burst_length_ > burst_sent_at_once &&
          writer_->out.waiting() + 2 * size < max_held_bytes;
 }
 
@@ -94,11 +94,11 @@ void PeerLink::start_call() {
   if (card_.version != wire_version)
     return break_off(text("it has wire version {}, and this process has version {}", card_.version,
                           wire_version));
-  std::vector<Endpoint> routes = card_.endpoints;
+  std::vector<SocketAddress> routes = card_.endpoints;
   std::size_t first = 0;
   if (hub_.job.shares_host(peer_)) {
     std::stable_partition(routes.begin(), routes.end(),
-                          [](const Endpoint& route) { return route.address.is_loopback(); });
+                          [](const SocketAddress& route) { return route.address.is_loopback(); });
   } else {
     routes = order_routes(std::move(routes), hub_.interfaces);
     first = hub_.last_route;
@@ -171,25 +171,25 @@ void PeerLink::prepare(const Socket& socket) const {
   if (!hub_.job.shares_host(peer_)) socket.probe_when_idle(hub_.timeout);
 }
 
-bool PeerLink::serve(Look look) {
+bool PeerLink::serve(PollDepth depth) {
   bool moved = false;
   if (call_ && !is_broken()) [[unlikely]]
     moved = made_.socket ? hear_welcome() : advance_call(milliseconds(0));
   for (Connection* connection : {&accepted_, &made_}) {
     if (!connection->socket) continue;
     moved |= connection->out.flush(connection->socket);
-    moved |= read(*connection, look);
+    moved |= read(*connection, depth);
   }
   note_held_packets();
   watch();
   return moved;
 }
 
-bool PeerLink::serve_due(Look look) {
+bool PeerLink::serve_due(PollDepth depth) {
   due_ = false;
   if (closed_) return false;
   const bool closing = is_broken();
-  const bool moved = serve(closing ? Look::thorough : look);
+  const bool moved = serve(closing ? PollDepth::thorough : depth);
   if (closing) close();
   return moved || closing;
 }
@@ -199,14 +199,14 @@ bool PeerLink::may_read(const Connection& connection) const {
          (&connection == &accepted_ || (!call_ && (!peer_will_move_ || peer_has_moved_)));
 }
 
-bool PeerLink::read(Connection& connection, Look look) {
+bool PeerLink::read(Connection& connection, PollDepth depth) {
   using enum Inbox::Result;
   bool moved = false;
   Inbox::Result result = more;
   while (result == more && may_read(connection)) {
     result = connection.in.read(connection.socket, {hub_.received.get(), Hub::receive_size}, *this);
     moved |= result != nothing;
-    if (look == Look::quick && hub_.satisfied) break;
+    if (depth == PollDepth::quick && hub_.satisfied) break;
   }
   // The spare connection of a pair that connected at once ends when its last frame has been read.
   const bool finished = &connection == &accepted_ ? peer_has_moved_ : result == ended;

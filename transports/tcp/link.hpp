@@ -53,13 +53,13 @@ class PeerLink final : public Link, public Watcher, Inbox::Reader {
  public:
   PeerLink(Hub& hub, PeerId peer, Card card);
 
-  Count send(Header header, const Data& data, Count offset, Pace pace) override;
+  Count send(Header header, const Data& data, Count offset, SendFlags flags) override;
   // Takes over a connection from the peer, unless it has had one before.
   void adopt(Socket socket, const Hello& hello);
 
-  bool serve(Look look) override;
+  bool serve(PollDepth depth) override;
   // Serves a link that was on `Hub::due`. A broken one delivers what it can, and is closed.
-  bool serve_due(Look look);
+  bool serve_due(PollDepth depth);
   bool is_broken() const { return !breakage_.empty(); }
   // Brings the epoll set up to date.
   void watch();
@@ -90,8 +90,8 @@ class PeerLink final : public Link, public Watcher, Inbox::Reader {
   void start_call();
   bool advance_call(std::chrono::milliseconds patience);
   bool hear_welcome();
-  bool continues_burst(Pace pace, std::size_t size);
-  bool read(Connection& connection, Look look);
+  bool continues_burst(SendFlags flags, std::size_t size);
+  bool read(Connection& connection, PollDepth depth);
   bool may_read(const Connection& connection) const;
   void prepare(const Socket& socket) const;
   void hang_up(Connection& connection);

@@ -4,7 +4,7 @@
 #include <chrono>
 #include <optional>
 
-#include "core/runtime/transport.hpp"
+#include "core/transport/transport.hpp"
 
 namespace weft::tcp {
 

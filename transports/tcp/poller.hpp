@@ -3,7 +3,7 @@
 #include <cstdint>
 
 #include "core/base/descriptor.hpp"
-#include "core/runtime/transport.hpp"
+#include "core/transport/transport.hpp"
 
 namespace weft::tcp {
 
@@ -11,7 +11,7 @@ namespace weft::tcp {
 class Watcher {
  public:
   // Does what its sockets allow, and returns whether anything moved.
-  virtual bool serve(Look look) = 0;
+  virtual bool serve(PollDepth depth) = 0;
 
  protected:
   ~Watcher() = default;
@@ -26,7 +26,7 @@ class Poller {
   // Changes the events watched for from `before` to `after`; none is 0.
   void change(int socket, std::uint32_t before, std::uint32_t after, Watcher* watcher) const;
   // Serves the watchers of the sockets that are ready, of which there are at most `watched`.
-  bool serve(Look look, std::size_t watched) const;
+  bool serve(PollDepth depth, std::size_t watched) const;
 
  private:
   Descriptor set_;

@@ -29,14 +29,15 @@ int with_room(Make make) {
   return make();
 }
 
-Endpoint endpoint_by(int (*ask)(int, sockaddr*, socklen_t*), int descriptor) {
+SocketAddress endpoint_by(int (*ask)(int, sockaddr*, socklen_t*), int descriptor) {
   sockaddr_storage storage{};
   socklen_t size = sizeof storage;
   ask(descriptor, reinterpret_cast<sockaddr*>(&storage), &size);
-  return Endpoint::from(reinterpret_cast<sockaddr*>(&storage)).value_or(Endpoint{});
+  return SocketAddress::from(reinterpret_cast<sockaddr*>(&storage)).value_or(SocketAddress{});
 }
 
-int apply(int (*call)(int, const sockaddr*, socklen_t), int descriptor, const Endpoint& endpoint) {
+int apply(int (*call)(int, const sockaddr*, socklen_t), int descriptor,
+          const SocketAddress& endpoint) {
   const sockaddr_storage storage = endpoint.native();
   return call(descriptor, reinterpret_cast<const sockaddr*>(&storage), sizeof storage);
 }
@@ -84,7 +85,7 @@ Socket Socket::listen(const Address& address, std::uint16_t port) {
   return listening ? std::move(made) : Socket();
 }
 
-Socket Socket::start_connecting(const Endpoint& endpoint) {
+Socket Socket::start_connecting(const SocketAddress& endpoint) {
   Socket made = open(endpoint.address.is_v4() ? AF_INET : AF_INET6);
   const bool started =
       made && (apply(::connect, made.descriptor(), endpoint) == 0 || errno == EINPROGRESS);
@@ -95,8 +96,8 @@ Socket Socket::accept() const {
   return Socket(with_room([&] { return accept4(descriptor(), nullptr, nullptr, socket_flags); }));
 }
 
-Endpoint Socket::local() const { return endpoint_by(getsockname, descriptor()); }
-Endpoint Socket::remote() const { return endpoint_by(getpeername, descriptor()); }
+SocketAddress Socket::local() const { return endpoint_by(getsockname, descriptor()); }
+SocketAddress Socket::remote() const { return endpoint_by(getpeername, descriptor()); }
 int Socket::take_error() const { return option_of<int>(descriptor(), SOL_SOCKET, SO_ERROR); }
 
 // The plain calls are measurably cheaper than those that take a vector.

@@ -23,13 +23,13 @@ class Socket {
   // Port 0 stands for a free one.
   static Socket listen(const Address& address, std::uint16_t port = 0);
   // The connection is made once the socket is writable and `take_error` gives 0.
-  static Socket start_connecting(const Endpoint& endpoint);
+  static Socket start_connecting(const SocketAddress& endpoint);
   Socket accept() const;
 
   explicit operator bool() const { return static_cast<bool>(descriptor_); }
   int descriptor() const { return descriptor_.get(); }
-  Endpoint local() const;
-  Endpoint remote() const;
+  SocketAddress local() const;
+  SocketAddress remote() const;
   int take_error() const;
 
   // Both return the number of bytes moved, 0 if none can move now, or `ended`. After `ended`, errno

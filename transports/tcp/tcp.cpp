@@ -40,19 +40,20 @@ class TcpTransport final : public Transport {
   void start(Sink& sink) override { hub_.sink = &sink; }
   Link* connect(PeerId peer) override { return link_to(peer); }
 
-  bool poll(Look look) override {
+  bool poll(PollDepth depth) override {
     ++hub_.polls;
     hub_.satisfied = false;
     bool moved = false;
     if (hub_.reads_directly) {
       // By index, because the sink may make links.
-      for (std::size_t i = 0; i < hub_.active.size(); ++i) moved |= hub_.active[i]->serve(look);
+      for (std::size_t i = 0; i < hub_.active.size(); ++i) moved |= hub_.active[i]->serve(depth);
     }
-    if (!hub_.reads_directly || look == Look::thorough || hub_.polls % polls_per_look_around == 0) {
-      moved |= hub_.poller.serve(look, 2 * hub_.active.size() + Doorway::max_sockets);
+    if (!hub_.reads_directly || depth == PollDepth::thorough ||
+        hub_.polls % polls_per_look_around == 0) {
+      moved |= hub_.poller.serve(depth, 2 * hub_.active.size() + Doorway::max_sockets);
       check_health();
     }
-    if (!hub_.due.empty()) moved |= serve_due(look);
+    if (!hub_.due.empty()) moved |= serve_due(depth);
     return moved;
   }
 
@@ -88,14 +89,14 @@ class TcpTransport final : public Transport {
       link->adopt(std::move(socket), hello);
   }
 
-  bool serve_due(Look look) {
+  bool serve_due(PollDepth depth) {
     bool moved = false;
     // A peer that has gone may have left packets on a connection that is still to be accepted.
     if (std::any_of(hub_.due.begin(), hub_.due.end(), std::mem_fn(&PeerLink::is_broken)))
-      moved = doorway_.serve(look);
+      moved = doorway_.serve(depth);
     serving_.clear();
     serving_.swap(hub_.due);
-    for (PeerLink* link : serving_) moved |= link->serve_due(look);
+    for (PeerLink* link : serving_) moved |= link->serve_due(depth);
     return moved;
   }
 

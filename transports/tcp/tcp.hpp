@@ -5,7 +5,7 @@
 #include <string>
 
 #include "core/runtime/job.hpp"
-#include "core/runtime/transport.hpp"
+#include "core/transport/transport.hpp"
 
 namespace weft {
 

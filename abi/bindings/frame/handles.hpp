@@ -11,7 +11,7 @@
 #include "core/base/info.hpp"
 #include "core/base/op.hpp"
 #include "core/comm/comm.hpp"
-#include "core/p2p/message.hpp"
+#include "core/p2p/match/unexpected_message.hpp"
 
 // A handle is one of its ABI's predefined values, or else holds a kind and an index. Handles are
 // never dereferenced, so any bad one is an error and not a crash. MPICH's handles all have one C
@@ -96,7 +96,7 @@ struct Kind<Keyval> : KindOf<int, 9, ErrorClass::keyval, constants::keyvals> {
   static constexpr const char* noun = "attribute key";
 };
 template <>
-struct Kind<Message> : KindOf<MPI_Message, 10, ErrorClass::request, constants::messages> {
+struct Kind<UnexpectedMessage> : KindOf<MPI_Message, 10, ErrorClass::request, constants::messages> {
   static constexpr const char* noun = "message";
 };
 template <>

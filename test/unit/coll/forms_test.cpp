@@ -2,7 +2,7 @@
 // each with a context of its own, so one of them at most may block.
 #include "core/coll/forms.hpp"
 #include "core/coll/runner.hpp"
-#include "core/p2p/engine.hpp"
+#include "core/p2p/progress/engine.hpp"
 #include "test/unit/coll/simulation.hpp"
 
 namespace {
@@ -44,7 +44,7 @@ class Ranks {
 
   // Fails where a wait would hang.
   void drive() {
-    while (engine.progress(Look::thorough)) {
+    while (engine.progress(PollDepth::thorough)) {
     }
     for (const auto& request : requests) REQUIRE(request->done());
   }

@@ -2,7 +2,7 @@
 #include <bit>
 #include <cmath>
 
-#include "core/p2p/envelope.hpp"
+#include "core/p2p/match/envelope.hpp"
 #include "test/unit/coll/simulation.hpp"
 
 namespace weft::coll::test {

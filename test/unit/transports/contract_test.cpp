@@ -35,7 +35,7 @@ CONTRACT("every bit of a header arrives, and a short payload is never split") {
   for (Count size = 0; size <= Link::indivisible; ++size) {
     const Bytes payload = pattern(size, 1);
     const Header sent{0xff, 0xfffffe, 0xfedcba98, -7, static_cast<int>(-size)};
-    REQUIRE(rig[0].link(1).send(sent, data_of(payload), 0, Pace::now) == size);
+    REQUIRE(rig[0].link(1).send(sent, data_of(payload), 0, SendFlags::now) == size);
     const auto& headers = rig[1].from[0].headers;
     REQUIRE(rig.run_until([&] { return std::ssize(headers) > size; }));
     REQUIRE(std::memcmp(&headers.back(), &sent, sizeof sent) == 0);
@@ -72,9 +72,9 @@ CONTRACT("first sends arrive while the sender computes, and one thorough poll se
   const Bytes message = pattern(GENERATE(8, 65536), 3);
   for (PeerId sender = 1; sender < 6; ++sender)
     REQUIRE(rig[sender].offer(0, 0, data_of(message)) == std::ssize(message));
-  REQUIRE(rig[0].poll(Look::thorough));
+  REQUIRE(rig[0].poll(PollDepth::thorough));
   for (PeerId sender = 1; sender < 6; ++sender) REQUIRE_SAME(rig[0].message(sender, 0), message);
-  REQUIRE_FALSE(rig[0].poll(Look::thorough));
+  REQUIRE_FALSE(rig[0].poll(PollDepth::thorough));
 }
 
 CONTRACT("a burst starts to leave at once, and ends with a poll or an urgent packet") {
@@ -83,13 +83,13 @@ CONTRACT("a burst starts to leave at once, and ends with a poll or an urgent pac
   const auto arrived = [&](std::size_t count) {
     return rig.run_until([&] { return rig[1].from[0].headers.size() == count; }, {1});
   };
-  for (int tag = 0; tag < 3; ++tag) rig[0].offer(1, tag, data_of(message), 0, Pace::burst);
+  for (int tag = 0; tag < 3; ++tag) rig[0].offer(1, tag, data_of(message), 0, SendFlags::burst);
   REQUIRE(arrived(3));
-  for (int tag = 3; tag < 50; ++tag) rig[0].offer(1, tag, data_of(message), 0, Pace::burst);
-  rig[0].poll(Look::quick);
+  for (int tag = 3; tag < 50; ++tag) rig[0].offer(1, tag, data_of(message), 0, SendFlags::burst);
+  rig[0].poll(PollDepth::quick);
   REQUIRE(arrived(50));
-  for (int tag = 50; tag < 99; ++tag) rig[0].offer(1, tag, data_of(message), 0, Pace::burst);
-  rig[0].offer(1, 99, data_of(message), 0, Pace::now);
+  for (int tag = 50; tag < 99; ++tag) rig[0].offer(1, tag, data_of(message), 0, SendFlags::burst);
+  rig[0].offer(1, 99, data_of(message), 0, SendFlags::now);
   REQUIRE(arrived(100));
   REQUIRE(tags_count_up(rig[1].from[0]));
 }
@@ -179,13 +179,13 @@ CONTRACT("random traffic among several ranks keeps each pair's order") {
     const PeerId from = random() % size;
     const PeerId to = (from + 1 + random() % (size - 1)) % size;
     if (random() % 3 == 0) {
-      rig[from].poll(random() % 2 ? Look::quick : Look::thorough);
+      rig[from].poll(random() % 2 ? PollDepth::quick : PollDepth::thorough);
       continue;
     }
     auto& messages = sent[{from, to}];
     messages.push_back(pattern(1 + random() % (2 << random() % 19), step));
     rig.send(from, to, static_cast<int>(messages.size()), data_of(messages.back()),
-             random() % 4 ? Pace::burst : Pace::now);
+             random() % 4 ? SendFlags::burst : SendFlags::now);
   }
   for (const auto& [pair, messages] : sent) {
     Rank::Arrivals& arrivals = rig[pair.second].from[pair.first];

@@ -10,7 +10,7 @@ namespace {
 
 // One reader of member 0, which takes nothing until it is told to.
 struct Reader {
-  Reader(Station& writer, Member self)
+  Reader(ShmContext& writer, Member self)
       : link(writer, self),
         memory(writer.segment().map_ring(0, self)),
         ring(memory.data(), writer.segment().ring_size()) {}
@@ -21,7 +21,7 @@ struct Reader {
     Count total = 0;
     for (Count sent = 0; sent != Link::refused;) {
       total += sent;
-      sent = link.send({}, raw_bytes(message.data(), length), total % length, Pace::now);
+      sent = link.send({}, raw_bytes(message.data(), length), total % length, SendFlags::now);
     }
     return total;
   }
@@ -40,8 +40,9 @@ struct Reader {
   RingReader ring;
 };
 
-Station writer_among(std::size_t members, Reuse reuse) {
-  Station station(Segment(make_shared_memory("pool test", Segment::size_for(members)), members), 0);
+ShmContext writer_among(std::size_t members, Reuse reuse) {
+  ShmContext station(Segment(make_shared_memory("pool test", Segment::size_for(members)), members),
+                     0);
   station.reuse = reuse;
   return station;
 }
@@ -55,7 +56,7 @@ TEST_CASE("a reader can hold half the pool, but 128 KiB of a stream if ranks sha
       {Reuse::sparing, 16 << 10, 32 * (16 << 10)},
       {Reuse::sparing, 64 << 10, 1 << 20},
   }));
-  Station writer = writer_among(2, reuse);
+  ShmContext writer = writer_among(2, reuse);
   Reader reader(writer, 1);
   // The next case has the later turns of a stream.
   const int turns = length > 64 << 10 ? 2 : 3;
@@ -66,7 +67,7 @@ TEST_CASE("a reader can hold half the pool, but 128 KiB of a stream if ranks sha
 }
 
 TEST_CASE("where ranks share cores, a stream gets 256 KiB while it is the only one", "[pool]") {
-  Station writer = writer_among(3, Reuse::sparing);
+  ShmContext writer = writer_among(3, Reuse::sparing);
   Reader first(writer, 1);
   Reader second(writer, 2);
   for (const Count held : {128 << 10, 128 << 10, 256 << 10, 256 << 10}) {
@@ -78,7 +79,7 @@ TEST_CASE("where ranks share cores, a stream gets 256 KiB while it is the only o
 }
 
 TEST_CASE("a stream keeps to 512 KiB while it uses string moves, and else to 1 MiB", "[pool]") {
-  Station writer = writer_among(2, Reuse::in_turn);
+  ShmContext writer = writer_among(2, Reuse::in_turn);
   Reader reader(writer, 1);
   const Count held = reader.fill(4 << 20);
   // The stores are chosen within the first ten pieces.
@@ -91,15 +92,15 @@ TEST_CASE("a short message with gaps goes in 8 KiB pieces, unless ranks share co
       {Reuse::in_turn, 8192, 32 << 10},
       {Reuse::sparing, 5000, 32 << 10},
   }));
-  Station writer = writer_among(2, reuse);
+  ShmContext writer = writer_among(2, reuse);
   Reader reader(writer, 1);
   const std::vector<double> memory(2 * blocks);
   const auto type = make_vector(blocks, 8, 16, predefined(Basic::byte));
-  CHECK(reader.link.send({}, describe(memory.data(), 1, *type), 0, Pace::now) == piece);
+  CHECK(reader.link.send({}, describe(memory.data(), 1, *type), 0, SendFlags::now) == piece);
 }
 
 TEST_CASE("where ranks share cores, each reader keeps to chunks of its own", "[pool]") {
-  Station writer = writer_among(3, Reuse::sparing);
+  ShmContext writer = writer_among(3, Reuse::sparing);
   Reader first(writer, 1);
   Reader second(writer, 2);
   for (int turn = 0; turn < 3; ++turn) {

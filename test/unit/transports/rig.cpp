@@ -77,10 +77,10 @@ Link& Rank::link(PeerId peer) {
   return *link;
 }
 
-Count Rank::offer(PeerId peer, int tag, const Data& data, Count offset, Pace pace) {
+Count Rank::offer(PeerId peer, int tag, const Data& data, Count offset, SendFlags flags) {
   Count reached = Link::refused;
   do {
-    const Count taken = link(peer).send({1, 0, 0, 0, tag}, data, offset, pace);
+    const Count taken = link(peer).send({1, 0, 0, 0, tag}, data, offset, flags);
     if (taken == Link::refused) break;
     if (taken > data.bytes - offset || (taken == 0 && offset < data.bytes))
       throw std::logic_error("the link took " + std::to_string(taken) + " bytes");
@@ -100,9 +100,9 @@ Bytes Rank::fill(PeerId peer) {
   throw std::logic_error("the link never refuses");
 }
 
-bool Rank::poll(Look look) {
+bool Rank::poll(PollDepth depth) {
   enter_host();
-  return transport->poll(look);
+  return transport->poll(depth);
 }
 
 Rig::Rig(const Factory& factory, int size, const std::function<void(int)>& enter_host)
@@ -131,13 +131,13 @@ Rig::Rig(const Factory& factory, int size, const std::function<void(int)>& enter
 }
 
 bool Rig::run_until(const std::function<bool()>& done, const std::vector<PeerId>& polled,
-                    Look look) {
+                    PollDepth depth) {
   const auto deadline = Clock::now() + std::chrono::seconds(30);
   for (int idle_turns = 0; !done(); ++idle_turns) {
     if (Clock::now() > deadline) return false;
     for (PeerId rank = 0; rank < ranks_.size(); ++rank) {
       const bool chosen = polled.empty() || std::count(polled.begin(), polled.end(), rank) > 0;
-      if (chosen && ranks_[rank]->transport && ranks_[rank]->poll(look)) idle_turns = 0;
+      if (chosen && ranks_[rank]->transport && ranks_[rank]->poll(depth)) idle_turns = 0;
     }
     if (idle_turns > 2000) std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }
@@ -145,13 +145,14 @@ bool Rig::run_until(const std::function<bool()>& done, const std::vector<PeerId>
 }
 
 void Rig::run_for(std::chrono::milliseconds time, const std::vector<PeerId>& polled) {
-  run_until([end = Clock::now() + time] { return Clock::now() > end; }, polled, Look::thorough);
+  run_until([end = Clock::now() + time] { return Clock::now() > end; }, polled,
+            PollDepth::thorough);
 }
 
-void Rig::send(PeerId from, PeerId to, int tag, const Data& data, Pace pace) {
+void Rig::send(PeerId from, PeerId to, int tag, const Data& data, SendFlags flags) {
   Count offset = 0;
   const bool sent = run_until([&] {
-    const Count reached = ranks_[from]->offer(to, tag, data, offset, pace);
+    const Count reached = ranks_[from]->offer(to, tag, data, offset, flags);
     offset = std::max(offset, reached);
     return reached == data.bytes;
   });

@@ -9,7 +9,7 @@
 
 #include "core/runtime/job.hpp"
 #include "core/runtime/modex.hpp"
-#include "core/runtime/transport.hpp"
+#include "core/transport/transport.hpp"
 
 namespace weft::test {
 
@@ -35,10 +35,11 @@ struct Rank final : Sink {
   Link& link(PeerId peer);
   // Offers the rest of a message until it is refused, and returns the new offset, or `refused` if
   // no packet was taken.
-  Count offer(PeerId peer, int tag, const Data& data, Count offset = 0, Pace pace = Pace::now);
+  Count offer(PeerId peer, int tag, const Data& data, Count offset = 0,
+              SendFlags flags = SendFlags::now);
   // Sends messages until one is refused, and returns what was taken, as one message with tag 0.
   Bytes fill(PeerId peer);
-  bool poll(Look look = Look::thorough);
+  bool poll(PollDepth depth = PollDepth::thorough);
   const Bytes& message(PeerId peer, int tag) { return from[peer].messages[tag]; }
 
   std::function<void()> enter_host = [] {};
@@ -64,10 +65,10 @@ class Rig {
   Rank& operator[](PeerId rank) { return *ranks_[rank]; }
   // Polls the ranks, or only `polled`, until `done`. False if that takes 30 s.
   bool run_until(const std::function<bool()>& done, const std::vector<PeerId>& polled = {},
-                 Look look = Look::quick);
+                 PollDepth depth = PollDepth::quick);
   void run_for(std::chrono::milliseconds time, const std::vector<PeerId>& polled = {});
   // Sends a whole message, polling every rank while it is refused.
-  void send(PeerId from, PeerId to, int tag, const Data& data, Pace pace = Pace::now);
+  void send(PeerId from, PeerId to, int tag, const Data& data, SendFlags flags = SendFlags::now);
   // Whether a message gets through whole.
   bool carries(PeerId from, PeerId to, int tag, std::size_t size = 100);
 

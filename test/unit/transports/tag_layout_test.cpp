@@ -1,4 +1,4 @@
-#include "core/p2p/tag_layout.hpp"
+#include "core/p2p/protocol/tagged/tag_layout.hpp"
 
 #include <catch2/catch.hpp>
 #include <random>
@@ -27,7 +27,7 @@ TEST_CASE("an envelope survives each layout, and fits only its own patterns", "[
       const TaggedEnvelope envelope{.context = draw(32) & layout.context_mask(),
                                     .sender = draw(TagLayout::source_bits),
                                     .tag = tag,
-                                    .manner = static_cast<Manner>(round % 4),
+                                    .kind = static_cast<MessageKind>(round % 4),
                                     .detail = static_cast<std::uint8_t>(draw(8))};
       const Label label = layout.label_of(envelope);
       REQUIRE((label.tag & beyond) == 0);

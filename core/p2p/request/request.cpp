@@ -1,0 +1,28 @@
+#include "core/p2p/request/request.hpp"
+
+namespace weft {
+
+void Request::activate() {
+  if (!persistent_) fail(ErrorClass::request, "the request is not a persistent one");
+  if (active_) fail(ErrorClass::request, "the request has been started and not yet completed");
+  reset();
+  active_ = true;
+  try {
+    restart();
+  } catch (...) {
+    active_ = false;
+    done_ = true;
+    throw;
+  }
+}
+
+void Request::cancel() { fail(ErrorClass::request, "this kind of request cannot be cancelled"); }
+
+void Request::set_error(Error error) {
+  error_ = std::make_unique<Error>(std::move(error));
+  recyclable_ = false;
+}
+
+void Request::discard() { delete this; }
+
+}  // namespace weft

@@ -1,0 +1,4 @@
+core_sources += files(
+  'copier.cpp',
+  'cpu_balancer.cpp',
+)

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <optional>
+
+#include "transports/shm/chunk_pool.hpp"
+#include "transports/shm/segment.hpp"
+
+namespace weft::shm {
+
+// What the links of one member share.
+class ShmContext {
+ public:
+  // Without a doorbell to share, it makes one when first needed.
+  ShmContext(Segment segment, Member self, const Doorbell* shared = nullptr)
+      : segment_(std::move(segment)), self_(self), doorbell_(shared) {}
+
+  const Segment& segment() const { return segment_; }
+  Member self() const { return self_; }
+
+  ChunkPool& pool() {
+    if (!pool_) pool_.emplace(segment_.map_pool(self_), segment_.chunks_in_pool());
+    return *pool_;
+  }
+
+  bool has_doorbell() const { return doorbell_ != nullptr; }
+  const Doorbell& doorbell() {
+    if (doorbell_ == nullptr) doorbell_ = &own_doorbell_.emplace();
+    return *doorbell_;
+  }
+
+  // Between these two, writers ring this member's doorbell.
+  void fall_asleep() {
+    Mailbox& own = segment_.mailbox(self_);
+    own.doorbell.store(doorbell().address(), std::memory_order_relaxed);
+    own.state.store(std::exchange(refused, false) ? Sleep::asleep_wanting_room : Sleep::asleep);
+  }
+  void wake_up() { segment_.mailbox(self_).state.store(Sleep::awake, std::memory_order_relaxed); }
+
+  // Rings a member that is asleep, once for each of its sleeps.
+  [[gnu::noinline]] void wake(Mailbox& sleeper) noexcept {
+    auto state = sleeper.state.exchange(Sleep::awake, std::memory_order_acquire);
+    if (state == Sleep::awake) return;
+    try {
+      doorbell().ring(sleeper.doorbell.load(std::memory_order_relaxed));
+    } catch (const std::exception&) {
+      // The packet has left, and a sleeper that could not be rung looks again when its time is up.
+      return;
+    }
+  }
+
+  Reuse reuse = Reuse::in_turn;
+  bool refused = false;  // some link has had no room since the last sleep began
+
+ private:
+  Segment segment_;
+  Member self_;
+  std::optional<ChunkPool> pool_;
+  const Doorbell* doorbell_;
+  std::optional<Doorbell> own_doorbell_;
+};
+
+}  // namespace weft::shm
