@@ -9,9 +9,8 @@
 #include "core/base/settings.hpp"
 #include "core/comm/world.hpp"
 #include "core/dynamic/ports.hpp"
+#include "core/mpit/events.hpp"
 #include "core/p2p/progress/engine.hpp"
-#include "core/p2p/progress/progress_thread.hpp"
-#include "core/p2p/protocol/tagged/tagged_protocol.hpp"
 #include "core/runtime/cpus.hpp"
 #include "core/runtime/job.hpp"
 #include "core/runtime/modex.hpp"
@@ -26,6 +25,7 @@ namespace {
 int users = 0;
 pid_t joined_process = 0;
 bool forked_amid_calls = false;
+Watch* watch = nullptr;
 Clock::time_point joined_at;
 
 void end_job_for(const std::exception& cause) {
@@ -35,10 +35,17 @@ void end_job_for(const std::exception& cause) {
 
 // A child has only the thread that forked, so whatever the others were doing stays half done.
 void reset_after_fork() {
-  forked_amid_calls |= engine_lock::reset_after_fork();
-  forked_amid_calls |= process_engine != nullptr && (process_engine->waiting().has_stand_in() ||
-                                                     !process_engine->waiting().visits());
-  ProgressThread::forget_after_fork();
+  forked_amid_calls |= process_engine != nullptr ? process_engine->reset_after_fork()
+                                                 : engine_lock::reset_after_fork();
+}
+
+Gateway& open_process_gateway() {
+  OpenedGateway opened = make_gateway(*process_job, [](const std::function<bool()>& over) {
+    poll(*process_engine);
+    wait_until(*process_engine, over, may_end_unaided);
+  });
+  process_engine->add(std::move(opened.transport));
+  return opened.gateway;
 }
 
 void join_job() {
@@ -53,20 +60,21 @@ void join_job() {
 
   TransportSelection transports(job);
   job.exchange();
-  auto engine =
-      std::make_unique<Engine>(EngineConfig{.self = job.self(),
-                                            .ranks_per_core = job.ranks_per_core(),
-                                            .always_direct = settings().direct_copy == "always",
-                                            .times_waits = settings().stats,
-                                            .lifeline = job.launcher().lifeline(),
-                                            .abort = end_job_for});
+  auto engine = std::make_unique<Engine>(
+      EngineConfig{.self = job.self(),
+                   .ranks_per_core = job.ranks_per_core(),
+                   .times_waits = settings().stats,
+                   .lifeline = job.launcher().lifeline(),
+                   .peer_timeout = std::chrono::seconds(settings().tcp_timeout),
+                   .abort = end_job_for,
+                   .event_listener = &mpit::event_listener});
   transports.add_to(*engine);
   open_job_contexts(*engine);
-  engine->waiting().watcher = Watch(*engine);
-  ProgressThread::attach(*engine);
+  engine->set_monitor(*(watch = new Watch(*engine)));
+  engine->serve_program();
   joined_at = Clock::now();
   process_engine = engine.release();
-  gateway_opener = []() -> Gateway& { return add_gateway(*process_engine, *process_job); };
+  gateway_opener = open_process_gateway;
 }
 
 }  // namespace
@@ -89,31 +97,20 @@ void await_other_ranks() {
   Engine& engine = *process_engine;
   flush(engine);
   // An open session may have more to say.
-  if (users == 1) engine.finishers().announce();
+  if (users == 1) watch->finishers.announce();
   Collectives(job_team()).barrier();
-  engine.finishers().fall_silent();
+  watch->finishers.fall_silent();
 }
 
 void leave_engine(Leaving leaving) {
   Engine& engine = *process_engine;
-  if (users == 1 && leaving == Leaving::alone) {
-    wait_until(engine, [&] { return !engine.outbox().has_offers(); });
-  }
-  if (TaggedProtocol* offload = engine.offload()) {
-    if (leaving == Leaving::after_barrier) {
-      offload->settle_after_barrier();
-    } else if (users == 1) {
-      offload->settle();
-    }
-    if (users == 1 && settings().verbose) offload->report();
-  }
-  flush(engine);
+  engine.leave(leaving, users == 1);
   if (users == 1) leave_other_jobs();
   if (leaving == Leaving::alone) process_job->launcher().expect_return();
   if (--users > 0) return;
   if (settings().stats) report_usage(engine, Clock::now() - joined_at);
   process_job->launcher().set_active(false);
-  ProgressThread::dismiss();
+  engine.dismiss_progress_thread();
 }
 
 }  // namespace weft

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "core/p2p/progress/engine.hpp"
+
 namespace weft {
 
 // Defined by each ABI's library.
@@ -17,11 +19,9 @@ bool is_copy_of_rank();
 // The barrier of Finalize.
 void await_other_ranks();
 
-// After a barrier, a message that is still on offer will never be received, and is not waited for.
-enum class Leaving : bool { alone, after_barrier };
-
 // Each Finalize and Session_finalize calls this once. After the last, everything sent has been
-// handed over and the process may exit.
+// handed over and the process may exit. After a barrier, a message that still waits for its receive
+// will never get one, and is not waited for.
 void leave_engine(Leaving leaving = Leaving::alone);
 
 }  // namespace weft

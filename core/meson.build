@@ -2,7 +2,6 @@ core_sources = []
 core_deps = [datatypes_dep, dss_dep, dependency('threads')]
 subdir('base')
 subdir('runtime')
-subdir('transport')
 subdir('p2p')
 subdir('coll')
 subdir('comm')

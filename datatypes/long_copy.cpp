@@ -104,6 +104,11 @@ bool has_weak_string_move() {
 #endif
 }
 
+Stores stores_for(Count size) {
+  if (size > longest_cached) return Stores::streaming;
+  return has_weak_string_move() ? Stores::vector : Stores::library;
+}
+
 void copy_with_vectors(void* to, const void* from, std::size_t size) {
   long_copy(static_cast<std::byte*>(to), static_cast<const std::byte*>(from), size, Stores::vector);
 }

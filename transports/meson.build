@@ -1,9 +1,13 @@
 transports_sources = files(
   'selection.cpp',
+  'shm/copier.cpp',
+  'shm/cpu_balancer.cpp',
+  'shm/long_copies.cpp',
   'shm/process_memory.cpp',
   'shm/ring_link.cpp',
   'shm/segment.cpp',
   'shm/shm.cpp',
+  'shm/single_copy_choice.cpp',
 )
 transports_deps = [core_dep]
 subdir('ofi')

@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <functional>
 
+#include "abi/bindings/spare_receives.hpp"
 #include "abi/bindings/transfers.hpp"
-#include "core/p2p/progress/spare_receives.hpp"
+#include "core/p2p/progress/engine.hpp"
 #include "core/p2p/request/generalized.hpp"
 
 // The Wait, Test and Request_get_status families. They differ only in whether they block, and in
@@ -117,7 +118,7 @@ class Statuses {
 
 // Every call that completes requests ends a burst of sends, even if it has nothing to wait for.
 inline void end_burst() {
-  if (process_engine != nullptr) weft::end_burst(*process_engine);
+  if (process_engine != nullptr) process_engine->end_burst();
 }
 
 template <class Found>

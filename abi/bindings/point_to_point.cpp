@@ -4,6 +4,7 @@
 #include "abi/bindings/transfers.hpp"
 #include "core/p2p/request/exchange.hpp"
 #include "core/p2p/request/persistent.hpp"
+#include "core/p2p/request/probe.hpp"
 
 namespace weft::bindings {
 
@@ -144,7 +145,7 @@ enum class Patience : bool { look, wait };
   if (found != nullptr) write_status(status, found->status());
   if (message != nullptr) {
     *message =
-        found ? handle_at<UnexpectedMessage>(found->publish(team, in_use)) : MPI_MESSAGE_NULL;
+        found ? handle_at<UnexpectedMessage>(take_probed(team, *found, in_use)) : MPI_MESSAGE_NULL;
   }
   return found != nullptr;
 }

@@ -1,16 +1,16 @@
 #pragma once
 
 #include "abi/bindings/frame/shortcuts.hpp"
+#include "abi/bindings/spare_receives.hpp"
 #include "abi/bindings/transfers.hpp"
-#include "core/p2p/progress/spare_receives.hpp"
-#include "core/p2p/protocol/packet/short_send.hpp"
+#include "core/p2p/progress/engine.hpp"
 
 namespace weft::bindings::shortcut {
 
 [[gnu::always_inline]] inline bool send(const void* buf, Count count, MPI_Datatype datatype,
                                         int dest, int tag, MPI_Comm handle) {
   const Count bytes = plain_bytes(buf, count, datatype);
-  if (bytes < 0 || bytes > RingSender::longest || tag < 0) return false;
+  if (bytes < 0 || bytes > longest_short_send || tag < 0) return false;
   const Comm* comm = live_comm(handle);
   return comm != nullptr && is_rank(dest, comm->remote_size()) &&
          try_send_short(comm->team(), dest, tag, static_cast<const std::byte*>(buf), bytes);

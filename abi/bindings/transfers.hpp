@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "abi/bindings/frame/guard.hpp"
+#include "core/comm/world.hpp"
 #include "core/p2p/request/transfer.hpp"
 
 namespace weft::bindings {

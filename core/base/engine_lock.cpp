@@ -72,18 +72,19 @@ bool acquire() {
 void release() {
   if (!is_this_thread(holder)) [[unlikely]]
     return;
-  if (before_release != nullptr) before_release();
+  if (client != nullptr) client->before_release();
   unlock();
 }
 
 void watch_returns() {
-  if (before_return == nullptr) return;
+  if (client == nullptr) return;
   watched_caller.store(std::this_thread::get_id(), std::memory_order_relaxed);
   if (!has_epilogue) has_epilogue = true;
 }
 
 void end_call() {
-  if (is_watching() && is_this_thread(threaded ? holder : watched_caller) && !before_return()) {
+  if (is_watching() && is_this_thread(threaded ? holder : watched_caller) &&
+      !client->before_return()) {
     watched_caller.store({}, std::memory_order_relaxed);
     if (!enabled) has_epilogue = false;
   }
@@ -95,7 +96,6 @@ bool reset_after_fork() {
   std::construct_at(&mutex);
   contenders = 0;
   holder = watched_caller = std::thread::id();
-  before_release = nullptr;
   enabled = has_epilogue = threaded;
   return held;
 }

@@ -14,10 +14,19 @@ inline bool threaded = false;
 // The end of a call has more to do than return.
 inline bool has_epilogue = false;
 inline std::atomic<int> contenders;
-// Runs with the lock held just before each release; waiting uses it to wake finished waiters.
-inline void (*before_release)() = nullptr;
-// Runs at the end of the calling thread's calls, from `watch_returns` until it returns false.
-inline bool (*before_return)() = nullptr;
+
+// The engine that the program's calls drive.
+class Client {
+ public:
+  // Runs with the lock held, just before each release.
+  virtual void before_release() = 0;
+  // Runs at the end of the calling thread's calls, from `watch_returns` until it returns false.
+  virtual bool before_return() = 0;
+
+ protected:
+  ~Client() = default;
+};
+inline Client* client = nullptr;
 
 // After these two the caller holds the lock.
 void enable();

@@ -1,5 +1,6 @@
 core_sources += files(
   'attributes.cpp',
+  'block_allocator.cpp',
   'datatype.cpp',
   'op.cpp',
   'descriptor.cpp',
@@ -9,7 +10,6 @@ core_sources += files(
   'files.cpp',
   'log.cpp',
   'shared_library.cpp',
-  'scratch_buffer.cpp',
   'settings.cpp',
   'words.cpp',
   'error_codes.cpp',

@@ -3,26 +3,24 @@
 #include <cstddef>
 #include <memory>
 
+#include "core/base/block_allocator.hpp"
 #include "datatypes/count.hpp"
 
 namespace weft {
 
-// Uninitialized bytes that a message or a collective needs for a short while. Freed ones are kept
-// for reuse, since malloc would give their pages back and fault them in again at each burst. The
-// engine lock guards them.
+// Uninitialized bytes that a message or a collective needs for a short while.
 class ScratchBuffer {
  public:
-  static constexpr std::size_t most_spare = 4 << 20;
-
   ScratchBuffer() = default;
-  explicit ScratchBuffer(Count size);
+  explicit ScratchBuffer(Count size)
+      : bytes_(static_cast<std::byte*>(blocks.take(static_cast<std::size_t>(size))),
+               GiveBack{static_cast<std::size_t>(size)}) {}
 
   std::byte* data() const { return bytes_.get(); }
-  static std::size_t spare_bytes();
 
  private:
   struct GiveBack {
-    void operator()(std::byte* bytes) const;
+    void operator()(std::byte* bytes) const { blocks.give_back(bytes, size); }
     std::size_t size;
   };
 

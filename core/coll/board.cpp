@@ -3,7 +3,7 @@
 #include <bit>
 
 #include "core/coll/sharing.hpp"
-#include "core/p2p/progress/linger.hpp"
+#include "core/p2p/progress/engine.hpp"
 #include "core/p2p/protocol/tagged/tagged_protocol.hpp"
 #include "core/p2p/request/send.hpp"
 
@@ -15,11 +15,7 @@ bool reaches_all_by_rings(const Team& team) try {
   if (team.peers()->has_guests()) return false;
   Engine& engine = team.engine();
   for (int rank = 0; rank < team.size(); ++rank) {
-    if (rank == team.rank()) continue;
-    if (engine.offload() != nullptr && engine.offload()->carries(team.peer(rank))) return false;
-    Endpoint& endpoint = engine.endpoint(team.peer(rank));
-    engine.connect(endpoint);
-    if (endpoint.ring_sender == nullptr) return false;
+    if (rank != team.rank() && !engine.writes_ring_to(team.peer(rank))) return false;
   }
   return true;
 } catch (const Error&) {
@@ -31,9 +27,9 @@ bool reaches_all_by_rings(const Team& team) try {
 [[gnu::noinline]] void catch_up(const Team& team) {
   Engine& engine = team.engine();
   engine.progress(PollDepth::quick);
-  for (int rank = 0; rank < team.size() && engine.outbox().has_backlog(); ++rank) {
-    const Endpoint& endpoint = engine.endpoint(team.peer(rank));
-    wait_until(engine, [&] { return endpoint.queue.empty(); });
+  for (int rank = 0; rank < team.size(); ++rank) {
+    const Endpoint* to = engine.endpoint(team.peer(rank));
+    if (to != nullptr) wait_until(engine, [&] { return !to->is_backlogged(); });
   }
 }
 
@@ -67,7 +63,7 @@ bool Board::serves(const Allreduce& call, int ranks) {
 
 [[gnu::always_inline]] inline void Board::arrive(int tag, Post post) {
   Engine& engine = team_.engine();
-  if (engine.owes_progress() || !engine.may_tap()) [[unlikely]]
+  if (!engine.may_skip_poll()) [[unlikely]]
     catch_up(team_);
   Slot& own = layout().slots[team_.rank()];
   own.sizes[turn()].store(static_cast<std::uint16_t>(post.bytes), std::memory_order_relaxed);
@@ -93,7 +89,7 @@ bool Board::serves(const Allreduce& call, int ranks) {
                      slot.sizes[this_turn].load(std::memory_order_relaxed)};
       return !is_late(arrivals);
     };
-    if (!has_come() && !linger(engine, has_come)) [[unlikely]] {
+    if (!has_come() && !engine.linger(has_come)) [[unlikely]] {
       wait_for_message(rank, tag);
       if (!has_come()) fail(ErrorClass::not_same, "rank {} has called another collective", rank);
     }

@@ -5,8 +5,8 @@
 #include <memory>
 #include <span>
 
+#include "core/base/block_allocator.hpp"
 #include "core/base/op.hpp"
-#include "core/base/pool.hpp"
 #include "core/base/scratch_buffer.hpp"
 #include "datatypes/data.hpp"
 
@@ -30,7 +30,8 @@ class Arena {
   Arena(const Arena&) = delete;
   Arena& operator=(const Arena&) = delete;
   ~Arena() {
-    while (blocks_ != nullptr) Blocks::give_back(std::exchange(blocks_, blocks_->next));
+    while (blocks_ != nullptr)
+      weft::blocks.give_back(std::exchange(blocks_, blocks_->next), sizeof(Block));
   }
 
   bool has_room_for(Count bytes) const { return bytes <= left_; }
@@ -57,7 +58,6 @@ class Arena {
     Storage<size> storage;
     Block* next;
   };
-  using Blocks = Pool<sizeof(Block)>;
 
   std::byte* take_from_room(Count bytes) {
     const Count rounded = (bytes + alignment - 1) & -alignment;
@@ -67,7 +67,7 @@ class Arena {
 
   [[gnu::noinline]] std::byte* take_from_heap(Count bytes) {
     if (bytes > Block::size) return heap_.emplace_front(bytes).data();
-    auto* block = ::new (Blocks::take()) Block;
+    auto* block = ::new (weft::blocks.take(sizeof(Block))) Block;
     block->next = std::exchange(blocks_, block);
     next_ = block->storage.bytes.data();
     left_ = Block::size;

@@ -3,7 +3,7 @@
 
 #include "core/coll/algorithms.hpp"
 #include "core/coll/tree.hpp"
-#include "core/p2p/protocol/packet/packets.hpp"
+#include "core/p2p/protocol/engine_config.hpp"
 
 // The order in which operands are combined depends on the ranks alone, never on timing. Where two
 // ranks compute the same value, both put the lower ranks' operand on the left, so that they get the
@@ -198,7 +198,7 @@ void for_each_segment(const Operands& call, Count length, const Visit& visit) {
 // the next while its parent reduces.
 void reduce_along(const Party& party, const Reduce& call, const Tree& tree) {
   if (party.size() == 1) return party.copy(call.input(), call.output());
-  const Count length = segment_length(call, eager_limit);
+  const Count length = segment_length(call, Limits().eager);
   const bool sums = !tree.children.empty();
   void* incoming = sums ? party.scratch(length, call.how.type()) : nullptr;
   void* passing = sums && !tree.is_root() ? party.scratch(length, call.how.type()) : nullptr;
@@ -277,7 +277,7 @@ void allreduce_by_pieces(const Party& party, const Allreduce& call) {
 // As `allreduce_by_pieces` for each segment in turn, whose sums are still in the cache when they
 // are passed on. The operation commutes.
 void allreduce_by_segments(const Party& party, const Allreduce& call) {
-  const Count length = segment_length(call, party.size() * eager_limit);
+  const Count length = segment_length(call, party.size() * Limits().eager);
   void* room = nullptr;
   for_each_segment(call, length, [&](const Operands& segment) {
     const Pieces pieces = Pieces::sharing(segment.count, party.size());

@@ -1,6 +1,6 @@
 #include "core/coll/runner.hpp"
 
-#include "core/transport/copier.hpp"
+#include "datatypes/long_copy.hpp"
 
 namespace weft::coll {
 namespace {
@@ -28,7 +28,7 @@ void Runner::send(Side side, int to, const Data& data) try {
 }
 
 void Runner::receive(Side side, int from, const Data& data) {
-  if (follower_ == nullptr && data.layout == nullptr && data.bytes <= longest_tapped &&
+  if (follower_ == nullptr && data.layout == nullptr && data.bytes <= longest_immediate_receive &&
       deferred_count_ < std::ssize(deferred_) && receives_.oldest() == nullptr) [[likely]] {
     deferred_[deferred_count_++] = {side, static_cast<std::uint16_t>(data.bytes), from, data.base};
     return;
@@ -58,7 +58,12 @@ void Runner::post(Side side, int from, const Data& data, Fold* fold) try {
 
 void Runner::copy(const Data& from, const Data& to) try {
   const Count bytes = std::min(from.bytes, to.bytes);
-  bytes <= longest_in_own_cache ? weft::copy(from, to, bytes) : copy_in_pieces(from, to, bytes);
+  if (bytes > longest_in_own_cache && from.layout == nullptr && to.layout == nullptr &&
+      from.base != to.base) {
+    long_copy(to.base, from.base, static_cast<std::size_t>(bytes), stores_for(bytes));
+  } else {
+    weft::copy(from, to, bytes);
+  }
   if (from.bytes > to.bytes) {
     fail(ErrorClass::truncate, "this rank gives itself {} bytes, but has room for {}", from.bytes,
          to.bytes);
@@ -92,7 +97,7 @@ void Runner::end_round() {
 
 void Runner::reduce_round(Side side, int from, const Arrival& arrival) {
   const Data operand = arrival.operand();
-  if (operand.bytes <= longest_tapped || !arrival.how.is_plain()) {
+  if (operand.bytes <= longest_immediate_receive || !arrival.how.is_plain()) {
     return Executor::reduce_round(side, from, arrival);
   }
   post_after_deferred(side, from, operand, &fold_.emplace(arrival));

@@ -47,11 +47,10 @@ class Transfers {
     Node* next = nullptr;
     bool in_arena = false;
   };
-  using Nodes = Pool<sizeof(Node)>;
 
   static Node* make(Arena& arena, Task* follower) {
     const bool in_arena = arena.has_room_for(sizeof(Node));
-    Node* node = ::new (in_arena ? arena.take(sizeof(Node)) : Nodes::take()) Node;
+    Node* node = ::new (in_arena ? arena.take(sizeof(Node)) : blocks.take(sizeof(Node))) Node;
     node->in_arena = in_arena;
     node->transfer.notify(follower);
     return node;
@@ -62,7 +61,7 @@ class Transfers {
       Node* node = std::exchange(next, next->next);
       const bool in_arena = node->in_arena;
       std::destroy_at(node);
-      if (!in_arena) Nodes::give_back(node);
+      if (!in_arena) blocks.give_back(node, sizeof(Node));
     }
   }
 
@@ -138,7 +137,7 @@ class Runner final : public Executor {
     int from;
     std::byte* base;
   };
-  static_assert(longest_tapped <= UINT16_MAX);
+  static_assert(longest_immediate_receive <= UINT16_MAX);
 
   void post(Side side, int from, const Data& data, Fold* fold = nullptr);
   void post_deferred(int first);

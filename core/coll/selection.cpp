@@ -1,7 +1,7 @@
 #include "core/coll/selection.hpp"
 
 #include "core/coll/algorithms.hpp"
-#include "core/p2p/protocol/packet/packets.hpp"
+#include "core/p2p/protocol/engine_config.hpp"
 
 namespace weft::coll {
 namespace {
@@ -34,7 +34,7 @@ bool few_take_turns(const Shape& shape) {
 // blocks wait in shared memory, once for each receiver; longer ones are read where they are.
 bool ring_pays(const Shape& shape) {
   if (!few_take_turns(shape)) return shape.bytes >= 32 * kib;
-  return shape.ranks * shape.bytes > (shape.bytes <= eager_limit ? 128 : 4096) * kib;
+  return shape.ranks * shape.bytes > (shape.bytes <= Limits().eager ? 128 : 4096) * kib;
 }
 
 bool bcast_pieces_pay(const Shape& shape) {
@@ -54,7 +54,9 @@ bool rooted_reduction_pieces_pay(const Shape& shape) {
 
 // A tree's inner ranks do most of its work, and may all be on one core. A chain spreads the work
 // evenly, and has enough to do at once from two segments on.
-bool a_chain_pays(const Shape& shape) { return few_take_turns(shape) && shape.bytes > eager_limit; }
+bool a_chain_pays(const Shape& shape) {
+  return few_take_turns(shape) && shape.bytes > Limits().eager;
+}
 
 bool a_round_for_each_piece_pays(const Shape& shape) {
   return shape.ranks <= 2 ||

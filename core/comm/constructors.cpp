@@ -7,6 +7,7 @@
 
 #include "core/comm/exchange.hpp"
 #include "core/comm/world.hpp"
+#include "core/p2p/progress/engine.hpp"
 #include "core/runtime/job.hpp"
 
 namespace weft {
@@ -129,7 +130,7 @@ Ref<Comm> create_within(const Team& team, Group& group, int tag) {
 }  // namespace
 
 Ref<Context> open_context(Engine& engine) {
-  return Comm::alive() < Comm::max_alive ? Context::open(engine) : nullptr;
+  return Comm::alive() < Comm::max_alive ? engine.open_context() : nullptr;
 }
 
 void require_room(ContextId id) {

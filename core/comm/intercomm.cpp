@@ -7,7 +7,7 @@
 #include "core/comm/constructors.hpp"
 #include "core/comm/exchange.hpp"
 #include "core/comm/world.hpp"
-#include "core/p2p/match/unexpected_message.hpp"
+#include "core/p2p/request/probe.hpp"
 #include "core/p2p/request/receive.hpp"
 #include "core/p2p/request/send.hpp"
 #include "core/runtime/guests.hpp"

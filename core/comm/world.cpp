@@ -2,6 +2,7 @@
 
 #include <atomic>
 
+#include "core/p2p/progress/engine.hpp"
 #include "core/runtime/job.hpp"
 
 namespace weft {
@@ -32,9 +33,9 @@ void make_predefined_comm(Index index, const char* name, const Ref<Context>& con
 }  // namespace
 
 void open_job_contexts(Engine& engine) {
-  contexts->world = Context::open(engine);
-  contexts->self = Context::open(engine);
-  contexts->meeting = Context::open(engine);
+  contexts->world = engine.open_context();
+  contexts->self = engine.open_context();
+  contexts->meeting = engine.open_context();
   const Placement& placement = process_job->placement();
   contexts->team.emplace(contexts->meeting, Lane::auxiliary, make_ref<PeerList>(0, placement.size),
                          make_ref<ContextIds>(contexts->meeting->id()), placement.rank);

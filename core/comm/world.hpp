@@ -4,6 +4,9 @@
 
 namespace weft {
 
+// The engine of this process, from its first Init on.
+inline Engine* process_engine = nullptr;
+
 // Opens the contexts of MPI_COMM_WORLD, MPI_COMM_SELF and `job_team`. It runs once, before any
 // other context is opened, so that they have the same ids in every process. Needs `process_job`.
 void open_job_contexts(Engine& engine);

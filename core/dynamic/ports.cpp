@@ -73,19 +73,16 @@ Ref<Comm> xmpi_comm(Comm& local, Line& line) {
 void finish_sends(const Team& team) {
   Engine& engine = team.engine();
   for (int rank = 0; rank < team.size(); ++rank) {
-    const Endpoint& endpoint = engine.endpoint(team.peer(rank));
-    wait_until(engine, [&] {
-      return endpoint.streams.empty() &&
-             !engine.outbox().has_offer(endpoint, team.context_of(rank));
-    });
+    const Endpoint* to = engine.endpoint(team.peer(rank));
+    if (to != nullptr) wait_until(engine, [&] { return !to->is_sending(team.context_of(rank)); });
   }
 }
 
 void finish_receives(const Team& team) {
   Engine& engine = team.engine();
   for (int rank = 0; rank < team.size(); ++rank) {
-    const Endpoint& endpoint = engine.endpoint(team.peer(rank));
-    wait_until(engine, [&] { return endpoint.accepted.empty(); });
+    const Endpoint* from = engine.endpoint(team.peer(rank));
+    if (from != nullptr) wait_until(engine, [&] { return !from->is_receiving(); });
   }
 }
 

@@ -5,8 +5,8 @@
 #include <deque>
 #include <optional>
 
+#include "core/comm/world.hpp"
 #include "core/p2p/request/task.hpp"
-#include "core/p2p/request/wait.hpp"
 
 namespace weft::mpit {
 namespace {

@@ -12,6 +12,9 @@
 // and delivered in order and one at a time at the end of that turn of progress.
 namespace weft::mpit {
 
+// For EngineConfig. Null unless a tool listens.
+inline EventListener event_listener = nullptr;
+
 struct EventType {
   std::string_view name;
   std::string_view help;

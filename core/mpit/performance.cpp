@@ -1,7 +1,9 @@
 #include "core/mpit/performance.hpp"
 
+#include "core/base/settings.hpp"
+#include "core/base/words.hpp"
+#include "core/comm/world.hpp"
 #include "core/p2p/progress/engine.hpp"
-#include "core/p2p/protocol/tagged/tagged_protocol.hpp"
 
 namespace weft::mpit {
 namespace {
@@ -9,7 +11,7 @@ namespace {
 using Class = PerformanceVariable::Class;
 using Variables = std::vector<PerformanceVariable>;
 
-void add_tally(Variables& all, std::string_view transport, std::string_view verb,
+void add_tally(Variables& all, const std::string& transport, std::string_view verb,
                Tally Traffic::*direction) {
   const auto add = [&](std::string_view what, Class variable_class, std::uint64_t Tally::*field) {
     const std::string way =
@@ -17,28 +19,25 @@ void add_tally(Variables& all, std::string_view transport, std::string_view verb
     all.push_back({text("{}_{}_{}", transport, what, verb),
                    text("The {} {} {}, Weft's own included.", what, verb, way), "transports",
                    variable_class, false, [=](Engine& engine, const Team* /*team*/) {
-                     return engine.traffic(transport).*direction.*field;
+                     return engine.traffic()[transport].*direction.*field;
                    }});
   };
   add("messages", Class::counter, &Tally::messages);
   add("bytes", Class::aggregate, &Tally::bytes);
 }
 
-std::uint64_t posted_receives(Engine& engine, const Team* team) {
-  TaggedProtocol* offload = engine.offload();
-  return team->matcher().posted_count() +
-         (offload != nullptr ? offload->inbox().posted_count(team->address()) : 0);
+std::uint64_t posted_receives(Engine& /*engine*/, const Team* team) {
+  return team->matcher().posted_count();
 }
 
 // A provider does not tell how many messages it holds, so they are claimed as for a probe.
 std::uint64_t unexpected_messages(Engine& engine, const Team* team) {
-  if (TaggedProtocol* offload = engine.offload()) offload->inbox().sweep(PollDepth::thorough);
+  engine.claim_all();
   return team->matcher().unexpected_count();
 }
 
 std::uint64_t waiting_sends(Engine& engine, const Team* /*team*/) {
-  const TaggedProtocol* offload = engine.offload();
-  return engine.outbox().open_offers() + (offload != nullptr ? offload->waiting_sends() : 0);
+  return engine.census().waiting_sends;
 }
 
 Variables list_variables() {
@@ -50,7 +49,11 @@ Variables list_variables() {
       {"waiting_sends", "This process's sends that wait for their receivers to ask for the data.",
        "queues", Class::level, false, waiting_sends},
   };
-  for (const std::string_view transport : {"self", "shm", "tcp", "ofi", "gateway"}) {
+  const Setting& transports =
+      *std::ranges::find(setting_table(), "WEFT_TRANSPORTS", &Setting::name);
+  const std::string names = text("self,{},gateway", transports.choices);
+  for (const std::string_view name : split(names, ',')) {
+    const std::string transport(name);
     add_tally(all, transport, "sent", &Traffic::sent);
     add_tally(all, transport, "received", &Traffic::received);
   }

@@ -42,7 +42,7 @@ class Client {
   struct Peer;
 
   // A command whose reply is yet to come. It destroys itself.
-  struct Awaited final : Task, Pooled<512> {
+  struct Awaited final : Task, Pooled {
     Awaited(Client& owner, Peer& from, const Data& into, Count at, Count size, Completion* request);
     void run() override;
 

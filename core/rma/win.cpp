@@ -25,11 +25,6 @@ struct Application {
   std::int32_t allows_gaps;
 };
 
-bool uses_shared_memory(const Engine& engine) {
-  return std::ranges::any_of(engine.transports(),
-                             [](const auto& transport) { return transport->name() == "shm"; });
-}
-
 void check_size(Count size) {
   if (size < 0) fail(ErrorClass::size, "size {} is negative", size);
 }
@@ -79,7 +74,7 @@ void Win::place_memory(rma::Extent own, Count alignment) {
   const Application mine{{own.size, alignment},
                          own.unit,
                          process_job->host_of(process_job->self()),
-                         uses_shared_memory(comm_->engine()) ? 1 : 0,
+                         comm_->engine().shares_memory() ? 1 : 0,
                          rma::is_set(hints_, "alloc_shared_noncontig") ? 1 : 0};
   const std::vector<Application> all = gather_from_all(*comm_, mine).local;
   const bool must = flavor_ == rma::Flavor::shared;

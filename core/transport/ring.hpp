@@ -71,6 +71,9 @@ class RingView {
   // How many lines the reader has finished with, as far as it has said.
   std::atomic<std::uint64_t>& released() const { return first_[-control_lines].stamp; }
 
+  // Not 0 while the reader may have stopped polling the ring, and has to be told of a record.
+  std::atomic<std::uint64_t>& parked() const { return first_[-1].stamp; }
+
   std::uint32_t place() const { return static_cast<std::uint32_t>(next_ - first_); }
   std::uint64_t passed() const { return earlier_laps_ + place(); }
 

@@ -1,7 +1,5 @@
 #pragma once
 
-#include "core/base/engine_lock.hpp"
-#include "core/base/relax_cpu.hpp"
 #include "core/transport/ring.hpp"
 #include "datatypes/long_copy.hpp"
 
@@ -27,7 +25,9 @@ class RingSender : public RingWriter {
   ~RingSender() = default;
 
   bool announce() {
-    if (reader_.load(std::memory_order_relaxed) == Sleep::awake) [[likely]]
+    std::atomic_signal_fence(std::memory_order_seq_cst);  // The record is stored first.
+    const auto sleep = static_cast<std::uint32_t>(reader_.load(std::memory_order_relaxed));
+    if ((sleep | parked().load(std::memory_order_relaxed)) == 0) [[likely]]
       return true;
     return rouse_reader();
   }
@@ -41,14 +41,6 @@ class RingSender : public RingWriter {
 // The reading end. What the engine does not take is left to `Transport::poll`.
 class RingReceiver : public RingReader {
  public:
-  // Spins until a record has come or the lock is wanted, for at most so many turns, and returns the
-  // last stamp seen.
-  Stamp await(int turns) const {
-    Stamp next = stamp();
-    for (; !is_new(next) && --turns > 0 && !engine_lock::wanted(); next = stamp()) relax_cpu();
-    return next;
-  }
-
   // Whether the next record, whose payload has this size, is of this kind and context, and has all
   // of the length in its header.
   bool shows(std::uint8_t kind, std::uint32_t context, std::uint64_t size) const {

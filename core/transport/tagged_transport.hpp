@@ -33,7 +33,7 @@ struct Outcome {
   const char* cause = "";
 };
 
-// The transport's own part of a ticket.
+// The transport's own part of an operation.
 struct Workspace {
   std::array<void*, 8> words;
 };
@@ -77,6 +77,7 @@ class TaggedTransport {
  public:
   virtual ~TaggedTransport() = default;
 
+  virtual std::string_view name() const = 0;
   virtual std::string_view provider() const = 0;
   virtual const TaggedLimits& limits() const = 0;
   // Whether this is the path to `peer`. The peer gives the same answer about this process.
@@ -91,14 +92,14 @@ class TaggedTransport {
   virtual void cancel(OperationContext& operation) = 0;
 
   // Takes the oldest unexpected message that fits out of matching, if there is one. Its bytes stay
-  // behind until the same ticket fetches them, with room for exactly all of them.
+  // behind until the same context fetches them, with room for exactly all of them.
   virtual std::optional<Outcome> claim(TagPattern pattern, OperationContext& operation) = 0;
   virtual bool fetch(Label label, std::span<std::byte> room, OperationContext& operation) = 0;
   // For a message of a few bytes, which needs nothing more from its sender.
   virtual Outcome fetch_now(Label label, std::span<std::byte> room,
                             OperationContext& operation) = 0;
 
-  // Finishes tickets, and returns whether there were any. `finish` may call any function here.
+  // Finishes operations, and returns whether there were any. `finish` may call any function here.
   virtual bool poll() = 0;
 
   // After `prepare_sleep`, the descriptor becomes readable when it is time to poll again.

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "core/runtime/peer.hpp"
+#include "core/transport/pollable.hpp"
 #include "datatypes/data.hpp"
 
 namespace weft {
@@ -36,23 +37,36 @@ inline PeerAddress address_for_peer(const void* place) {
   return reinterpret_cast<PeerAddress>(place);
 }
 
-// The memory of a peer on this host, which the kernel copies from and to directly.
-class PeerMemory {
+// What a link within one host does for long messages. It may have the kernel copy one from buffer
+// to buffer, which is a single copy, where a stream through the link's memory takes two.
+class LocalCopies {
  public:
-  // Comes before each copy, and only once a packet has come from the peer.
-  virtual bool is_open() = 0;
+  // Copies a piece of a message of `length` bytes out of the link's memory.
+  virtual void copy_out(std::byte* to, std::span<const std::byte> piece, Count length) = 0;
+  // Bracket each stream that this process receives.
+  virtual void begin_stream(Count /*length*/, bool /*sends_too*/) {}
+  virtual void end_stream() {}
+
+  // Whether an RTS is to give its buffer's address.
+  virtual bool offers_single_copy() const = 0;
+  // An RTS carries one end's `vote` to the other's `hear_vote`.
+  virtual bool vote(Count /*length*/) { return false; }
+  virtual void hear_vote(Count /*length*/, bool /*single_copy*/) {}
+  // How many of the last bytes of a message the receiver is to read. The sender writes the others.
+  // With 0, the message is streamed.
+  virtual Count receivers_share(const std::byte* to, PeerAddress from, Count length,
+                                bool sends_too) = 0;
   // After a false result, any part of the bytes may have been copied.
-  virtual bool read(std::byte* to, PeerAddress from, Count size) = 0;
+  virtual bool read(std::byte* to, PeerAddress from, Count size, Count length) = 0;
   virtual bool write(PeerAddress to, const std::byte* from, Count size) = 0;
 
  protected:
-  ~PeerMemory() = default;
+  ~LocalCopies() = default;
 };
 
 class RingSender;
-class Copier;
-class CpuBalancer;
 class RingReceiver;
+class Transport;
 
 // The way to one peer. Packets arrive whole and in the order sent.
 class Link {
@@ -68,10 +82,10 @@ class Link {
 
   // Null unless the link is a ring. It lives as long as the link.
   virtual RingSender* ring_sender() { return nullptr; }
-  // Null if there is no hope of direct copies. It lives as long as the link.
-  virtual PeerMemory* peer_memory() { return nullptr; }
-  // Null unless long messages are copied into shared memory.
-  virtual Copier* copier() { return nullptr; }
+  // Null unless the link is within one host. It lives as long as the link.
+  virtual LocalCopies* local_copies() { return nullptr; }
+  // False if every message has to start with an RTS.
+  virtual bool takes_eager_messages() const { return true; }
 
  protected:
   ~Link() = default;
@@ -81,6 +95,10 @@ class Link {
 // `Transport::connect`, but not `Transport::poll`.
 class Sink {
  public:
+  // Comes before the first packet from a peer, and again if one that has left comes back. The ring,
+  // if there is one, lives until the peer is lost.
+  virtual void attach(PeerId /*peer*/, const Transport& /*route*/, RingReceiver* /*ring*/) {}
+
   // The payload is valid during the call. A false result says that a waiting caller has what it
   // came for, so that `poll` should return soon; the packet has been taken either way.
   virtual bool deliver(PeerId from, Header header, std::span<const std::byte> payload) = 0;
@@ -97,6 +115,14 @@ class Sink {
   // Packets to or from this peer have been lost, and no more will be carried.
   virtual void lose(PeerId peer, std::string_view cause) = 0;
 
+  // These three are for processes of other jobs. After `part`, only what needs that very process
+  // fails: wildcards and collectives go on.
+  virtual void part(PeerId peer, std::string_view cause) { lose(peer, cause); }
+  // The number of a peer that has gone may stand for a live one again.
+  virtual void renew(PeerId /*peer*/) {}
+  // Whether some message to this peer has yet to be given to its link.
+  virtual bool owes(PeerId /*peer*/) { return false; }
+
   // The transport has taken a packet that it cannot pass on now. It will be polled for as long as
   // it `holds_packets`, even if the program makes no further call.
   virtual void request_progress() {}
@@ -105,46 +131,19 @@ class Sink {
   ~Sink() = default;
 };
 
-enum class PollDepth : std::uint8_t {
-  // One turn of a spin: the transport may skip costly places, if it looks there now and then.
-  quick,
-  // Everything that has reached this process is delivered, from new connections too.
-  thorough,
-};
-
 // Moves packets between processes. A transport publishes its address in the modex when it is
 // made, and is started after the job has exchanged addresses.
-class Transport {
+class Transport : public Pollable {
  public:
-  virtual ~Transport() = default;
-
-  virtual std::string_view name() const = 0;
   virtual void start(Sink& sink) = 0;
   // False if its links treat `SendFlags::burst` like `SendFlags::now`.
   virtual bool holds_bursts() const { return true; }
+  // Whether the ranks that it reaches may share memory for other ends too.
+  virtual bool shares_memory() const { return false; }
 
   // The link to `peer`, which lives as long as the transport, or null if this transport does not
   // reach it. Called once for each peer, and never blocks.
   virtual Link* connect(PeerId peer) = 0;
-
-  // Null if there is none, or none yet. It lives until the peer is lost.
-  virtual RingReceiver* ring_receiver(PeerId /*peer*/) { return nullptr; }
-  // Null unless its ranks share memory and cores. It lives from `start` on.
-  virtual CpuBalancer* seating() { return nullptr; }
-
-  // Delivers what has arrived and pushes out what is held. Returns whether anything moved.
-  virtual bool poll(PollDepth depth) = 0;
-
-  // Whether some packet taken will leave only if the transport is polled.
-  virtual bool holds_packets() { return false; }
-  // Whether every packet taken would still arrive if this process exited now.
-  virtual bool drained() = 0;
-
-  // Returns a descriptor that, until `end_sleep`, becomes readable when a packet arrives, a held
-  // one can move, or a link that refused has room; or -1 if it can only be polled. The caller polls
-  // once more after this, and then sleeps for a bounded time.
-  virtual int begin_sleep() = 0;
-  virtual void end_sleep() = 0;
 };
 
 }  // namespace weft

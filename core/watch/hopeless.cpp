@@ -3,9 +3,8 @@
 #include <algorithm>
 
 #include "core/p2p/progress/engine.hpp"
-#include "core/p2p/progress/waiter.hpp"
-#include "core/p2p/protocol/tagged/tagged_protocol.hpp"
 #include "core/runtime/job.hpp"
+#include "core/watch/finishers.hpp"
 #include "core/watch/pending.hpp"
 
 namespace weft {
@@ -62,7 +61,7 @@ std::string near_miss(Engine& engine, const Pending& pending) {
 
 }  // namespace
 
-void end_if_hopeless(Engine& engine, const Needs& needs, bool alone) {
+void end_if_hopeless(Engine& engine, Finishers& finishers, const Needs& needs, bool alone) {
   // Another thread can cancel a request that has a handle, though no collective's.
   const bool may_be_cancelled = !alone && std::ranges::any_of(needs.requests, [](auto* request) {
     return request->index() != Request::finished_index;
@@ -76,13 +75,10 @@ void end_if_hopeless(Engine& engine, const Needs& needs, bool alone) {
   }
   std::ranges::sort(senders);
   senders.erase(std::ranges::unique(senders).begin(), senders.end());
-  if (senders.empty() || !have_all_finished(engine.finishers(), senders)) return;
+  if (senders.empty() || !have_all_finished(finishers, senders)) return;
 
-  engine.waiting().stir();
-  // A tagged transport may still hold a message that fits.
-  if (TaggedProtocol* offload = engine.offload();
-      offload && offload->inbox().sweep(PollDepth::thorough))
-    return;
+  engine.stir();
+  if (engine.claim_all()) return;  // One of those may fit.
   const Pending& first = all.front();
   first.fail({ErrorClass::other,
               text("it would wait for ever for {}, since {} called MPI_Finalize{}", describe(first),

@@ -1,8 +1,10 @@
 core_sources += files(
   'call_site.cpp',
+  'finishers.cpp',
   'hopeless.cpp',
   'pending.cpp',
   'testimony.cpp',
   'usage.cpp',
+  'wait_graph.cpp',
   'watch.cpp',
 )

@@ -4,7 +4,6 @@
 
 #include "core/comm/comm.hpp"
 #include "core/p2p/progress/engine.hpp"
-#include "core/p2p/protocol/tagged/tagged_protocol.hpp"
 #include "core/p2p/request/send.hpp"
 
 namespace weft {
@@ -12,7 +11,7 @@ namespace {
 
 std::optional<Pending> pending_of(Engine& engine, Request& request) {
   const auto on_lane = [&](ContextId address, Pending pending) -> std::optional<Pending> {
-    pending.context = engine.contexts().context_at(address);
+    pending.context = engine.context_at(address);
     pending.lane = lane_of(address);
     if (pending.context == nullptr || pending.context->partners(pending.lane) == nullptr)
       return std::nullopt;
@@ -23,12 +22,13 @@ std::optional<Pending> pending_of(Engine& engine, Request& request) {
   if (auto* receive = dynamic_cast<Receive*>(part)) {
     const std::optional<ContextId> address = receive->posted_at();
     if (!address) return std::nullopt;
-    return on_lane(*address, {{}, {}, receive->status(), receive});
+    return on_lane(*address, {{}, {}, {receive->pattern.source, receive->pattern.tag}, receive});
   }
   const auto* send = dynamic_cast<const Send*>(part);
   if (send == nullptr || !send->is_under_way()) return std::nullopt;
-  return on_lane(send->address(),
-                 {{}, {}, {send->destination(), send->tag(), send->bytes()}, {}, {}, true});
+  return on_lane(
+      send->address(),
+      {{}, {}, {send->destination(), send->envelope().tag, send->data().bytes}, {}, {}, true});
 }
 
 std::string describe_tag(int tag) { return tag == any_tag ? "any tag" : text("tag {}", tag); }
@@ -43,7 +43,7 @@ std::vector<PeerId> Pending::peers() const {
 }
 
 void Pending::fail(const Error& cause) const {
-  if (receive != nullptr) return receive->give_up(cause);
+  if (receive != nullptr) return receive->withdraw(&cause);
   probe->failure = std::make_unique<Error>(cause);
 }
 
@@ -54,8 +54,11 @@ std::vector<std::optional<Pending>> pending_of(Engine& engine, const Needs& need
   for (const Request* request : needs.requests)
     all.push_back(pending_of(engine, const_cast<Request&>(*request)));
   if (Probe* probe = needs.probe) {
-    all.emplace_back(Pending{
-        &probe->team.context(), probe->team.lane(), {probe->source, probe->tag}, nullptr, probe});
+    all.emplace_back(Pending{&probe->team.context(),
+                             probe->team.lane(),
+                             {probe->pattern.source, probe->pattern.tag},
+                             nullptr,
+                             probe});
   }
   return all;
 }
@@ -101,9 +104,9 @@ std::string describe(const Pending& pending) {
 }
 
 std::vector<Stray> find_strays(Engine& engine, std::size_t most_each) {
-  if (TaggedProtocol* offload = engine.offload()) offload->inbox().sweep(PollDepth::thorough);
+  engine.claim_all();
   std::vector<Stray> strays;
-  for (const Ref<Context>& context : engine.contexts().all()) {
+  for (Context* context : engine.contexts()) {
     if (context->partners(Lane::user) == nullptr) continue;
     for (const Status& envelope : context->matcher(Lane::user).unexpected(most_each))
       strays.push_back({context, envelope});

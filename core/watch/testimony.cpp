@@ -5,7 +5,6 @@
 #include "core/comm/comm.hpp"
 #include "core/comm/world.hpp"
 #include "core/p2p/progress/engine.hpp"
-#include "core/p2p/protocol/tagged/tagged_protocol.hpp"
 #include "core/watch/call_site.hpp"
 #include "core/watch/pending.hpp"
 
@@ -51,7 +50,7 @@ void add_strays(Engine& engine, Testimony& testimony) {
   for (const Stray& stray : strays)
     testimony.lines.push_back("has not received " + describe(stray));
   std::size_t count = 0;
-  for (const Ref<Context>& context : engine.contexts().all())
+  for (const Context* context : engine.contexts())
     count += context->matcher(Lane::user).unexpected_count();
   if (count > strays.size())
     testimony.lines.push_back(text("has not received {} more messages", count - strays.size()));
@@ -59,15 +58,14 @@ void add_strays(Engine& engine, Testimony& testimony) {
 
 }  // namespace
 
-Testimony describe_lull(Engine& engine, const Stall& stall) {
+Testimony describe_stall(Engine& engine, const Stall& stall) {
   Testimony testimony;
   testimony.site = find_call_site();
   add_waits(engine, stall, testimony);
   add_strays(engine, testimony);
-  if (const TaggedProtocol* offload = engine.offload()) {
-    testimony.in_flight = offload->in_flight();
-    testimony.unconfirmed = offload->unconfirmed();
-  }
+  const Census census = engine.census();
+  testimony.in_flight = census.in_flight;
+  testimony.unconfirmed = census.unconfirmed;
   return testimony;
 }
 

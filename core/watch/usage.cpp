@@ -4,7 +4,6 @@
 
 #include "core/base/log.hpp"
 #include "core/p2p/progress/engine.hpp"
-#include "core/p2p/progress/waiter.hpp"
 #include "core/runtime/job.hpp"
 #include "core/runtime/overseer.hpp"
 
@@ -15,17 +14,15 @@ Usage::Flow flow_of(const Tally& tally) { return {tally.messages, tally.bytes}; 
 
 Usage measure_usage(Engine& engine, Clock::duration since_start) {
   using Seconds = std::chrono::duration<double>;
-  Usage usage{
-      Seconds(since_start).count(), Seconds(engine.waiting().time_blocked()).count(), {}, {}};
-  std::vector<std::string_view> names{"self"};
-  for (const auto& transport : engine.transports()) names.push_back(transport->name());
-  for (const std::string_view name : names) {
-    const auto [sent, received] = engine.traffic(name);
+  Usage usage{Seconds(since_start).count(), Seconds(engine.time_blocked()).count(), {}, {}};
+  for (const auto& [name, traffic] : engine.traffic()) {
+    const auto& [sent, received] = traffic;
     if (sent.messages + received.messages > 0)
       usage.routes.push_back({std::string(name), flow_of(sent), flow_of(received)});
   }
   for (int rank = 0; rank < process_job->placement().size; ++rank) {
-    const Tally sent = engine.sent_to(static_cast<PeerId>(rank));
+    const Endpoint* to = engine.endpoint(static_cast<PeerId>(rank));
+    const Tally sent = to != nullptr ? to->traffic.sent : Tally{};
     if (sent.bytes > 0) usage.partners.push_back({rank, flow_of(sent)});
   }
   std::ranges::stable_sort(usage.partners, std::greater(),

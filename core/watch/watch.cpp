@@ -5,9 +5,6 @@
 #include <set>
 
 #include "core/comm/world.hpp"
-#include "core/p2p/progress/engine.hpp"
-#include "core/p2p/progress/progress_thread.hpp"
-#include "core/p2p/protocol/tagged/tagged_protocol.hpp"
 #include "core/runtime/guests.hpp"
 #include "core/watch/hopeless.hpp"
 #include "core/watch/pending.hpp"
@@ -17,13 +14,13 @@ namespace weft {
 namespace {
 
 // Safety does not rest on this. It leaves time for a hopeless call to fail first.
-constexpr std::chrono::milliseconds lull_before_stall{1500};
+constexpr std::chrono::milliseconds stall_before_report{1500};
 
 // Whether no thread but those that are blocked could call MPI now. No if /proc cannot tell.
-bool all_callers_are_blocked(const Stall& stall) {
+bool all_callers_are_blocked(const Engine& engine, const Stall& stall) {
   if (!engine_lock::threaded) return true;
   std::error_code failure;
-  const std::string own = std::to_string(ProgressThread::id());
+  const std::string own = std::to_string(engine.progress_thread_id());
   return std::ssize(stall.waits) ==
          std::ranges::count_if(std::filesystem::directory_iterator("/proc/self/task", failure),
                                [&](const auto& thread) { return thread.path().filename() != own; });
@@ -31,7 +28,7 @@ bool all_callers_are_blocked(const Stall& stall) {
 
 // The other ranks of this job that could end one of the waits. Empty if something else could.
 std::optional<std::vector<PeerId>> awaited_peers(Engine& engine, const Stall& stall) {
-  if (!all_callers_are_blocked(stall)) return std::nullopt;
+  if (!all_callers_are_blocked(engine, stall)) return std::nullopt;
   std::set<PeerId> peers;
   for (const Needs& needs : stall.waits) {
     if (needs.may_end_unaided) return std::nullopt;
@@ -40,7 +37,8 @@ std::optional<std::vector<PeerId>> awaited_peers(Engine& engine, const Stall& st
       for (const PeerId peer : pending->peers()) {
         // A process of another job cannot be asked.
         if (process_job->is_guest(peer)) {
-          if (engine.endpoint(peer).starved.empty()) return std::nullopt;
+          const Endpoint* guest = engine.endpoint(peer);
+          if (guest == nullptr || !guest->starving_hook.is_linked()) return std::nullopt;
         } else if (peer != process_job->self()) {
           peers.insert(peer);
         }
@@ -50,46 +48,52 @@ std::optional<std::vector<PeerId>> awaited_peers(Engine& engine, const Stall& st
   return std::vector(peers.begin(), peers.end());
 }
 
-// What a provider holds unmatched has to be claimed before it counts as having arrived.
-bool claims_anything(Engine& engine) {
-  return engine.offload() != nullptr && engine.offload()->inbox().sweep(PollDepth::thorough);
-}
-
 }  // namespace
 
 bool Watch::is_stalled(const Stall& stall) const {
-  return Clock::now() - stall.since >= lull_before_stall && process_job->guests().empty() &&
-         std::ranges::none_of(stall.waits, &Needs::may_end_unaided) && !engine_.has_work() &&
-         !engine_.has_starving_senders() && engine_.drained() && all_callers_are_blocked(stall);
+  return Clock::now() - stall.since >= stall_before_report && process_job->guests().empty() &&
+         std::ranges::none_of(stall.waits, &Needs::may_end_unaided) && engine_.is_idle() &&
+         all_callers_are_blocked(engine_, stall);
 }
 
-void Watch::operator()(const Stall& stall) {
-  // The progress thread may be in the middle of a task, such as a write to a file.
-  const bool at_work = engine_.waiting().has_stand_in();
-  if (at_work) engine_.waiting().stir();
-  if (!at_work && engine_.wait_graph().is_due()) {
-    if (const auto awaited = awaited_peers(engine_, stall)) engine_.wait_graph().advance(*awaited);
+void Watch::inspect(const Stall& stall) {
+  if (!engine_.stirred() && wait_graph_.is_due()) {
+    if (const auto awaited = awaited_peers(engine_, stall)) wait_graph_.advance(*awaited);
   }
 
   // Only the world's barrier keeps a peer that has finished from exiting.
   if (world_initialized() && !world_finalized()) {
-    const bool alone = stall.waits.size() == 1 && all_callers_are_blocked(stall);
-    for (const Needs& needs : stall.waits) end_if_hopeless(engine_, needs, alone);
+    const bool alone = stall.waits.size() == 1 && all_callers_are_blocked(engine_, stall);
+    for (const Needs& needs : stall.waits) end_if_hopeless(engine_, finishers, needs, alone);
   }
 
   Overseer* overseer = process_job->launcher().overseer();
   if (overseer == nullptr) return;
   if (overseer->take_summons()) {
     // Whatever a stalled rank had sent before the summons is here by now.
-    if (engine_.progress(PollDepth::thorough) || claims_anything(engine_)) engine_.waiting().stir();
-    Testimony testimony = describe_lull(engine_, stall);
-    testimony.still =
-        !engine_.waiting().stirred() && stalled_lull_ == stall.since && is_stalled(stall);
-    if (!testimony.still) stalled_lull_ = {};
+    if (engine_.progress(PollDepth::thorough) || engine_.claim_all()) engine_.stir();
+    Testimony testimony = describe_stall(engine_, stall);
+    testimony.still = !engine_.stirred() && reported_stall_ == stall.since && is_stalled(stall);
+    if (!testimony.still) reported_stall_ = {};
     overseer->testify(testimony);
-  } else if (!engine_.waiting().stirred() && is_stalled(stall)) {
-    if (claims_anything(engine_)) return engine_.waiting().stir();
-    if (std::exchange(stalled_lull_, stall.since) != stall.since) overseer->stalled();
+  } else if (!engine_.stirred() && is_stalled(stall)) {
+    if (engine_.claim_all()) return engine_.stir();
+    if (std::exchange(reported_stall_, stall.since) != stall.since) overseer->stalled();
+  }
+}
+
+void Watch::hear(PeerId from, Signal signal) {
+  switch (signal.kind) {
+    case signals::inquiry:
+      return finishers.hear_question(from);
+    case signals::finished:
+      return finishers.hear_answer(from);
+    case signals::query:
+      return wait_graph_.hear_query(from, signal);
+    case signals::blocked:
+      return wait_graph_.hear_answer(signal);
+    default:
+      fail(ErrorClass::intern, "process {} sent a signal of an unknown kind", from);
   }
 }
 

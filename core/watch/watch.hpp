@@ -1,21 +1,28 @@
 #pragma once
 
-#include "core/p2p/progress/waiter.hpp"
+#include "core/p2p/progress/engine.hpp"
+#include "core/watch/finishers.hpp"
+#include "core/watch/wait_graph.hpp"
 
 namespace weft {
 
-// Looks into each long wait: fails it if it can never end, and tells an overseer what it needs to
-// find a deadlock.
-class Watch {
+// Looks into each long wait: fails it if it can never end, finds whether it needs more buffering,
+// and tells the launcher what that needs to find a deadlock.
+class Watch final : public Monitor {
  public:
-  explicit Watch(Engine& engine) : engine_(engine) {}
-  void operator()(const Stall& stall);
+  explicit Watch(Engine& engine) : finishers(engine), engine_(engine), wait_graph_(engine) {}
+
+  void inspect(const Stall& stall) override;
+  void hear(PeerId from, Signal signal) override;
+
+  Finishers finishers;
 
  private:
   bool is_stalled(const Stall& stall) const;
 
   Engine& engine_;
-  Clock::time_point stalled_lull_;  // the start of the last lull that the overseer was told of
+  WaitGraph wait_graph_;
+  Clock::time_point reported_stall_;  // the start of the last that the launcher was told of
 };
 
 }  // namespace weft

@@ -9,8 +9,8 @@
 #include "core/runtime/cpus.hpp"
 #include "core/runtime/launcher_clients.hpp"
 #include "core/runtime/topology.hpp"
-#include "core/transport/cpu_balancer.hpp"
 #include "tools/weftrun/binding.hpp"
+#include "transports/shm/cpu_balancer.hpp"
 
 namespace weft {
 namespace {

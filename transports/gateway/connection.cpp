@@ -40,10 +40,11 @@ class RingConnection final : public Connection {
   }
 
   RingSender* ring_sender() override { return &link_; }
+  LocalCopies* local_copies() override { return link_.local_copies(); }
   RingReceiver* ring_receiver() override { return &receiver_; }
 
   bool poll(PollDepth depth) override try {
-    if (!receiver_.poll(hub_.sink, depth)) return false;
+    if (!receiver_.poll(*hub_.sink, depth)) return false;
     if (!is_polled()) [[unlikely]]
       join_polled();
     return true;
@@ -176,7 +177,7 @@ class StreamConnection final : public Connection, tcp::Inbox::Reader {
     out_.write(wire_.socket(),
                {tcp::Frame::Kind::packet, static_cast<std::uint32_t>(payload.size()), header},
                payload);
-    if (holds_packets()) hub_.sink.request_progress();
+    if (holds_packets()) hub_.sink->request_progress();
     watch();
   }
 
@@ -189,12 +190,12 @@ class StreamConnection final : public Connection, tcp::Inbox::Reader {
     } else if (kind == Signal::goodbye) {
       end(true, has_left);
     } else {
-      satisfied_ |= !hub_.sink.deliver(peer_, frame.header, payload);
+      satisfied_ |= !hub_.sink->deliver(peer_, frame.header, payload);
     }
   }
 
   std::byte* landing(const tcp::Frame& frame) override {
-    return hub_.sink.landing(peer_, frame.header, frame.size);
+    return hub_.sink->landing(peer_, frame.header, frame.size);
   }
 
   tcp::Inbox in_;

@@ -9,7 +9,6 @@
 
 #include "core/base/machine.hpp"
 #include "core/base/settings.hpp"
-#include "core/p2p/progress/engine.hpp"
 #include "core/runtime/guests.hpp"
 #include "core/runtime/modex.hpp"
 #include "transports/gateway/guest.hpp"
@@ -29,16 +28,10 @@ bool prefers_shared_memory() {
   return std::ranges::find(names, "shm") < std::ranges::find(names, "tcp");
 }
 
-class GatewayTransport final : public Transport,
-                               public Gateway,
-                               Reception,
-                               XmpiHost,
-                               Watcher,
-                               Task {
+class GatewayTransport final : public Transport, public Gateway, Reception, XmpiHost, Watcher {
  public:
-  GatewayTransport(Engine& engine, Job& job)
-      : Task(engine),
-        hub_{job, engine, engine.inbox(), std::chrono::seconds(settings().tcp_timeout)},
+  GatewayTransport(Job& job, Await await)
+      : hub_{job, *this, std::move(await), std::chrono::seconds(settings().tcp_timeout)},
         doorway_(hub_.sockets, *this),
         own_{{job.host_of(job.self()), prefers_shared_memory() ? doorway_.listen_locally(*this) : 0,
               random_value<Secret>(), doorway_.listen(*this, {&tcp::loopback, 1}, 0)},
@@ -46,23 +39,15 @@ class GatewayTransport final : public Transport,
              this_machine().nodename,
              getpid()} {
     hub_.sockets.watch(hub_.doorbell.descriptor(), EPOLLIN, this);
-    // Wakes a thread that fell asleep before there was this transport to watch.
-    schedule();
   }
 
   std::string_view name() const override { return "gateway"; }
-  void start(Sink& /*sink*/) override {}
+  void start(Sink& sink) override { hub_.sink = &sink; }
   bool holds_bursts() const override { return false; }
 
   Link* connect(PeerId peer) override {
     const auto found = guests_.find(peer);
     return found == guests_.end() ? nullptr : found->second.connection();
-  }
-
-  RingReceiver* ring_receiver(PeerId peer) override {
-    const auto found = guests_.find(peer);
-    Connection* connection = found == guests_.end() ? nullptr : found->second.connection();
-    return connection != nullptr ? connection->ring_receiver() : nullptr;
   }
 
   bool poll(PollDepth depth) override {
@@ -152,8 +137,9 @@ class GatewayTransport final : public Transport,
   }
 
   void leave() override {
-    wait_until(hub_.engine, [&] {
-      return std::ranges::none_of(guests_, [&](const auto& entry) { return owes(entry.first); });
+    hub_.make_progress([&] {
+      return std::ranges::none_of(guests_,
+                                  [&](const auto& entry) { return hub_.sink->owes(entry.first); });
     });
     for (auto& [peer, guest] : guests_) see_off(guest);
     hub_.await(no_deadline, [&] { return drained(); });
@@ -163,8 +149,6 @@ class GatewayTransport final : public Transport,
   }
 
  private:
-  void run() override {}
-
   // A ring stays on the doorbell until the sleeper is awake, whichever thread sees it first.
   bool serve(int /*descriptor*/) override {
     if (!hub_.asleep) hub_.doorbell.silence();
@@ -186,7 +170,6 @@ class GatewayTransport final : public Transport,
   }
 
   Guest& guest_for(PeerId peer) { return guests_.try_emplace(peer, hub_, peer).first->second; }
-  bool owes(PeerId peer) { return hub_.engine.outbox().owes(hub_.engine.endpoint(peer)); }
 
   void set_asleep(bool asleep) {
     hub_.asleep = asleep;
@@ -229,9 +212,9 @@ class GatewayTransport final : public Transport,
 
   // A buffered send may outlive its communicator.
   bool forget(PeerId peer) {
-    if (owes(peer)) return false;
+    if (hub_.sink->owes(peer)) return false;
     if (auto entry = guests_.extract(peer)) see_off(entry.mapped());
-    hub_.engine.renew(peer);
+    hub_.sink->renew(peer);
     hub_.job.modex().forget(peer);
     return true;
   }
@@ -249,11 +232,10 @@ class GatewayTransport final : public Transport,
 }  // namespace
 }  // namespace gateway
 
-Gateway& add_gateway(Engine& engine, Job& job) {
-  auto transport = std::make_unique<gateway::GatewayTransport>(engine, job);
+OpenedGateway make_gateway(Job& job, Await await) {
+  auto transport = std::make_unique<gateway::GatewayTransport>(job, std::move(await));
   Gateway& gateway = *transport;
-  engine.add(std::move(transport));
-  return gateway;
+  return {std::move(transport), gateway};
 }
 
 }  // namespace weft

@@ -1,14 +1,24 @@
 #pragma once
 
+#include <functional>
+
 #include "core/transport/gateway.hpp"
+#include "core/transport/transport.hpp"
 
 namespace weft {
 
-class Engine;
 class Job;
 
-// Gives the engine the transport that reaches guests: over shared memory on this host, and over TCP
-// elsewhere. It may be added at any time.
-Gateway& add_gateway(Engine& engine, Job& job);
+// Polls the transport thoroughly, and then makes progress until the condition holds.
+using Await = std::function<void(const std::function<bool()>& over)>;
+
+struct OpenedGateway {
+  std::unique_ptr<Transport> transport;
+  Gateway& gateway;  // the same object, for use once the transport has been started
+};
+
+// The transport that reaches guests: over shared memory on this host, and over TCP elsewhere. It
+// may be added to an engine at any time.
+OpenedGateway make_gateway(Job& job, Await await);
 
 }  // namespace weft

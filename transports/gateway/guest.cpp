@@ -2,7 +2,6 @@
 
 #include "core/base/log.hpp"
 #include "core/base/settings.hpp"
-#include "core/p2p/progress/engine.hpp"
 
 namespace weft::gateway {
 namespace {
@@ -60,16 +59,14 @@ void Guest::establish(Wire wire, Descriptor memory, bool called) {
 
 void Guest::install(std::unique_ptr<Connection> connection) {
   connection_ = std::move(connection);
-  hub_.engine.renew(peer_);
+  hub_.sink->renew(peer_);
+  hub_.sink->attach(peer_, hub_.transport, connection_->ring_receiver());
   if (settings().verbose) log("reaches {}", describe(text("over {}", connection_->kind())));
 }
 
 void Guest::adopt_xmpi(Wire wire, std::uint32_t context) {
   xmpi_address_ = wire.socket().remote().text();
   install(make_xmpi_connection(hub_, peer_, std::move(wire), context));
-  Endpoint& endpoint = hub_.engine.endpoint(peer_);
-  hub_.engine.connect(endpoint);
-  endpoint.credit = 0;
 }
 
 void Guest::catch_up() try {
@@ -84,7 +81,7 @@ void Guest::catch_up() try {
   if (!ending.orderly) return lose(ending.what);
   meetings_ = std::max(meetings_ - connection_->greetings_heard(), 0);
   connection_.reset();
-  hub_.engine.inbox().part(peer_, describe(ending.what));
+  hub_.sink->part(peer_, describe(ending.what));
   if (meetings_ > 0) call();
 } catch (const Error& error) {
   lose(text("cannot be connected: {}", error.what()));
@@ -92,12 +89,12 @@ void Guest::catch_up() try {
 
 void Guest::lose(std::string_view what) {
   if (std::exchange(lost_, true)) return;
-  // A channel that is still marked as parted has no traffic to end.
-  if (!connection_) hub_.engine.renew(peer_);
+  // An endpoint that is still marked as parted has no traffic to end.
+  if (!connection_) hub_.sink->renew(peer_);
   const std::string cause = describe(what);
   call_.reset();
   connection_.reset();
-  hub_.engine.inbox().lose(peer_, cause);
+  hub_.sink->lose(peer_, cause);
 }
 
 std::unique_ptr<Farewell> Guest::part() {
@@ -105,7 +102,7 @@ std::unique_ptr<Farewell> Guest::part() {
   call_.reset();
   connection_.reset();
   meetings_ = 0;
-  hub_.engine.inbox().part(peer_, describe("has been disconnected"));
+  hub_.sink->part(peer_, describe("has been disconnected"));
   return farewell;
 }
 

@@ -4,9 +4,8 @@
 #include <memory>
 #include <vector>
 
-#include "core/p2p/request/wait.hpp"
 #include "core/runtime/job.hpp"
-#include "core/transport/gateway.hpp"
+#include "transports/gateway/gateway.hpp"
 #include "transports/gateway/wire.hpp"
 
 namespace weft::gateway {
@@ -23,17 +22,16 @@ struct Hub {
   template <class Test>
   bool await(Deadline deadline, const Test& test) {
     ++awaiting;
-    if (!test()) poll(engine);
-    wait_until(
-        engine, [&] { return test() || Clock::now() >= deadline; }, may_end_unaided);
+    if (!test()) make_progress([&] { return test() || Clock::now() >= deadline; });
     --awaiting;
     return test();
   }
 
   Job& job;
-  Engine& engine;
-  Sink& sink;
+  const Transport& transport;
+  Await make_progress;
   std::chrono::seconds timeout;  // for another host, or a proved process, to answer
+  Sink* sink = nullptr;
   WatchSet sockets{};
   Doorbell doorbell{};
 

@@ -25,7 +25,7 @@ class QueueingPort : public Port, protected Watcher {
   const std::string& name() const override { return name_; }
 
   std::unique_ptr<Line> accept(Deadline deadline) override {
-    poll(hub_.engine);  // Drops the clients that have given up.
+    hub_.make_progress([] { return true; });  // Drops the clients that have given up.
     if (!hub_.await(deadline, [&] { return closed_ || !waiting_.empty(); })) return nullptr;
     if (closed_) fail(ErrorClass::port, "the port has been closed");
     Wire wire = std::move(waiting_.front());

@@ -7,13 +7,19 @@
 #include <cstring>
 #include <deque>
 
-#include "core/p2p/progress/engine.hpp"
+#include "core/p2p/match/context_id.hpp"
+#include "core/p2p/match/envelope.hpp"
+#include "core/p2p/protocol/credit.hpp"
+#include "core/p2p/protocol/packet/packets.hpp"
 #include "transports/gateway/connection.hpp"
 #include "transports/gateway/formats.hpp"
 #include "transports/tcp/handshake.hpp"
 
 namespace weft::gateway {
 namespace {
+
+using packet::Control;
+using packet::Packet;
 
 // XMPI aborts on a reset, which what it sends after this side has closed would cause.
 constexpr std::chrono::seconds closing_grace(10);
@@ -34,7 +40,8 @@ class XmpiConnection final : public Connection {
     return std::make_unique<Farewell>(std::move(wire_), tcp::Outbox(), closing_grace);
   }
 
-  // The channel has no credit, so every message is offered first.
+  bool takes_eager_messages() const override { return false; }
+
   Count send(Header header, const Data& data, Count offset, SendFlags /*flags*/) override {
     const auto packet = static_cast<Packet>(header.kind);
     if (packet == Packet::data) return write_payload(data, offset);
@@ -72,7 +79,7 @@ class XmpiConnection final : public Connection {
   }
 
   void deliver(Header header, const Control& control) {
-    hub_.sink.deliver(peer_, header, std::as_bytes(std::span(&control, 1)));
+    hub_.sink->deliver(peer_, header, std::as_bytes(std::span(&control, 1)));
   }
 
   // One at a time, so that an empty frame, which has no data packet, keeps its place.
@@ -164,8 +171,8 @@ class XmpiConnection final : public Connection {
           return false;
         // What does not fit the receive is skipped.
         if (const Count kept = std::min(count, wanted_ - filled_); kept > 0) {
-          hub_.sink.deliver(peer_, header_of(Packet::data),
-                            {hub_.received.get(), static_cast<std::size_t>(kept)});
+          hub_.sink->deliver(peer_, header_of(Packet::data),
+                             {hub_.received.get(), static_cast<std::size_t>(kept)});
         }
         if ((filled_ += count) == header_.length) await_header();
         return true;
@@ -178,7 +185,7 @@ class XmpiConnection final : public Connection {
     if (std::string objection = header_.objection(); !objection.empty())
       return end(false, std::move(objection));
     filled_ = 0;
-    if (header_.length > eager_limit || charge_for(header_.length) > credit_) {
+    if (header_.length > Limits().eager || charge_for(header_.length) > credit_) {
       reading_ = Reading::nothing;
       return deliver(envelope(Packet::rts), {.bytes = header_.length});
     }
@@ -192,7 +199,7 @@ class XmpiConnection final : public Connection {
     Header header = envelope(Packet::message);
     header.length = static_cast<std::uint32_t>(header_.length);
     await_header();
-    hub_.sink.deliver(peer_, header, payload_);
+    hub_.sink->deliver(peer_, header, payload_);
   }
 
   void await_header() {
@@ -200,13 +207,8 @@ class XmpiConnection final : public Connection {
     filled_ = 0;
   }
 
-  // A frame has the tag that the oldest receive asks for.
-  Header envelope(Packet packet) const {
-    Matcher* matcher = hub_.engine.contexts().find(context_);
-    const auto posted = matcher != nullptr ? matcher->posted() : std::vector<Receive*>();
-    const int tag = posted.empty() ? any_tag : posted.front()->status().tag;
-    return header_of(packet, {0, 0, context_, 0, tag == any_tag ? 0 : tag});
-  }
+  // The wildcard gives a frame the tag that the oldest receive asks for.
+  Header envelope(Packet packet) const { return header_of(packet, {0, 0, context_, 0, any_tag}); }
 
   ContextId context_;
   bool due_ = false;
@@ -221,7 +223,7 @@ class XmpiConnection final : public Connection {
   XmpiHeader header_;
   Count filled_ = 0;  // of the header or of the payload
   Count wanted_ = 0;
-  Count credit_ = first_allowance;
+  Count credit_ = Limits().first_allowance;
   std::vector<std::byte> payload_;
 };
 

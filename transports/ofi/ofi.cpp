@@ -106,8 +106,9 @@ OfiBid::OfiBid(Job& job, bool any_provider) : job_(job) {
   wishes.addresses = ofi::addresses_for(job.on_one_host());
   ofi::Card card;
   try {
-    if (job.placement().size > 1 << TagLayout::source_bits) {
-      fail(ErrorClass::other, "the job has more than {} ranks", 1 << TagLayout::source_bits);
+    if (job.placement().size > 1 << tagged::TagLayout::source_bits) {
+      fail(ErrorClass::other, "the job has more than {} ranks",
+           1 << tagged::TagLayout::source_bits);
     }
     ofi::prepare_environment(job.placement().job, has_adapter_);
     const ofi::SignalKeeper keeper;

@@ -22,6 +22,7 @@ class ProviderEndpoint final : public TaggedTransport {
   // never match a message that came from an address which they did not know at the time.
   void add_peer(std::span<const std::byte> address, bool carried);
 
+  std::string_view name() const override { return "ofi"; }
   std::string_view provider() const override { return name_; }
   const TaggedLimits& limits() const override { return limits_; }
   bool carries(PeerId peer) const override {
@@ -76,7 +77,7 @@ class ProviderEndpoint final : public TaggedTransport {
   Open<fid_cq> queue_;
   Open<fid_ep> endpoint_;
   std::vector<fi_addr_t> addresses_;
-  std::deque<Completion> completions_;  // read, but not yet given to their tickets
+  std::deque<Completion> completions_;  // read, but not yet given to their operations
   Descriptor timer_;
   Descriptor watcher_;
   std::optional<Clock::time_point> quiet_since_;

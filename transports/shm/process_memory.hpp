@@ -23,16 +23,16 @@ struct ProcessCard {
 };
 
 // Copies with process_vm_readv and process_vm_writev.
-class ProcessMemory final : public PeerMemory {
+class ProcessMemory {
  public:
   // The peer's card is first read when a packet has come from it.
   ProcessMemory(const ProcessCard& own, const ProcessCard& theirs, PeerId peer)
       : own_(own), theirs_(theirs), peer_(peer) {}
-  virtual ~ProcessMemory() = default;
 
-  bool is_open() override;
-  bool read(std::byte* to, PeerAddress from, Count size) override;
-  bool write(PeerAddress to, const std::byte* from, Count size) override;
+  // Comes before each copy.
+  bool is_open();
+  bool read(std::byte* to, PeerAddress from, Count size);
+  bool write(PeerAddress to, const std::byte* from, Count size);
 
  private:
   enum class State : std::uint8_t { untried, open, closed };

@@ -25,8 +25,13 @@ RingLink::RingLink(ShmContext& shm, Member to, const std::atomic<Sleep>& sleep, 
       reader_(shm.segment().mailbox(to)),
       shm_(shm),
       to_(to) {
-  const Member self = shm.self();
-  shm.segment().newcomers(to)[self / 64].fetch_or(std::uint64_t{1} << self % 64);
+  knock();
+}
+
+// Has the reader poll this ring.
+void RingLink::knock() {
+  const Member self = shm_.self();
+  shm_.segment().newcomers(to_)[self / 64].fetch_or(std::uint64_t{1} << self % 64);
   reader_.knocked.store(1);
 }
 
@@ -58,7 +63,7 @@ Count RingLink::send(Header header, const Data& data, Count offset, SendFlags fl
     long_copy(pool.data(*chunk), data.base + offset, static_cast<std::size_t>(size),
               Stores::vector);
   } else {
-    copier_.copy(pool.data(*chunk), data, offset, size);
+    copies_.into_chunks.copy(pool.data(*chunk), data, offset, size);
   }
   publish(*record, 1, header, size, *chunk);
   // A blocking sender is likely to wait for an answer, and then to send as much again.
@@ -73,15 +78,15 @@ Count RingLink::send(Header header, const Data& data, Count offset, SendFlags fl
 // A string move does not read a line before it writes it, so it gains nothing from a chunk that has
 // left its reader's cache. A stream then leaves the caches to its own buffers.
 Reuse RingLink::reuse_for(Count message) const {
-  const bool spares = is_stream(message) && copier_.chosen() == Stores::library;
-  return spares ? Reuse::sparing : shm_.reuse;
+  const bool spares = is_stream(message) && copies_.into_chunks.chosen() == Stores::library;
+  return spares ? Reuse::sparing : shm_.reuse();
 }
 
 // Where ranks take turns, more of a stream than its allowance would have left the caches by the
 // reader's turn.
 std::size_t RingLink::window_for(Count message, Reuse reuse) const {
   if (reuse == Reuse::in_turn || !is_stream(message)) return chunks_due_.size();
-  return shm_.reuse == Reuse::sparing ? shm_.pool().allowance(to_) : chunks_due_.size() / 2;
+  return shm_.reuse() == Reuse::sparing ? shm_.pool().allowance(to_) : chunks_due_.size() / 2;
 }
 
 Count RingLink::send_in_ring(Header header, const Data& data, Count offset, Count size) {
@@ -103,6 +108,7 @@ Count RingLink::refuse() {
 }
 
 bool RingLink::rouse_reader() {
+  if (parked().load(std::memory_order_relaxed) != 0 && parked().exchange(0) != 0) knock();
   if (reader_.state.load(std::memory_order_relaxed) != Sleep::awake) shm_.wake(reader_);
   return true;
 }

@@ -2,8 +2,7 @@
 
 #include <vector>
 
-#include "core/transport/copier.hpp"
-#include "transports/shm/shm_context.hpp"
+#include "transports/shm/long_copies.hpp"
 
 namespace weft::shm {
 
@@ -15,7 +14,7 @@ class RingLink : public Link, public RingSender {
 
   Count send(Header header, const Data& data, Count offset, SendFlags flags) override;
   RingSender* ring_sender() override { return this; }
-  Copier* copier() override { return &copier_; }
+  LongCopies* local_copies() override { return &copies_; }
 
  protected:
   // `rouse_reader` follows each packet unless `sleep` says that the reader is awake.
@@ -32,12 +31,13 @@ class RingLink : public Link, public RingSender {
   std::size_t window_for(Count message, Reuse reuse) const;
   Count send_in_ring(Header header, const Data& data, Count offset, Count size);
   Count refuse();
+  void knock();
 
   Mapping memory_;
   Mailbox& reader_;
   ShmContext& shm_;
   Member to_;
-  Copier copier_{1.6F};
+  LongCopies copies_{shm_};
   // When each of the link's latest chunks comes back. A reader that is busy elsewhere can thus hold
   // only half of the pool.
   std::vector<std::uint64_t> chunks_due_;

@@ -6,8 +6,8 @@
 
 #include "core/runtime/local_socket.hpp"
 #include "core/runtime/shared_memory.hpp"
-#include "core/transport/cpu_balancer.hpp"
 #include "core/transport/ring_ends.hpp"
+#include "transports/shm/cpu_balancer.hpp"
 #include "transports/shm/process_memory.hpp"
 
 namespace weft::shm {

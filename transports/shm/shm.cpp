@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "core/base/settings.hpp"
 #include "core/runtime/host_segment.hpp"
 #include "transports/shm/ring_link.hpp"
 #include "transports/shm/shm_receiver.hpp"
@@ -11,20 +12,9 @@ namespace weft {
 namespace shm {
 namespace {
 
-// Only ranks of one job copy directly.
-class RankLink final : public RingLink {
- public:
-  RankLink(ShmContext& shm, Member to, PeerId peer)
-      : RingLink(shm, to),
-        own_(shm.segment().mailbox(shm.self()).process),
-        process_(own_, shm.segment().mailbox(to).process, peer) {}
-
-  PeerMemory* peer_memory() override { return own_.pid != 0 ? &process_ : nullptr; }
-
- private:
-  const ProcessCard& own_;
-  ProcessMemory process_;
-};
+// So many rings are always polled. Beyond that, one that is idle for two sweeps is parked.
+constexpr std::size_t never_parked = 8;
+constexpr unsigned polls_per_sweep = 1024;
 
 class ShmTransport final : public Transport {
  public:
@@ -32,6 +22,7 @@ class ShmTransport final : public Transport {
 
   std::string_view name() const override { return "shm"; }
   bool holds_bursts() const override { return false; }
+  bool shares_memory() const override { return true; }
   bool drained() override { return true; }
 
   void start(Sink& sink) override {
@@ -40,11 +31,12 @@ class ShmTransport final : public Transport {
     shm_ = std::make_unique<ShmContext>(
         Segment(host_segment_.share(Segment::size_for(members)), members),
         member_of(job_.self()).value());
+    shm_->ranks_per_core = job_.ranks_per_core();
+    shm_->always_copies_singly = settings().direct_copy == "always";
     if (job_.ranks_per_core() > 1) {
-      shm_->reuse = Reuse::sparing;
       balancer_.emplace(shm_->segment().seats(), shm_->self(), job_.ranks_per_core());
     }
-    receivers_.reserve(members);  // They are taps, and must not move.
+    receivers_.resize(members);
     mailbox_ = &shm_->segment().mailbox(shm_->self());
     mailbox_->process = ProcessCard::of_this_process();
   }
@@ -52,22 +44,26 @@ class ShmTransport final : public Transport {
   Link* connect(PeerId peer) override {
     const std::optional<Member> member = member_of(peer);
     if (!member) return nullptr;
-    return links_.emplace_back(std::make_unique<RankLink>(*shm_, *member, peer)).get();
+    RingLink& link = *links_.emplace_back(std::make_unique<RingLink>(*shm_, *member));
+    if (mailbox_->process.pid != 0) {
+      link.local_copies()->allow_single_copies(std::make_unique<ProcessMemory>(
+          mailbox_->process, shm_->segment().mailbox(*member).process, peer));
+    }
+    return &link;
   }
-
-  RingReceiver* ring_receiver(PeerId peer) override {
-    const auto found = std::ranges::find(receivers_, peer, &ShmReceiver::peer);
-    return found != receivers_.end() ? &*found : nullptr;
-  }
-
-  CpuBalancer* seating() override { return balancer_ ? &*balancer_ : nullptr; }
 
   bool poll(PollDepth depth) override {
     if (mailbox_->knocked.load(std::memory_order_relaxed) != 0) [[unlikely]]
       admit_newcomers();
     bool moved = false;
-    for (ShmReceiver& receiver : receivers_) moved |= receiver.poll(*sink_, depth);
+    for (ShmReceiver* receiver : polled_) moved |= receiver->poll(*sink_, depth);
+    if (polled_.size() > never_parked && ++polls_ % polls_per_sweep == 0) [[unlikely]]
+      park_idle_rings();
     return moved;
+  }
+
+  void note_idle(CpuBalancer::Time now) override {
+    if (balancer_) balancer_->attend(now);
   }
 
   int begin_sleep() override try {
@@ -97,17 +93,29 @@ class ShmTransport final : public Transport {
     for (auto& word : segment.newcomers(shm_->self())) {
       for (std::uint64_t bits = word.exchange(0); bits != 0; bits &= bits - 1) {
         const Member writer = first + static_cast<Member>(std::countr_zero(bits));
-        receivers_.emplace_back(*shm_, writer, job_.local_peers()[writer]);
+        std::unique_ptr<ShmReceiver>& receiver = receivers_[writer];
+        if (!receiver) {
+          receiver = std::make_unique<ShmReceiver>(*shm_, writer, job_.local_peers()[writer]);
+          sink_->attach(receiver->peer(), *this, receiver.get());
+        }
+        if (!std::exchange(receiver->is_polled, true)) polled_.push_back(receiver.get());
       }
       first += 64;
     }
   }
 
+  [[gnu::noinline]] void park_idle_rings() {
+    std::erase_if(polled_,
+                  [](ShmReceiver* each) { return !(each->is_polled = !each->park_if_idle()); });
+  }
+
   Mailbox* mailbox_ = nullptr;
-  std::vector<ShmReceiver> receivers_;
+  std::vector<ShmReceiver*> polled_;
+  unsigned polls_ = 0;
+  std::vector<std::unique_ptr<ShmReceiver>> receivers_;  // by member
   Sink* sink_ = nullptr;
   std::unique_ptr<ShmContext> shm_;
-  std::vector<std::unique_ptr<RankLink>> links_;
+  std::vector<std::unique_ptr<RingLink>> links_;
   std::optional<CpuBalancer> balancer_;
   Job& job_;
   HostSegment host_segment_;

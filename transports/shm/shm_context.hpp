@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "transports/shm/chunk_pool.hpp"
+#include "transports/shm/flood.hpp"
 #include "transports/shm/segment.hpp"
 
 namespace weft::shm {
@@ -21,6 +22,8 @@ class ShmContext {
     if (!pool_) pool_.emplace(segment_.map_pool(self_), segment_.chunks_in_pool());
     return *pool_;
   }
+
+  Reuse reuse() const { return ranks_per_core > 1 ? Reuse::sparing : Reuse::in_turn; }
 
   bool has_doorbell() const { return doorbell_ != nullptr; }
   const Doorbell& doorbell() {
@@ -48,7 +51,9 @@ class ShmContext {
     }
   }
 
-  Reuse reuse = Reuse::in_turn;
+  int ranks_per_core = 1;
+  bool always_copies_singly = false;
+  Flood flood;
   bool refused = false;  // some link has had no room since the last sleep began
 
  private:

@@ -19,6 +19,16 @@ class ShmReceiver final : public RingReceiver {
     return true;
   }
 
+  // Is called now and then, and returns whether the ring need not be polled until its writer
+  // knocks. It takes two calls with no record between them: the writer reads the flag with no
+  // fence, and may have missed it while it wrote one.
+  bool park_if_idle() {
+    const bool idle = std::exchange(passed_at_last_call_, passed()) == passed() && !is_new(stamp());
+    if (!idle && parked().load(std::memory_order_relaxed) == 0) return false;
+    return parked().exchange(idle ? 1 : 0) != 0 && idle;
+  }
+  bool is_polled = false;
+
  private:
   // A quick look leaves a ring after this much, so that one busy writer delays nothing else.
   static constexpr std::size_t bytes_in_quick_look = 128 << 10;
@@ -63,6 +73,7 @@ class ShmReceiver final : public RingReceiver {
   ShmContext& shm_;
   Mapping memory_;
   Mapping pool_;
+  std::uint64_t passed_at_last_call_ = 0;
 };
 
 }  // namespace weft::shm

@@ -85,8 +85,11 @@ class TcpTransport final : public Transport {
   }
 
   void admit(Socket socket, const Hello& hello) {
-    if (PeerLink* link = link_to(hub_.job.peer_named(hello.caller())))
-      link->adopt(std::move(socket), hello);
+    const PeerId peer = hub_.job.peer_named(hello.caller());
+    PeerLink* link = link_to(peer);
+    if (link == nullptr) return;
+    hub_.sink->attach(peer, *this, nullptr);
+    link->adopt(std::move(socket), hello);
   }
 
   bool serve_due(PollDepth depth) {

@@ -1,35 +1,28 @@
 #include "core/p2p/match/context.hpp"
 
-#include "core/p2p/match/matcher.hpp"
-#include "core/p2p/progress/engine.hpp"
-#include "core/p2p/protocol/tagged/tagged_protocol.hpp"
+#include "core/p2p/match/context_table.hpp"
 
 namespace weft {
+namespace {
 
-Ref<Context> Context::open(Engine& engine) {
-  // A tagged transport may still hold a message for the id's earlier context.
-  if (engine.offload() != nullptr && engine.contexts().has_no_fresh_id()) {
-    engine.offload()->inbox().sweep(PollDepth::thorough);
+bool matches_for_any(const ExternalMatcher& external, const PeerList& peers) {
+  for (int rank = 0; rank < peers.size(); ++rank) {
+    if (external.matches_for(peers[rank])) return true;
   }
-  return engine.contexts().full() ? nullptr : new Context(engine);
+  return false;
 }
 
-Context::Context(Engine& engine)
+}  // namespace
+
+Context::Context(Engine& engine, ContextTable& table)
     : engine_(engine),
+      table_(table),
       matchers_(std::make_unique<Matcher[]>(lane_count)),
-      id_(engine.contexts().add(*this, matchers_.get())) {}
+      id_(table.add(*this, matchers_.get())) {}
 
 Context::~Context() {
-  engine_.contexts().remove(id_);
-  if (TaggedProtocol* offload = engine_.offload()) offload->inbox().tidy();
-  for (Matcher& lane : std::span(matchers_.get(), lane_count)) drop_messages(lane);
-}
-
-void Context::drop_messages(Matcher& lane) {
-  while (UnexpectedMessage* message = lane.find_message(any_source, any_tag)) {
-    lane.remove(*message);
-    message->drop();
-  }
+  table_.remove(id_);
+  for (Matcher& lane : std::span(matchers_.get(), lane_count)) lane.drop_messages();
 }
 
 Matcher& Context::matcher(Lane lane) const { return matchers_[static_cast<std::size_t>(lane)]; }
@@ -38,13 +31,17 @@ void Context::set_members(const Ref<const PeerList>& local, const Ref<const Peer
   if (local_) return;
   local_ = local;
   remote_ = remote;
-  for (unsigned lane = 0; lane < lane_count; ++lane) {
-    matchers_[lane].name_claimed_senders(*partners(static_cast<Lane>(lane)));
+  if (ExternalMatcher* external = table_.external();
+      external && (matches_for_any(*external, *remote) || matches_for_any(*external, *local))) {
+    for (unsigned lane = 0; lane < lane_count; ++lane) {
+      matchers_[lane].external = external;
+      matchers_[lane].name_senders(*partners(static_cast<Lane>(lane)));
+    }
   }
-  if (!engine_.has_losses()) return;
+  if (!table_.has_losses()) return;
   for (const PeerList* side : {local.get(), remote.get()}) {
     for (int rank = 0; rank < side->size(); ++rank) {
-      if (const Endpoint* lost = engine_.if_lost((*side)[rank])) note_loss(*lost);
+      if (const Loss* loss = table_.loss_of((*side)[rank])) note_loss((*side)[rank], *loss);
     }
   }
 }
@@ -62,16 +59,15 @@ void Context::make_bare(const Error& refusal) {
 
 void Context::refuse_unreceived() const {
   matcher(Lane::user).trouble(true);
-  drop_messages(matcher(Lane::user));
+  matcher(Lane::user).drop_messages();
 }
 
-void Context::note_loss(const Endpoint& endpoint) {
+void Context::note_loss(PeerId peer, const Loss& loss) {
   if (!local_) return;
-  const bool source = remote_->rank_of(endpoint.peer) >= 0;
-  if (!source && local_->rank_of(endpoint.peer) < 0) return;
-  if (!endpoint.left && !closure_) close(*endpoint.loss);
-  if (!endpoint.left && source && !dead_source_)
-    dead_source_ = std::make_unique<Error>(*endpoint.loss);
+  const bool source = remote_->rank_of(peer) >= 0;
+  if (!source && local_->rank_of(peer) < 0) return;
+  if (!loss.orderly && !closure_) close(loss.cause);
+  if (!loss.orderly && source && !dead_source_) dead_source_ = std::make_unique<Error>(loss.cause);
   fail_doomed_receives();
 }
 
@@ -80,13 +76,13 @@ void Context::fail_doomed_receives() {
     const auto lane = static_cast<Lane>(index);
     Matcher& queues = matcher(lane);
     queues.trouble(closure(lane) != nullptr);
-    if (queues.closed()) drop_messages(queues);
-    if (TaggedProtocol* offload = engine_.offload();
-        offload != nullptr && closure(lane) != nullptr) {
-      offload->close(id_ | index);
-    }
-    for (Receive* receive : queues.posted()) {
-      if (const Error* cause = obstacle(lane, receive->status().source)) receive->give_up(*cause);
+    if (queues.closed()) queues.drop_messages();
+    if (queues.closed() && queues.external != nullptr) queues.external->close(queues.address);
+    for (PostedReceive* receive : queues.posted()) {
+      if (const Error* cause = obstacle(lane, receive->pattern.source)) {
+        queues.withdraw(*receive);
+        receive->end_unmatched(cause);
+      }
     }
   }
 }
@@ -102,11 +98,11 @@ const Error* Context::obstacle(Lane lane, int source) const {
     if (dead_source_) return dead_source_.get();
     // A wildcard is in vain only once every source has left.
     for (source = sources.size() - 1; source > 0; --source) {
-      if (engine_.if_lost(sources[source]) == nullptr) return nullptr;
+      if (table_.loss_of(sources[source]) == nullptr) return nullptr;
     }
   }
-  const Endpoint* lost = engine_.if_lost(sources[source]);
-  return lost != nullptr ? lost->loss.get() : nullptr;
+  const Loss* loss = table_.loss_of(sources[source]);
+  return loss != nullptr ? &loss->cause : nullptr;
 }
 
 }  // namespace weft

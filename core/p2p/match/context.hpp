@@ -1,50 +1,26 @@
 #pragma once
 
 #include <atomic>
-#include <cstdint>
 #include <memory>
 
+#include "core/p2p/match/context_id.hpp"
 #include "core/runtime/peer_list.hpp"
 #include "datatypes/counted.hpp"
 
 namespace weft {
 
-struct Endpoint;
+class ContextTable;
 class Engine;
 class Error;
 class Matcher;
-
-// Names a context to the process that opened it. From the low end: 3 bits for a lane, 18 for a
-// slot, and 11 for the slot's generation, which tells a stray message for an earlier context in
-// the slot from one for the present context.
-using ContextId = std::uint32_t;
-inline constexpr int lane_bits = 3;
-inline constexpr int slot_bits = 18;
-inline constexpr int max_contexts = 1 << slot_bits;
-
-// The kinds of traffic of one communicator, which never match each other.
-enum class Lane : std::uint8_t {
-  user,
-  collective,
-  local_collective,  // within one side of an intercommunicator
-  auxiliary,         // constructors that only some members call
-  partition_pairing,
-  partition_data,
-};
-inline constexpr unsigned lane_count = static_cast<unsigned>(Lane::partition_data) + 1;
-static_assert(lane_count <= 1 << lane_bits);
-
-inline Lane lane_of(ContextId address) { return static_cast<Lane>(address % (1 << lane_bits)); }
-inline bool is_collective(Lane lane) {
-  return lane == Lane::collective || lane == Lane::local_collective;
-}
+struct Loss;
 
 // Where one communicator's messages meet its receives in this process. Messages can be sent to
 // it as soon as it is open, and those left in it when it goes are dropped.
 class Context : public Counted {
  public:
-  // Null if `max_contexts` are open.
-  static Ref<Context> open(Engine& engine);
+  // The table is the engine's, and is not full.
+  Context(Engine& engine, ContextTable& table);
   ~Context() override;
 
   Engine& engine() const { return engine_; }
@@ -66,7 +42,7 @@ class Context : public Counted {
   void refuse_unreceived() const;
 
   // A member's death ends every collective, because survivors may be waiting for each other.
-  void note_loss(const Endpoint& endpoint);
+  void note_loss(PeerId peer, const Loss& loss);
   // It needs no lock.
   bool has_closure() const { return closed_.load(std::memory_order_relaxed); }
   // Why nothing can use this lane any more, or null.
@@ -76,12 +52,11 @@ class Context : public Counted {
   const Error* obstacle(Lane lane, int source) const;
 
  private:
-  explicit Context(Engine& engine);
   void close(const Error& cause);
   void fail_doomed_receives();
-  static void drop_messages(Matcher& lane);
 
   Engine& engine_;
+  ContextTable& table_;
   std::unique_ptr<Matcher[]> matchers_;
   ContextId id_;
   bool bare_ = false;

@@ -1,12 +1,20 @@
 #pragma once
 
 #include <deque>
+#include <unordered_map>
 #include <vector>
 
-#include "core/p2p/match/context.hpp"
 #include "core/p2p/match/matcher.hpp"
 
 namespace weft {
+
+class Context;
+
+// Why a peer can no longer be reached.
+struct Loss {
+  Error cause;
+  bool orderly;  // it has disconnected or finalized
+};
 
 // Gives out context ids, and finds the matcher that an envelope is addressed to. Processes that
 // open and close contexts in the same order get the same ids.
@@ -15,16 +23,19 @@ namespace weft {
 // rests until every other id has been given out too.
 class ContextTable {
  public:
-  // Before the first `add`: ids are to have no other bits than these.
-  void narrow_ids(ContextId mask) { id_mask_ = mask; }
+  // Before the first `add`. Ids then have no other bits than those of `id_mask`.
+  void use(ExternalMatcher& external, ContextId id_mask) {
+    external_ = &external;
+    id_mask_ = id_mask;
+  }
+  ExternalMatcher* external() const { return external_; }
 
   bool full() const { return has_no_fresh_id() && resting_.empty(); }
-  // Whether the next id may have been that of an earlier context.
-  bool has_no_fresh_id() const { return vacant_.empty() && slots_.size() == max_contexts; }
 
   // `lanes` points to `lane_count` matchers.
   ContextId add(Context& context, Matcher* lanes) {
     if (has_no_fresh_id()) {
+      if (external_ != nullptr) external_->claim_all();  // drops what is left for the id
       vacant_.push_back(resting_.front());
       resting_.pop_front();
     } else if (vacant_.empty()) {
@@ -44,6 +55,7 @@ class ContextTable {
     const ContextId next = (id + (ContextId{1} << (lane_bits + slot_bits))) & id_mask_;
     slots_[slot_of(id)] = {.id = next};
     next > id ? vacant_.push_back(id) : resting_.push_back(id);
+    if (external_ != nullptr) external_->claim_all_soon();
   }
 
   // Null if the context has been closed.
@@ -58,12 +70,23 @@ class ContextTable {
     return find(address) != nullptr ? slots_[slot_of(address)].context : nullptr;
   }
 
-  std::vector<Ref<Context>> all() const {
-    std::vector<Ref<Context>> open;
+  std::vector<Context*> all() const {
+    std::vector<Context*> open;
     for (const Slot& slot : slots_) {
-      if (slot.context != nullptr) open.emplace_back(slot.context);
+      if (slot.context != nullptr) open.push_back(slot.context);
     }
     return open;
+  }
+
+  // The peers that are gone, for contexts that open later too.
+  const Loss& add_loss(PeerId peer, Loss loss) {
+    return losses_.emplace(peer, std::move(loss)).first->second;
+  }
+  void remove_loss(PeerId peer) { losses_.erase(peer); }
+  bool has_losses() const { return !losses_.empty(); }
+  const Loss* loss_of(PeerId peer) const {
+    const auto found = losses_.find(peer);
+    return found != losses_.end() ? &found->second : nullptr;
   }
 
  private:
@@ -73,12 +96,15 @@ class ContextTable {
     Context* context = nullptr;
   };
 
+  bool has_no_fresh_id() const { return vacant_.empty() && slots_.size() == max_contexts; }
   static std::size_t slot_of(ContextId id) { return id >> lane_bits & (max_contexts - 1); }
 
   std::vector<Slot> slots_;
   std::vector<ContextId> vacant_;
   std::deque<ContextId> resting_;
   ContextId id_mask_ = ~ContextId{0};
+  ExternalMatcher* external_ = nullptr;
+  std::unordered_map<PeerId, Loss> losses_;
 };
 
 }  // namespace weft

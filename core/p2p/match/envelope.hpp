@@ -16,6 +16,17 @@ inline constexpr int undefined = -32766;
 
 inline constexpr int tag_upper_bound = std::numeric_limits<std::int32_t>::max();
 
+// The messages that a receive or probe takes. Either field may be a wildcard.
+struct Pattern {
+  bool fits(int message_source, int message_tag) const {
+    return (tag == message_tag || tag == any_tag) &&
+           (source == message_source || source == any_source);
+  }
+
+  int source = any_source;
+  int tag = any_tag;
+};
+
 // The default is MPI's empty status.
 struct Status {
   int source = any_source;

@@ -24,9 +24,14 @@ std::uint64_t key_of(unsigned shape, int source, int tag) {
   return std::uint64_t{high} << 32 | low;
 }
 
-constexpr std::uint8_t indexed_as_offer = 1 << 3;
+constexpr std::uint8_t indexed_by_number = 1 << 3;
 
-std::uint64_t key_of_offer(PeerId from, Index offer) { return std::uint64_t{from} << 32 | offer; }
+std::uint64_t key_of(PeerId sender, Index number) { return std::uint64_t{sender} << 32 | number; }
+
+PostedReceive* receive_of(ListHook* hook) {
+  return static_cast<PostedReceive*>(
+      boost::intrusive::get_parent_from_member(hook, &ReceiveTarget::hook));
+}
 
 // The table uses the low bits, which must depend on the source and on all of the tag.
 struct KeyHash {
@@ -87,7 +92,7 @@ struct Matcher::Tables {
   // no index.
   KeyedQueues messages;
   // Likewise by sender and number. A number is used again once its send has ended.
-  tsl::robin_map<std::uint64_t, UnexpectedMessage*, KeyHash> latest_offers;
+  tsl::robin_map<std::uint64_t, UnexpectedMessage*, KeyHash> numbered;
 };
 
 Matcher::Matcher() = default;
@@ -98,50 +103,45 @@ Matcher::Tables& Matcher::tables() {
   return *tables_;
 }
 
-[[gnu::noinline]] void Matcher::unindex(Receive& receive) {
-  const Status& pattern = receive.status_;
-  tables_->receives.remove(key_of(0, pattern.source, pattern.tag), receive.inflow_hook);
-  --tables_->receives_of_shape[shape_of(pattern.source, pattern.tag)];
+[[gnu::noinline]] void Matcher::unindex(PostedReceive& receive) {
+  const auto [source, tag] = receive.pattern;
+  tables_->receives.remove(key_of(0, source, tag), receive.hook);
+  --tables_->receives_of_shape[shape_of(source, tag)];
   --indexed_receives_;
 }
 
-std::vector<Receive*> Matcher::posted() {
-  std::vector<Receive*> all;
+std::vector<PostedReceive*> Matcher::posted() {
+  std::vector<PostedReceive*> all;
   if (indexed_receives_ > 0) {
-    tables_->receives.for_each([&](ListHook* hook) {
-      all.push_back(static_cast<Receive*>(
-          boost::intrusive::get_parent_from_member(hook, &ReceiveTarget::inflow_hook)));
-    });
+    tables_->receives.for_each([&](ListHook* hook) { all.push_back(receive_of(hook)); });
   }
-  for (ReceiveTarget& receive : posted_) all.push_back(static_cast<Receive*>(&receive));
+  for (ReceiveTarget& receive : posted_) all.push_back(static_cast<PostedReceive*>(&receive));
   return all;
 }
 
-[[gnu::noinline]] Receive* Matcher::search_receives(int source, int tag) {
-  Receive* found = indexed_receives_ > 0 ? oldest_indexed_receive(source, tag) : nullptr;
-  int scanned = 0;
-  for (auto next = posted_.begin(); found == nullptr && next != posted_.end(); ++next) {
-    auto& receive = static_cast<Receive&>(*next);
-    if (fits(receive.status_.source, receive.status_.tag, source, tag)) {
-      found = &receive;
-    } else if (++scanned == longest_scan) {
-      index_receives();
-      found = oldest_indexed_receive(source, tag);
-      break;
-    }
+[[gnu::noinline]] PostedReceive* Matcher::search_receives(int source, int tag) {
+  if (indexed_receives_ > 0) {
+    if (PostedReceive* found = oldest_indexed_receive(source, tag)) return found;
   }
-  return found;
+  int scanned = 0;
+  for (ReceiveTarget& next : posted_) {
+    auto& receive = static_cast<PostedReceive&>(next);
+    if (receive.pattern.fits(source, tag)) return &receive;
+    if (++scanned < longest_scan) continue;
+    index_receives();
+    return oldest_indexed_receive(source, tag);
+  }
+  return nullptr;
 }
 
-Receive* Matcher::oldest_indexed_receive(int source, int tag) {
-  Receive* oldest = nullptr;
+PostedReceive* Matcher::oldest_indexed_receive(int source, int tag) {
+  PostedReceive* oldest = nullptr;
   for (unsigned shape = 0; shape < shape_count; ++shape) {
     if (tables_->receives_of_shape[shape] == 0) continue;
     ListHook* hook = tables_->receives.oldest(key_of(shape, source, tag));
     if (hook == nullptr) continue;
-    auto* receive = static_cast<Receive*>(
-        boost::intrusive::get_parent_from_member(hook, &ReceiveTarget::inflow_hook));
-    if (oldest == nullptr || receive->index_order_ < oldest->index_order_) oldest = receive;
+    PostedReceive* receive = receive_of(hook);
+    if (oldest == nullptr || receive->index_order < oldest->index_order) oldest = receive;
   }
   return oldest;
 }
@@ -149,40 +149,32 @@ Receive* Matcher::oldest_indexed_receive(int source, int tag) {
 void Matcher::index_receives() {
   Tables& index = tables();
   while (!posted_.empty()) {
-    auto& receive = static_cast<Receive&>(posted_.front());
+    auto& receive = static_cast<PostedReceive&>(posted_.front());
     posted_.pop_front();
-    const Status& pattern = receive.status_;
-    index.receives.append(key_of(0, pattern.source, pattern.tag), receive.inflow_hook);
-    receive.index_order_ = ++index.receives_ever_indexed;
-    ++index.receives_of_shape[shape_of(pattern.source, pattern.tag)];
+    const auto [source, tag] = receive.pattern;
+    index.receives.append(key_of(0, source, tag), receive.hook);
+    receive.index_order = ++index.receives_ever_indexed;
+    ++index.receives_of_shape[shape_of(source, tag)];
     ++indexed_receives_;
   }
 }
 
-UnexpectedMessage* Matcher::search_messages(int source, int tag) {
+UnexpectedMessage* Matcher::search_messages(Pattern pattern) {
   int scanned = 0;
   for (UnexpectedMessage& message : unexpected_) {
-    if (fits(source, tag, message.source_, message.tag_)) return &message;
+    if (pattern.fits(message.source, message.tag)) return &message;
     if (++scanned == longest_scan) break;
   }
   if (scanned < longest_scan) return nullptr;
 
   // Several senders' messages are mostly received in each one's order. That needs only a key for
   // each sender, where a key for each tag would fill the table.
-  const unsigned shape = shape_of(source, tag);
+  const unsigned shape = shape_of(pattern.source, pattern.tag);
   if (shape == 0) {
-    UnexpectedMessage* first = oldest_indexed_message(wild_tag, source, tag);
-    if (first == nullptr || first->tag_ == tag) return first;
+    UnexpectedMessage* first = oldest_indexed_message(wild_tag, pattern);
+    if (first == nullptr || first->tag == pattern.tag) return first;
   }
-  return oldest_indexed_message(shape, source, tag);
-}
-
-UnexpectedMessage* Matcher::oldest_indexed_message(unsigned shape, int source, int tag) {
-  index_messages(shape);
-  ListHook* hook = tables_->messages.oldest(key_of(shape, source, tag));
-  if (hook == nullptr) return nullptr;
-  auto* hooks = reinterpret_cast<decltype(UnexpectedMessage::key_hooks_)*>(hook - shape);
-  return boost::intrusive::get_parent_from_member(hooks, &UnexpectedMessage::key_hooks_);
+  return oldest_indexed_message(shape, pattern);
 }
 
 Matcher::Messages::iterator Matcher::first_unindexed(std::uint8_t bit) {
@@ -191,27 +183,53 @@ Matcher::Messages::iterator Matcher::first_unindexed(std::uint8_t bit) {
   return next;
 }
 
-void Matcher::index_messages(unsigned shape) {
-  Tables& index = tables();
+UnexpectedMessage* Matcher::oldest_indexed_message(unsigned shape, Pattern pattern) {
+  KeyedQueues& index = tables().messages;
   const auto bit = static_cast<std::uint8_t>(1U << shape);
   for (auto next = first_unindexed(bit); next != unexpected_.end(); ++next) {
-    index.messages.append(key_of(shape, next->source_, next->tag_), next->key_hooks_[shape]);
+    index.append(key_of(shape, next->source, next->tag), next->key_hooks_[shape]);
     next->indexed_under_ |= bit;
   }
+  ListHook* hook = index.oldest(key_of(shape, pattern.source, pattern.tag));
+  if (hook == nullptr) return nullptr;
+  auto* hooks = reinterpret_cast<decltype(UnexpectedMessage::key_hooks_)*>(hook - shape);
+  return boost::intrusive::get_parent_from_member(hooks, &UnexpectedMessage::key_hooks_);
+}
+
+UnexpectedMessage* Matcher::find_numbered(PeerId sender, Index number) {
+  auto& index = tables().numbered;
+  for (auto next = first_unindexed(indexed_by_number); next != unexpected_.end(); ++next) {
+    if (next->sender_waits) index[key_of(next->sender, next->number)] = &*next;
+    next->indexed_under_ |= indexed_by_number;
+  }
+  const auto found = index.find(key_of(sender, number));
+  return found != index.end() && found->second->sender_waits ? found->second : nullptr;
 }
 
 void Matcher::unindex(UnexpectedMessage& message) {
   for (unsigned shape = 0; shape < message.key_hooks_.size(); ++shape) {
     if ((message.indexed_under_ >> shape & 1) == 0) continue;
-    tables_->messages.remove(key_of(shape, message.source_, message.tag_),
-                             message.key_hooks_[shape]);
+    tables_->messages.remove(key_of(shape, message.source, message.tag), message.key_hooks_[shape]);
   }
-  if ((message.indexed_under_ & indexed_as_offer) != 0) {
-    auto& offers = tables_->latest_offers;
-    const auto place = offers.find(key_of_offer(message.from_->peer, message.offer_));
-    if (place != offers.end() && place->second == &message) offers.erase(place);
+  if ((message.indexed_under_ & indexed_by_number) != 0) {
+    auto& index = tables_->numbered;
+    const auto place = index.find(key_of(message.sender, message.number));
+    if (place != index.end() && place->second == &message) index.erase(place);
   }
   message.indexed_under_ = 0;
+}
+
+void Matcher::drop_messages() {
+  while (UnexpectedMessage* message = find_message({})) {
+    remove(*message);
+    message->drop();
+  }
+}
+
+void Matcher::name_senders(const PeerList& partners) {
+  for (UnexpectedMessage& message : unexpected_) {
+    if (message.source == undefined) message.source = partners.rank_of(message.sender);
+  }
 }
 
 std::vector<Status> Matcher::unexpected(std::size_t most) const {
@@ -221,24 +239,6 @@ std::vector<Status> Matcher::unexpected(std::size_t most) const {
     envelopes.push_back(message.status());
   }
   return envelopes;
-}
-
-UnexpectedMessage* Matcher::find_offer(PeerId from, Index offer) {
-  auto& offers = tables().latest_offers;
-  for (auto next = first_unindexed(indexed_as_offer); next != unexpected_.end(); ++next) {
-    if (next->is_open()) offers[key_of_offer(next->from_->peer, next->offer_)] = &*next;
-    next->indexed_under_ |= indexed_as_offer;
-  }
-  const auto found = offers.find(key_of_offer(from, offer));
-  return found != offers.end() && found->second->is_open() ? found->second : nullptr;
-}
-
-void Matcher::name_claimed_senders(const PeerList& partners) {
-  for (UnexpectedMessage& message : unexpected_) {
-    if (message.state_ == UnexpectedMessage::State::claimed) {
-      message.source_ = partners.rank_of(message.from_->peer);
-    }
-  }
 }
 
 }  // namespace weft

@@ -7,8 +7,6 @@
 #include <system_error>
 
 #include "core/base/log.hpp"
-#include "core/p2p/progress/engine.hpp"
-#include "core/p2p/progress/waiter.hpp"
 
 namespace weft {
 namespace {
@@ -19,8 +17,6 @@ constexpr std::chrono::milliseconds nap_while_serving{1};
 constexpr std::chrono::milliseconds nap_while_delivering{5};
 // While the thread lasts, putting it on duty needs no system call.
 constexpr int idle_naps_before_ending = 20;
-
-ProgressThread* process_thread = nullptr;
 
 }  // namespace
 
@@ -33,54 +29,45 @@ class ProgressThread::Share final : public Counted {
   ProgressThread& thread_;
 };
 
-void ProgressThread::attach(Engine& engine) {
-  process_thread = new ProgressThread(engine);
-  engine_lock::before_return = [] { return process_thread->before_return(); };
-}
-
-Ref<Counted> ProgressThread::share(Engine& engine) {
-  if (process_thread == nullptr) attach(engine);
-  if (const std::error_code failure = process_thread->go_on_duty()) {
+Ref<Counted> ProgressThread::share() {
+  if (const std::error_code failure = go_on_duty()) {
     fail(ErrorClass::other, "cannot start the progress thread: {}", failure.message());
   }
-  engine.request_progress();
-  return new Share(*process_thread);
+  loop_.request_progress();
+  return new Share(*this);
 }
 
 void ProgressThread::dismiss() {
-  if (process_thread == nullptr || !process_thread->thread_.joinable()) return;
-  ProgressThread& self = *process_thread;
+  if (!thread_.joinable()) return;
   engine_lock::enable();
   {
-    const std::lock_guard guard(self.mutex_);
-    self.stopping_ = true;
+    const std::lock_guard guard(mutex_);
+    stopping_ = true;
   }
-  self.bell_.notify_one();
+  bell_.notify_one();
   {
     const Unlocked unlocked;
-    self.thread_.join();
+    thread_.join();
   }
-  self.stopping_ = false;
-  self.state_ = State::absent;
-  self.engine_.request_progress();  // turns the lock off
-  self.dismissed_ = true;
+  stopping_ = false;
+  state_ = State::absent;
+  dismissed_ = true;
+  loop_.request_progress();  // turns the lock off
 }
-
-pid_t ProgressThread::id() { return process_thread != nullptr ? process_thread->id_.load() : 0; }
 
 void ProgressThread::forget_after_fork() {
-  if (process_thread == nullptr) return;
-  const int shares = process_thread->shares_;
-  Engine& engine = process_thread->engine_;
-  new (process_thread) ProgressThread(engine);
-  process_thread->shares_ = shares;
+  std::construct_at(&thread_);
+  std::construct_at(&mutex_);
+  std::construct_at(&bell_);
+  state_ = State::absent;
+  id_ = 0;
 }
 
-bool ProgressThread::is_needed() const { return shares_ > 0 || engine_.owes_deliveries(); }
+bool ProgressThread::is_needed() const { return shares_ > 0 || loop_.owes_deliveries(); }
 
 bool ProgressThread::before_return() {
   if (std::exchange(dismissed_, false) || !is_needed()) {
-    if (engine_.waiting().has_stand_in()) return true;
+    if (loop_.has_background()) return true;
     go_off_duty();
     engine_lock::disable();
     return false;
@@ -138,12 +125,11 @@ bool ProgressThread::nap() {
 
 void ProgressThread::run() {
   id_ = gettid();
-  Waiter& waiting = engine_.waiting();
-  for (auto seen = waiting.visits(); nap(); seen = waiting.visits()) {
-    if (state_ != State::on_duty || !seen || waiting.visits() != seen) continue;
+  for (auto seen = waiter_.visits(); nap(); seen = waiter_.visits()) {
+    if (state_ != State::on_duty || !seen || waiter_.visits() != seen) continue;
     if (!engine_lock::acquire()) continue;
-    const auto relieved = [&] { return stopping_ || waiting.visits() != seen || !is_needed(); };
-    waiting.stand_in(Condition(relieved));
+    const auto relieved = [&] { return stopping_ || waiter_.visits() != seen || !is_needed(); };
+    waiter_.stand_in(Condition(relieved));
     if (!is_needed()) go_off_duty();
     engine_lock::release();
   }

@@ -7,11 +7,9 @@
 #include <mutex>
 #include <thread>
 
-#include "datatypes/counted.hpp"
+#include "core/p2p/progress/waiter.hpp"
 
 namespace weft {
-
-class Engine;
 
 // Makes progress while the program computes, for work that cannot wait for its next call: sends
 // that have completed and not yet left, and requests from other processes.
@@ -20,29 +18,28 @@ class Engine;
 // a while. The engine lock is on only while there
 // is some. As long as the program keeps waiting or polling, the thread only looks at a counter now
 // and then. It runs no task that calls the program's code.
-class ProgressThread {
+class ProgressThread final : public engine_lock::Client {
  public:
-  // Lets the engine ask for the thread. A process has at most one.
-  static void attach(Engine& engine);
+  ProgressThread(ProgressLoop& loop, Waiter& waiter) : loop_(loop), waiter_(waiter) {}
+
   // Keeps the thread at hand until the last reference goes. Throws if it cannot start.
-  static Ref<Counted> share(Engine& engine);
+  Ref<Counted> share();
   // Ends the thread though references are left, as they are if a program never frees a window.
-  static void dismiss();
+  void dismiss();
   // The kernel's number for the thread, or 0.
-  static pid_t id();
+  pid_t id() const { return id_; }
   // For a forked child, which has no such thread.
-  static void forget_after_fork();
+  void forget_after_fork();
+
+  void before_release() override { waiter_.wake_others(); }
+  bool before_return() override;
 
  private:
   class Share;
   // Only the thread itself goes from `idle` to `absent`; other changes need the engine lock.
   enum class State : std::uint8_t { absent, idle, on_duty };
 
-  explicit ProgressThread(Engine& engine) : engine_(engine) {}
-
   bool is_needed() const;
-  // Returns whether the calls that follow need it too.
-  bool before_return();
   std::error_code go_on_duty();
   void go_off_duty();
   std::error_code start();
@@ -50,7 +47,8 @@ class ProgressThread {
   // False if the thread is to stop.
   bool nap();
 
-  Engine& engine_;
+  ProgressLoop& loop_;
+  Waiter& waiter_;
   std::atomic<int> shares_ = 0;
   std::atomic<State> state_ = State::absent;
   std::atomic<pid_t> id_ = 0;

@@ -3,65 +3,86 @@
 #include <semaphore.h>
 
 #include <atomic>
-#include <functional>
 #include <optional>
-#include <thread>
 
 #include "core/base/descriptor.hpp"
+#include "core/base/engine_lock.hpp"
 #include "core/base/relax_cpu.hpp"
-#include "core/p2p/protocol/endpoint.hpp"
-#include "core/p2p/request/wait.hpp"
+#include "core/p2p/progress/progress_loop.hpp"
+#include "core/p2p/progress/wait_policy.hpp"
 
 namespace weft {
 
-// A stretch of time in which callers have been blocked and nothing has moved.
-struct Stall {
-  Clock::time_point since;
-  std::vector<Needs> waits;  // the calling thread's comes first
-};
-
-// What a blocked caller does while nothing moves: it spins, then yields, then sleeps.
+// Carries out the wait policy.
 //
 // With threads, one blocked caller at a time does that, with the lock released. The others are
 // followers: each sleeps until some thread, about to release the lock, finds that its condition
 // holds or that nobody is left to poll.
 class Waiter {
  public:
-  explicit Waiter(Engine& engine) : engine_(engine) {}
+  explicit Waiter(ProgressLoop& loop) : policy(loop.config), loop_(loop) {}
 
-  // Goes on with a wait whose first turns of progress did not end it.
+  // One that spins keeps the lock, so it does not spin while another thread waits.
+  int first_turns() const { return engine_lock::enabled && !visits() ? 1 : policy.first_turns; }
+
+  // The first turns of a wait. Returns whether it is over.
+  template <class Test>
+  [[gnu::always_inline]] bool spin(const Test& over) {
+    note_visit();
+    for (int turns = first_turns(); turns > 0; --turns) {
+      const bool moved = loop_.progress(PollDepth::quick);
+      if (over()) return true;
+      if (engine_lock::wanted()) break;
+      if (moved || turns == 1) continue;
+      policy.yields ? yield() : relax_cpu();
+    }
+    return false;
+  }
+  // Goes on with a wait that `spin` did not end.
   void block(const Condition& over);
+
+  // Waits briefly, and at little cost, for what another process writes in shared memory. It never
+  // sleeps. Returns whether the wait is over. `lane` is for `progress_around`.
+  template <class Test>
+  [[gnu::always_inline]] bool linger(const Test& over, const Matcher* lane) {
+    if (!policy.lingers) return false;
+    for (std::optional<Clock::time_point> end; policy.yields;) {
+      yield();
+      if (over()) return true;
+      loop_.progress_around(lane);
+      const Clock::time_point now = loop_.config.now();
+      if (!end) end = now + WaitPolicy::lingering_time;
+      if (now > *end) return false;
+    }
+    const int spins =
+        engine_lock::enabled ? WaitPolicy::lingering_spins_with_lock : WaitPolicy::lingering_spins;
+    for (int turn = 1; turn <= spins; ++turn) {
+      relax_cpu();
+      if (over()) return true;
+      if (turn % WaitPolicy::spins_per_poll == 0) loop_.progress(PollDepth::quick);
+    }
+    return false;
+  }
+
   // Follows a poll on behalf of a call that tests and does not wait.
   void after_poll(bool moved);
 
-  // Is called about ten times a second during a lull, by the thread that polls, just after a
-  // thorough look. It may end some of the waits.
-  std::function<void(const Stall&)> watcher;
-  // Ends the lull, for a watcher that has made something move.
-  void stir() { stirred_ = true; }
-  bool stirred() const { return stirred_; }
-  // Summed over threads, if the surroundings ask for it.
-  Clock::duration time_blocked() const { return time_blocked_; }
-
-  // Counts the waits that outlasted their first turns.
-  std::uint32_t ended_waits() const { return ended_waits_; }
-  // Has a thread that sleeps look again.
-  void note_new_work() { has_new_work_ = true; }
-
-  // The engine lock keeps writers apart, so this needs no atomic instruction.
-  void note_visit() {
-    visits_.store(visits_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
-  }
-  // Changes whenever a caller waits or polls; empty while one waits. It can be
-  // read without the lock.
+  // Makes progress for callers that are away, and sleeps as soon as nothing moves. It never keeps
+  // one that comes back from polling; the condition should hold from then on.
+  void stand_in(Condition over);
+  // Changes whenever a caller waits or polls; empty while one waits. It needs no lock.
   std::optional<std::uint32_t> visits() const {
     if (blocked_.load(std::memory_order_relaxed) > 0) return std::nullopt;
     return visits_.load(std::memory_order_relaxed);
   }
-  // Makes progress for callers that are away, and sleeps as soon as nothing moves. It never keeps
-  // one that comes back from polling; the condition should hold from then on.
-  void stand_in(Condition over);
-  bool has_stand_in() const;
+  // For a thread that is about to release the lock.
+  void wake_others();
+
+  const WaitPolicy policy;
+  // Since the present stall began, something has moved or a wait has begun or ended.
+  bool stirred = true;
+  std::uint32_t ended_waits = 0;   // that outlasted their first turns
+  Clock::duration time_blocked{};  // summed over threads, if the configuration asks for it
 
  private:
   struct Follower {
@@ -70,34 +91,36 @@ class Waiter {
     ListHook hook{};
   };
 
+  // The engine lock keeps writers apart, so this needs no atomic instruction.
+  template <class T>
+  static void add_under_lock(std::atomic<T>& counter, int step) {
+    counter.store(counter.load(std::memory_order_relaxed) + step, std::memory_order_relaxed);
+  }
+  void note_visit() { add_under_lock(visits_, 1); }
+  // Yields the CPU, with the lock released.
+  void yield();
+  void note_idle(Clock::time_point now) const;
   template <class Pause>
   void idle(const Condition& over, const Pause& pause);
-  void wake_others_on_release();
   void wait_out(const Condition& over, Clock::time_point blocked_since);
   // A stand-in is not blocked, and has no time since which it is.
   void sleep(const Condition& over, std::optional<Clock::time_point> blocked_since);
   void follow(const Condition& over);
-  void wake_others();
-  void report_lull(const Condition& over);
-  void relieve_senders(Clock::time_point blocked_since);
-  void relieve_starving_senders(Clock::time_point blocked_since);
+  void report_stall(const Condition& over);
 
-  Engine& engine_;
+  ProgressLoop& loop_;
+  std::atomic<std::uint32_t> visits_ = 0;
+  std::atomic<int> blocked_ = 0;
   const Condition* idler_ = nullptr;  // of the caller that will poll next
   bool has_sleeper_ = false;          // the transports are prepared for a sleep
   std::thread::id sleeper_thread_;    // while it sleeps and has not been woken
   const Condition* sleeper_ = nullptr;
   Descriptor alarm_;
   List<Follower, ListHook, &Follower::hook> followers_;
-  bool has_new_work_ = false;
-  std::uint32_t ended_waits_ = 0;
   int empty_polls_ = 0;
-  bool stirred_ = true;  // since `lull_since_`, something has moved or a wait has begun or ended
-  Clock::time_point lull_since_;
+  unsigned yields_ = 0;
+  Clock::time_point stall_since_;
   Clock::time_point next_report_;
-  Clock::duration time_blocked_{};
-  std::atomic<std::uint32_t> visits_ = 0;
-  std::atomic<int> blocked_ = 0;
 };
 
 }  // namespace weft

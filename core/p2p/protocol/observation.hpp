@@ -8,10 +8,10 @@
 // What the engine lets tools see.
 namespace weft {
 
-// A message counts once, with its whole length, when its envelope leaves or arrives.
+// A message counts once: when its send starts, and when a receive takes it.
 struct Tally {
-  void add(Count length, Count number = 1) {
-    messages += static_cast<std::uint64_t>(number);
+  void add(Count length) {
+    ++messages;
     bytes += static_cast<std::uint64_t>(length);
   }
   Tally& operator+=(const Tally& more) {
@@ -37,12 +37,7 @@ struct Event {
   int tag;
 };
 
-// Null unless a tool listens. It is called inside transports, so it may only take a note.
-inline void (*event_listener)(EventKind, Event) = nullptr;
-
-inline void raise_event(EventKind kind, Event event) {
-  if (event_listener != nullptr) [[unlikely]]
-    event_listener(kind, event);
-}
+// It is called inside transports, so it may only take a note.
+using EventListener = void (*)(EventKind, Event);
 
 }  // namespace weft

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "core/base/error.hpp"
+#include "core/p2p/match/envelope.hpp"
 
 namespace weft {
 
@@ -13,8 +14,7 @@ class Team;
 // A blocking probe, while it waits.
 struct Probe {
   const Team& team;
-  int source;
-  int tag;
+  Pattern pattern;
   std::unique_ptr<Error> failure{};  // setting it ends the wait
 };
 

@@ -1,7 +1,5 @@
 #include "core/p2p/request/partitioned.hpp"
 
-#include <set>
-
 namespace weft {
 namespace {
 
@@ -11,25 +9,11 @@ void check_partition(int partition, std::size_t partitions) {
   }
 }
 
-// Tags come round as late as they can, since a freed request's last message may be unreceived.
-std::set<int>& pair_tags_in_use() {
-  static auto* const tags = new std::set<int>;
-  return *tags;
-}
-
-int new_pair_tag() {
-  static std::uint32_t pairs = 0;
-  for (;;) {
-    const auto tag = static_cast<int>(pairs++ % tag_upper_bound);
-    if (pair_tags_in_use().insert(tag).second) return tag;
-  }
-}
-
 }  // namespace
 
 PartitionedSend::PartitionedSend(const Team& team, const Transfer& transfer, int partitions)
     : team_(team.on_lane(Lane::partition_data)),
-      transfer_{transfer.rank, new_pair_tag(), transfer.data},
+      transfer_{transfer.rank, take_partition_tag(team.engine()), transfer.data},
       layout_(transfer.data.layout),
       ready_(static_cast<std::size_t>(partitions)) {
   make_persistent();
@@ -37,7 +21,7 @@ PartitionedSend::PartitionedSend(const Team& team, const Transfer& transfer, int
        raw_bytes(&transfer_.tag, sizeof transfer_.tag));
 }
 
-PartitionedSend::~PartitionedSend() { pair_tags_in_use().erase(transfer_.tag); }
+PartitionedSend::~PartitionedSend() { return_partition_tag(team_.engine(), transfer_.tag); }
 
 void PartitionedSend::restart() {
   unready_ = ready_.size();

@@ -11,6 +11,10 @@
 
 namespace weft {
 
+// A tag that no other partitioned send of the engine has. The engine defines these two.
+int take_partition_tag(Engine& engine);
+void return_partition_tag(Engine& engine, int tag);
+
 class PartitionedSend final : public Send {
  public:
   PartitionedSend(const Team& team, const Transfer& transfer, int partitions);

@@ -2,9 +2,9 @@
 
 #include <memory>
 
+#include "core/base/block_allocator.hpp"
 #include "core/base/errhandler.hpp"
 #include "core/base/immortal.hpp"
-#include "core/base/pool.hpp"
 #include "core/base/slab.hpp"
 #include "core/p2p/match/envelope.hpp"
 #include "core/p2p/request/task.hpp"
@@ -12,12 +12,10 @@
 
 namespace weft {
 
-inline constexpr std::size_t request_block_size = 192;
-
 // An operation that finishes later. One that only the engine waits for lives wherever its caller
 // likes, on the stack too, and must stay there until it is done. One for the program is made with
 // `new` and published, and the program's Wait, Test or Request_free then releases it.
-class Request : public Pooled<request_block_size> {
+class Request : public Pooled {
  public:
   // Stands for every operation that was over before its call returned, and has no object.
   static constexpr Index finished_index = 0;
@@ -52,6 +50,12 @@ class Request : public Pooled<request_block_size> {
     } else {
       abandoned_ = true;
     }
+  }
+
+  // Until `republish`, a request that is done keeps its number, but no handle finds it.
+  void unpublish() {
+    slab_->replace(index_, nullptr);
+    owner_.reset();
   }
 
   Index index() const { return index_; }
@@ -93,6 +97,13 @@ class Request : public Pooled<request_block_size> {
   void make_generalized() { generalized_ = true; }
   void make_recyclable() { recyclable_ = true; }
 
+  void republish(ErrorOwner* owner) {
+    slab_->replace(index_, this);
+    intrusive_ptr_add_ref(owner);
+    std::construct_at(&owner_, owner, false);
+    done_ = false;
+  }
+
   // Makes a request that is done ready for another operation.
   void reset() {
     done_ = false;
@@ -120,21 +131,7 @@ class Request : public Pooled<request_block_size> {
   Status status_;
 
  private:
-  friend class SpareReceives;
-
   [[gnu::noinline]] void discard();
-
-  // Between these two the request keeps its number, but no handle finds it.
-  void unpublish() {
-    slab_->replace(index_, nullptr);
-    owner_.reset();
-  }
-  void republish(ErrorOwner* owner) {
-    slab_->replace(index_, this);
-    intrusive_ptr_add_ref(owner);
-    std::construct_at(&owner_, owner, false);
-    done_ = false;
-  }
 
   static inline constinit Immortal<Slab<Request>> slab_{finished_index + 1};
   static inline std::uint64_t completions_ = 0;

@@ -7,12 +7,11 @@
 namespace weft {
 
 struct Endpoint;
-struct Queued;
 
 enum class SendMode : std::uint8_t { standard, synchronous };
 
 // In all of these, `destination` is a rank of the team or `proc_null`, and the tag is not
-// negative.
+// negative. The engine defines them.
 
 // Sends a small standard message that can leave at once, and so needs no request. If it returns
 // false, nothing has been sent.
@@ -33,31 +32,32 @@ class Send : public Request {
 
   // False for a partitioned send that waits for the program.
   bool is_under_way() const { return destination_ != proc_null; }
-  // Of the latest start: this process's address for the lane, and the message's envelope.
+  // Of the latest start: this process's address for the lane, and the message.
   ContextId address() const { return address_; }
   int destination() const { return destination_; }
-  int tag() const { return envelope_.tag; }
-  Count bytes() const { return data_.bytes; }
+  const Header& envelope() const { return envelope_; }
+  const Data& data() const { return data_; }
+
+  // For the protocols.
+  void end(const Error* cause);
+  void note_cancelled() { status_.cancelled = true; }
+  // What its protocol keeps while it is under way.
+  struct {
+    void* operation = nullptr;
+    Index number = 0;
+    std::int32_t copied = 0;
+  } state;
 
  private:
-  friend class Outbox;
-  friend class TaggedSender;
-
-  void end(const Error* cause);
-
   Data data_;
   Ref<const Type> layout_;
+  Header envelope_{};
   ContextId address_ = 0;
   int destination_ = proc_null;
   Engine* engine_ = nullptr;
+  Endpoint* to_ = nullptr;
   bool detached_ = false;
-  Queued* dispatch_ = nullptr;  // while it goes over a tagged transport
-  // While the receiver has yet to answer an offer:
-  Endpoint* channel_ = nullptr;
-  Header envelope_{};
-  Index offer_ = 0;
-  std::int32_t placed_ = 0;  // bytes copied directly into the receiver's buffer
 };
-static_assert(sizeof(Send) <= request_block_size);
+static_assert(sizeof(Send) <= 192, "three cache lines");
 
 }  // namespace weft

@@ -1,14 +1,10 @@
 #pragma once
 
-#include <boost/intrusive/list_hook.hpp>
+#include "core/base/list.hpp"
 
 namespace weft {
 
 class Engine;
-
-// Links an object into one intrusive list, and takes it out when the object goes.
-using SelfUnlinkingHook =
-    boost::intrusive::list_member_hook<boost::intrusive::link_mode<boost::intrusive::auto_unlink>>;
 
 // Work that progress does for an upper layer, such as the next round of a non-blocking
 // collective. It runs once for each time it has been scheduled while not already waiting to run.

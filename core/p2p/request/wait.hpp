@@ -2,13 +2,12 @@
 
 #include "core/p2p/request/needs.hpp"
 
+// How requests and the layers above wait. The engine defines these functions.
 namespace weft {
 
 class Engine;
+class Matcher;
 class Request;
-
-// The engine of this process, from its first Init on.
-inline Engine* process_engine = nullptr;
 
 // A borrowed test of whether a wait is over. Any thread may run it, with the engine lock held, so
 // it must be quick and change nothing.
@@ -50,12 +49,9 @@ inline constexpr auto may_end_unaided = [] { return Needs{.may_end_unaided = tru
 
 // One look at everything that has arrived, for the calls that test and do not wait.
 void poll(Engine& engine);
-// The same, but it may stop at the message that the inbox seeks.
+// Progress may then stop, once, after an unexpected message of this lane that fits.
+void seek(Engine& engine, const Matcher& lane, Pattern pattern);
 void poll_for_sought(Engine& engine);
-
-// Sends what a burst of non-blocking sends has left in a transport. Calls that complete requests
-// run it even if they have nothing to wait for.
-void end_burst(Engine& engine);
 
 // Waits until everything sent so far would arrive even if this process exited.
 void flush(Engine& engine);

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace weft {
+namespace weft::packet {
 namespace {
 
 // A large message passes through in pieces that stay in the cache.
@@ -38,4 +38,4 @@ void Loopback::deliver(PeerId self, Sink& sink) {
   delivering_.clear();
 }
 
-}  // namespace weft
+}  // namespace weft::packet

@@ -4,7 +4,7 @@
 
 #include "core/transport/transport.hpp"
 
-namespace weft {
+namespace weft::packet {
 
 // The link from a process to itself. Packets wait for `deliver`, as they would in a transport, so
 // that the protocols never re-enter themselves.
@@ -20,4 +20,4 @@ class Loopback final : public Link {
   boost::container::vector<std::byte> delivering_;
 };
 
-}  // namespace weft
+}  // namespace weft::packet

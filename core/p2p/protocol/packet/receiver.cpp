@@ -2,44 +2,43 @@
 
 #include <algorithm>
 
-#include "core/p2p/match/matcher.hpp"
-#include "core/p2p/progress/engine.hpp"
-#include "datatypes/copy_bytes.hpp"
+#include "core/p2p/protocol/packet/rendezvous.hpp"
+#include "core/p2p/protocol/packet/stored_message.hpp"
+#include "core/transport/ring_ends.hpp"
 
-namespace weft {
+namespace weft::packet {
 namespace {
 
-[[noreturn]] void fail_protocol(const Endpoint& endpoint, Header header) {
+constexpr Count shortest_absorbed = 1024;
+
+[[noreturn]] void fail_protocol(const Endpoint& from, Header header) {
   fail(ErrorClass::intern, "process {} sent a packet of kind {} out of turn or of the wrong size",
-       endpoint.peer, static_cast<unsigned>(header.kind));
+       from.peer, static_cast<unsigned>(header.kind));
 }
 
-bool is_numbered(Header envelope) { return static_cast<Packet>(envelope.kind) == Packet::numbered; }
-
-// The inflow that a packet of message bytes continues, or null.
-ReceiveTarget* inflow_for(Endpoint& endpoint, Header header, Count size) {
+// The target that a packet of message bytes continues, or null.
+ReceiveTarget* target_for(PacketEndpoint& from, Header header, Count size) {
   ReceiveTarget* target = nullptr;
-  if (static_cast<Packet>(header.kind) == Packet::more) {
-    target = endpoint.arriving;
-  } else if (static_cast<Packet>(header.kind) == Packet::data && !endpoint.accepted.empty()) {
-    target = &endpoint.accepted.front();
+  if (kind_of(header) == Packet::more) {
+    target = from.arriving;
+  } else if (kind_of(header) == Packet::data && !from.accepted.empty()) {
+    target = &from.accepted.front();
   }
   return target != nullptr && size <= target->expected - target->arrived ? target : nullptr;
 }
 
-constexpr Count shortest_absorbed = 1024;
-
 // Returns whether that was the last of the bytes.
-bool feed(Endpoint& endpoint, ReceiveTarget& target, std::span<const std::byte> payload,
-          bool doomed = false) {
+bool feed(PacketEndpoint& from, ReceiveTarget& target, std::span<const std::byte> payload) {
   const Count kept = std::min(std::ssize(payload), target.into.bytes - target.arrived);
   std::byte* place = displace(target.into.base, target.arrived);
-  if (kept > 0 && target.into.layout != nullptr) {
+  const bool plain_and_long = target.into.layout == nullptr && kept >= shortest_absorbed;
+  if (kept <= 0 || (target.into.layout == nullptr && payload.data() == place) ||
+      (plain_and_long && target.absorb(target.arrived, payload.first(kept)))) {
+    // Nothing is left to copy.
+  } else if (plain_and_long && from.local != nullptr) {
+    from.local->copy_out(place, payload.first(kept), target.expected);
+  } else {
     target.into.write(target.arrived, payload.data(), kept);
-  } else if (kept > 0 && payload.data() != place &&
-             (kept < shortest_absorbed || !target.absorb(target.arrived, payload.first(kept)))) {
-    endpoint.copier_for(target.expected)
-        .copy(place, raw_bytes(payload.data(), kept), 0, kept, doomed);
   }
   target.arrived += std::ssize(payload);
   return target.arrived == target.expected;
@@ -47,332 +46,209 @@ bool feed(Endpoint& endpoint, ReceiveTarget& target, std::span<const std::byte> 
 
 }  // namespace
 
+void Receiver::attach(PeerId peer, const Transport& route, RingReceiver* ring) {
+  Endpoint& from = endpoints_[peer];
+  from.route = route.name();
+  if (from.loss == nullptr) from.ring_receiver = ring;
+}
+
+// In place, since old messages may still point to the endpoint.
+void Receiver::renew(PeerId peer) {
+  Endpoint* old = endpoints_.find(peer);
+  if (old == nullptr || old->loss == nullptr) return;
+  old->loss = nullptr;
+  old->credit = Credit(endpoints_.config.limits);
+  endpoints_.contexts.remove_loss(peer);
+}
+
+bool Receiver::owes(PeerId peer) {
+  const PacketEndpoint& to = as_packet(endpoints_[peer]);
+  return to.numbered.size() > 0 || !Sender::is_drained(to);
+}
+
 // Takes a run of whole messages for one lane, each of which fits a posted receive.
-bool Inbox::drain(PeerId from, RingReceiver& ring_receiver) {
-  const ContextId address = ring_receiver.record().header.context;
-  Matcher* matcher = engine_.contexts().find(address);
-  Endpoint& endpoint = engine_.endpoint(from);
-  if (matcher == nullptr || endpoint.loss || endpoint.arriving != nullptr) return true;
-  if (matcher->only_keeps()) return keep_short_messages(endpoint, *matcher, ring_receiver);
+bool Receiver::drain(PeerId peer, RingReceiver& ring) {
+  const ContextId address = ring.record().header.context;
+  Matcher* lane = endpoints_.contexts.find(address);
+  PacketEndpoint& from = as_packet(endpoints_[peer]);
+  if (lane == nullptr || from.loss != nullptr || from.arriving != nullptr) return true;
+  if (lane->only_keeps()) return keep_short_messages(from, *lane, ring);
 
   const Request* const awaited = awaited_;
-  Count messages = 0;
-  Count bytes = 0;
-  bool go_on = true;
-  for (std::uint64_t size = ring_receiver.size_shown();
-       ring_receiver.shows(message_kind, address, size); size = ring_receiver.size_shown()) {
-    const int source = ring_receiver.record().header.source;
-    const int tag = ring_receiver.record().header.tag;
+  for (std::uint64_t size = ring.size_shown(); ring.shows(message_kind, address, size);
+       size = ring.size_shown()) {
     const auto length = static_cast<Count>(size);
-    Receive* found = matcher->find_receive(source, tag);
-    if (found == nullptr) [[unlikely]]
+    const Arrival message{ring.record().header.source, ring.record().header.tag, length,
+                          charge_for(length)};
+    auto* receive = static_cast<Receive*>(lane->find_receive(message.source, message.tag));
+    if (receive == nullptr || !receive->is_plain() || length > receive->into.bytes) [[unlikely]]
       break;
-    Receive& receive = *found;
-    if (receive.into.layout != nullptr || length > receive.into.bytes || receive.has_sequel())
-        [[unlikely]] {
-      break;
-    }
-    matcher->withdraw(receive);
-    receive.status_.source = source;
-    receive.status_.tag = tag;
-    receive.status_.bytes = length;
-    receive.mark_complete();
-    ++messages;
-    bytes += length;
-    ring_receiver.take(receive.into.base, size);
-    if (&receive == awaited) [[unlikely]] {
-      go_on = false;
-      break;
-    }
+    lane->withdraw(*receive);
+    end_match(from, message, length, receive->status_of_match());
+    receive->end_plainly();
+    ring.take(receive->into.base, size);
+    if (receive == awaited) [[unlikely]]
+      return false;
   }
-  received_->add(bytes, messages);
-  consumed(endpoint, bytes, messages);
-  return go_on;
+  return true;
 }
 
 // Credit bounds the run.
-[[gnu::noinline]] bool Inbox::keep_short_messages(Endpoint& endpoint, Matcher& matcher,
-                                                  RingReceiver& ring_receiver) {
-  if (&matcher == postponed_ &&
-      ring_receiver.shows(message_kind, matcher.address, ring_receiver.size_shown())) {
+[[gnu::noinline]] bool Receiver::keep_short_messages(PacketEndpoint& from, Matcher& lane,
+                                                     RingReceiver& ring) {
+  if (&lane == postponed_ && ring.shows(message_kind, lane.address, ring.size_shown())) {
     // What is behind a message that nobody asks for must not wait for ever.
-    endpoint.postponed_at = endpoint.postponed_at.value_or(engine_.taps());
-    if (engine_.taps() - *endpoint.postponed_at < Engine::taps_per_turn) return false;
+    from.postponed_at = from.postponed_at.value_or(immediate_receives_);
+    if (immediate_receives_ - *from.postponed_at < immediate_receives_per_poll) return false;
   }
-  endpoint.postponed_at.reset();
-  for (std::uint64_t size = ring_receiver.size_shown();
-       size <= Record::first_bytes && ring_receiver.shows(message_kind, matcher.address, size);
-       size = ring_receiver.size_shown()) {
-    const Header& envelope = ring_receiver.record().header;
-    const auto length = static_cast<Count>(size);
-    auto* message = new UnexpectedMessage(*this, endpoint, envelope.source, envelope.tag, length);
+  from.postponed_at.reset();
+  for (std::uint64_t size = ring.size_shown();
+       size <= Record::first_bytes && ring.shows(message_kind, lane.address, size);
+       size = ring.size_shown()) {
+    auto* message = new StoredMessage(from, ring.record().header, static_cast<Count>(size));
     message->make_room();
-    message->state_ = UnexpectedMessage::State::whole;
-    ring_receiver.take(message->into.base, size);
-    matcher.add(*message);
-    received_->add(length);
-    raise_event(EventKind::unexpected_message, {length, endpoint.peer, message->tag_});
-    if (finds_sought(matcher, message->source_, message->tag_)) return false;
+    ring.take(message->into.base, size);
+    message->end_transfer(nullptr);
+    const bool sought = &lane == sought_lane_ && sought_.fits(message->source, message->tag);
+    endpoints_.keep(&lane, *message);
+    if (sought) {
+      sought_lane_ = nullptr;
+      return false;
+    }
   }
   return true;
 }
 
-inline bool Inbox::finds_sought(const Matcher& lane, int source, int tag) {
-  if (&lane != sought_.lane || !Matcher::fits(sought_.source, sought_.tag, source, tag)) {
-    return false;
-  }
-  sought_.lane = nullptr;
-  return true;
-}
-
-bool Inbox::deliver(PeerId from, Header header, std::span<const std::byte> payload) {
-  Endpoint& endpoint = engine_.endpoint(from);
+bool Receiver::deliver(PeerId peer, Header header, std::span<const std::byte> payload) {
+  PacketEndpoint& from = as_packet(endpoints_[peer]);
   const auto control = [&] {
     Control value;
-    if (payload.size() != sizeof value) fail_protocol(endpoint, header);
+    if (payload.size() != sizeof value) fail_protocol(from, header);
     std::memcpy(&value, payload.data(), sizeof value);
-    if (value.bytes < 0) fail_protocol(endpoint, header);
+    if (value.bytes < 0) fail_protocol(from, header);
     return value;
   };
-  if (endpoint.loss) return true;
+  if (from.loss != nullptr) return true;
 
-  switch (const auto packet = static_cast<Packet>(header.kind)) {
+  switch (const Packet packet = kind_of(header)) {
     case Packet::number:
-      endpoint.next_number = control().offer;
+      from.next_number = control().number;
       break;
     case Packet::message:
     case Packet::numbered:
-      begin_message(endpoint, header, payload);
+      begin_message(from, header, payload);
       break;
     case Packet::more:
     case Packet::data: {
-      ReceiveTarget* target = inflow_for(endpoint, header, std::ssize(payload));
-      if (target == nullptr) fail_protocol(endpoint, header);
-      const bool doomed =
-          packet == Packet::data && flood_.overflows(engine_.config().ranks_per_core);
-      if (!feed(endpoint, *target, payload, doomed)) break;
-      if (packet == Packet::more) {
-        endpoint.arriving = nullptr;
-      } else {
-        end_stream(endpoint);
-      }
-      target->end_transfer(nullptr);
+      ReceiveTarget* target = target_for(from, header, std::ssize(payload));
+      if (target == nullptr) fail_protocol(from, header);
+      if (!feed(from, *target, payload)) break;
+      (packet == Packet::more ? *std::exchange(from.arriving, nullptr) : end_stream(from))
+          .end_transfer(nullptr);
       break;
     }
     case Packet::rts:
-      take_offer(endpoint, header, control());
+      hear_rts(from, header, control());
       break;
     case Packet::put:
-      engine_.outbox().place(endpoint, control());
+      Sender::hear_put(from, control());
       break;
-    case Packet::fin: {
-      if (endpoint.accepted.empty() || endpoint.direct_choice == nullptr) {
-        fail_protocol(endpoint, header);
+    case Packet::fin:
+      if (from.accepted.empty() || from.local == nullptr || !from.local->offers_single_copy()) {
+        fail_protocol(from, header);
       }
-      end_stream(endpoint).end_transfer(nullptr);
+      end_stream(from).end_transfer(nullptr);
       break;
-    }
     case Packet::cts:
-      engine_.outbox().accepted(endpoint, control());
+      sender_.hear_cts(from, control());
       break;
     case Packet::cancel:
-      take_back_offer(endpoint, header, control());
+      hear_cancel(from, header, control());
       break;
     case Packet::cancelled:
-      engine_.outbox().cancelled(endpoint, control());
+      sender_.hear_cancelled(from, control());
       break;
     case Packet::credit:
-      if (endpoint.link == nullptr) fail_protocol(endpoint, header);
-      endpoint.credit += control().bytes;
+      if (from.link == nullptr) fail_protocol(from, header);
+      from.credit.add(control().bytes);
       break;
     case Packet::signal:
-      engine_.hear(endpoint.peer, signal_in(header));
+      endpoints_.host.hear(peer, {static_cast<std::uint32_t>(header.tag),
+                                  static_cast<PeerId>(header.source), header.context});
       break;
     default:
-      fail_protocol(endpoint, header);
+      fail_protocol(from, header);
   }
   return awaited_ == nullptr || !awaited_->done();
 }
 
-void Inbox::begin_message(Endpoint& endpoint, Header envelope, std::span<const std::byte> payload) {
-  if (endpoint.arriving != nullptr || payload.size() > envelope.length) {
-    fail_protocol(endpoint, envelope);
+// A message for a bare context comes with the wildcard, and gets the oldest receive's tag.
+inline Matcher* Receiver::lane_for(Header& envelope) const {
+  Matcher* lane = endpoints_.contexts.find(envelope.context);
+  if (envelope.tag == any_tag) [[unlikely]] {
+    const auto posted = lane != nullptr ? lane->posted() : std::vector<PostedReceive*>();
+    envelope.tag = posted.empty() ? 0 : std::max(posted.front()->pattern.tag, 0);
   }
-  received_->add(envelope.length);
-  Matcher* matcher = engine_.contexts().find(envelope.context);
-  Receive* receive = matcher ? matcher->take_receive(envelope.source, envelope.tag) : nullptr;
-  if (receive == nullptr) return keep_message(endpoint, matcher, envelope, payload);
-  receive->note_envelope(envelope.source, envelope.tag, envelope.length);
-  consumed(endpoint, envelope.length);
-  if (is_numbered(envelope)) release_sender(endpoint, endpoint.next_number);
-  begin_inflow(endpoint, *receive, payload);
+  return lane;
 }
 
-void Inbox::keep_message(Endpoint& endpoint, Matcher* matcher, Header envelope,
-                         std::span<const std::byte> payload) {
-  auto* message =
-      new UnexpectedMessage(*this, endpoint, envelope.source, envelope.tag, envelope.length);
-  message->make_room();
-  message->offer_ = endpoint.next_number;
-  message->sender_waits_ = is_numbered(envelope);
-  if (matcher != nullptr && !matcher->closed()) {
-    matcher->add(*message);
-    raise_event(EventKind::unexpected_message, {envelope.length, endpoint.peer, envelope.tag});
+void Receiver::begin_message(PacketEndpoint& from, Header envelope,
+                             std::span<const std::byte> payload) {
+  const Count length = envelope.length;
+  if (from.arriving != nullptr || std::ssize(payload) > length) fail_protocol(from, envelope);
+  const bool numbered = kind_of(envelope) == Packet::numbered;
+  Matcher* lane = lane_for(envelope);
+  ReceiveTarget* target = lane ? lane->take_receive(envelope.source, envelope.tag) : nullptr;
+  if (target != nullptr) {
+    end_match(from, {envelope.source, envelope.tag, length, charge_for(length)},
+              static_cast<Receive&>(*target));
+    target->expected = length;
+    if (numbered) release_sender(from, from.next_number);
   } else {
-    message->drop();
+    auto* message = new StoredMessage(from, envelope, length);
+    message->make_room();
+    message->number = from.next_number;
+    message->sender_waits = numbered;
+    endpoints_.keep(lane, *message);
+    target = message;
   }
-  begin_inflow(endpoint, *message, payload);
-}
-
-void Inbox::begin_inflow(Endpoint& endpoint, ReceiveTarget& target,
-                         std::span<const std::byte> payload) {
-  if (feed(endpoint, target, payload)) {
-    target.end_transfer(nullptr);
+  if (feed(from, *target, payload)) {
+    target->end_transfer(nullptr);
+  } else if (from.loss != nullptr) {
+    target->end_transfer(from.loss);  // No link could be had for the answer.
   } else {
-    endpoint.arriving = &target;
+    from.arriving = target;
   }
 }
 
-void Inbox::take_offer(Endpoint& endpoint, Header envelope, const Control& offer) {
-  if (endpoint.direct_choice && suits_direct_copy(offer.bytes)) {
-    endpoint.direct_choice->note_vote(offer.bytes, offer.fetching != 0);
+void Receiver::hear_rts(PacketEndpoint& from, Header envelope, const Control& rts) {
+  if (from.local != nullptr) from.local->hear_vote(rts.bytes, rts.vote != 0);
+  Matcher* lane = lane_for(envelope);
+  if (PostedReceive* found = lane ? lane->take_receive(envelope.source, envelope.tag) : nullptr) {
+    end_match(from, {envelope.source, envelope.tag, rts.bytes, 0}, static_cast<Receive&>(*found));
+    return send_cts(from, rts.number, rts.bytes, *found, rts.address);
   }
-  received_->add(offer.bytes);
-  Matcher* matcher = engine_.contexts().find(envelope.context);
-  if (matcher == nullptr) return release_sender(endpoint, offer.offer);
-  if (Receive* receive = matcher->take_receive(envelope.source, envelope.tag)) {
-    receive->note_envelope(envelope.source, envelope.tag, offer.bytes);
-    return accept(endpoint, offer.offer, *receive, offer.address);
+  auto* message = new StoredMessage(from, envelope, rts.bytes);
+  message->note_rts(rts);
+  if (rts.starved != 0 && rts.bytes <= endpoints_.config.limits.eager) {
+    if (from.starved.empty()) endpoints_.note_starvation(from);
+    message->starve();
   }
-  if (matcher->closed()) return release_sender(endpoint, offer.offer);
-  auto* message =
-      new UnexpectedMessage(*this, endpoint, envelope.source, envelope.tag, offer.bytes);
-  message->offer_ = offer.offer;
-  message->offered_at_ = offer.address;
-  matcher->add(*message);
-  raise_event(EventKind::unexpected_message, {offer.bytes, endpoint.peer, envelope.tag});
-  if (offer.starved == 0 || offer.bytes > eager_limit) return;
-  if (endpoint.starved.empty()) {
-    endpoint.starved_since = Clock::now();
-    endpoint.owed_since = endpoint.owed;
-  }
-  endpoint.starved.push_back(*message);
-  if (!endpoint.starving_hook.is_linked()) starving_.push_back(endpoint);
+  endpoints_.keep(lane, *message);
 }
 
-void Inbox::take_back_offer(Endpoint& endpoint, Header envelope, const Control& request) {
-  Matcher* matcher = engine_.contexts().find(envelope.context);
-  UnexpectedMessage* message =
-      matcher ? matcher->find_offer(endpoint.peer, request.offer) : nullptr;
-  if (message == nullptr) return;  // Too late: the sender gets an acceptance.
-  if (static_cast<ReceiveTarget*>(message) == endpoint.arriving) fail_protocol(endpoint, envelope);
-  matcher->remove(*message);
-  if (message->sender_waits_) consumed(endpoint, message->expected);
-  delete message;
-  engine_.outbox().send_control(endpoint, header_of(Packet::cancelled), request);
+void Receiver::hear_cancel(PacketEndpoint& from, Header envelope, const Control& request) {
+  if (from.arriving != nullptr) fail_protocol(from, envelope);
+  Matcher* lane = endpoints_.contexts.find(envelope.context);
+  UnexpectedMessage* message = lane ? lane->find_numbered(from.peer, request.number) : nullptr;
+  if (message == nullptr) return;  // Too late: the sender gets a CTS.
+  lane->remove(*message);
+  static_cast<StoredMessage*>(message)->cancel();
+  sender_.send_control(from, header_of(Packet::cancelled), request);
 }
 
-Count Inbox::fetch_directly(Endpoint& endpoint, Index offer, const ReceiveTarget& target,
-                            PeerAddress source) {
-  const Count bytes = target.expected;
-  engine_.connect(endpoint);
-  PeerMemory* memory = endpoint.loss ? nullptr : endpoint.link->peer_memory();
-  if (memory == nullptr) return bytes;
-  if (!endpoint.direct_choice)
-    endpoint.direct_choice = std::make_unique<SingleCopyChoice>(engine_.config().crowded());
-  SingleCopyChoice& choice = *endpoint.direct_choice;
-  const bool exchange = engine_.outbox().has_offers();
-  // The kernel copies with a string move, and the timings of other messages say nothing of its
-  // trap.
-  const bool direct = engine_.config().always_direct ||
-                      (!traps_string_move(target.into.base, source) &&
-                       choice.prefers_direct(bytes, endpoint.copier_for(bytes),
-                                             exchange ? endpoint.link->copier() : nullptr));
-  if (!direct || !memory->is_open()) return bytes;
-
-  // The sender takes half, unless it has no core or is likely to be fetching a message itself.
-  const bool alone = engine_.config().crowded() || exchange;
-  const Count left = alone ? 0 : bytes / 2;
-  if (!alone) {
-    engine_.outbox().send_control(
-        endpoint, header_of(Packet::put),
-        {.bytes = left, .offer = offer, .address = address_for_peer(target.into.base)});
-  }
-  const auto start = Clock::now();
-  if (!memory->read(target.into.base + left, source + static_cast<PeerAddress>(left),
-                    bytes - left)) {
-    choice.note_failure(bytes);
-    return bytes;
-  }
-  choice.note_read(bytes, (Clock::now() - start) / static_cast<float>(bytes - left));
-  return left;
-}
-
-void Inbox::accept(Endpoint& endpoint, Index offer, ReceiveTarget& target, PeerAddress source) {
-  target.expected = std::min(target.expected, target.into.bytes);
-  if (source != 0 && target.into.layout == nullptr && suits_direct_copy(target.expected)) {
-    target.expected = fetch_directly(endpoint, offer, target, source);
-  }
-  if (endpoint.loss) return target.end_transfer(endpoint.loss.get());
-  engine_.outbox().send_control(endpoint, header_of(Packet::cts),
-                                {.bytes = target.expected, .offer = offer});
-  if (target.expected == 0) return target.end_transfer(nullptr);
-  endpoint.accepted.push_back(target);
-  const bool sends_too = engine_.outbox().has_offers() || engine_.outbox().has_backlog();
-  flood_.begin_stream(target.expected, sends_too);
-}
-
-ReceiveTarget& Inbox::end_stream(Endpoint& endpoint) {
-  ReceiveTarget& target = endpoint.accepted.front();
-  endpoint.accepted.pop_front();
-  flood_.end_stream();
-  return target;
-}
-
-void Inbox::release_sender(Endpoint& endpoint, Index offer) {
-  engine_.outbox().send_control(endpoint, header_of(Packet::cts), {.offer = offer});
-}
-
-// Messages that were offered for want of credit have the first claim on it.
-[[gnu::noinline]] void Inbox::return_credit(Endpoint& endpoint) {
-  while (!endpoint.starved.empty()) {
-    auto& message = static_cast<UnexpectedMessage&>(endpoint.starved.front());
-    if (endpoint.owed < charge_for(message.expected)) break;
-    endpoint.owed -= charge_for(message.expected);
-    endpoint.starved.pop_front();
-    message.make_room();
-    accept(endpoint, message.offer_, message);
-  }
-  if (endpoint.starved.empty()) {
-    engine_.outbox().send_control(endpoint, header_of(Packet::credit),
-                                  {.bytes = std::exchange(endpoint.owed, 0)});
-  }
-  endpoint.starved_since = Clock::now();
-  endpoint.owed_since = endpoint.owed;
-}
-
-void Inbox::relieve_starving_senders(Clock::time_point now, Clock::time_point blocked_since) {
-  starving_.remove_if([](const Endpoint& endpoint) { return endpoint.starved.empty(); });
-  for (Endpoint& endpoint : starving_) {
-    if (endpoint.owed != endpoint.owed_since) {
-      endpoint.owed_since = endpoint.owed;
-      endpoint.starved_since = now;
-    } else if (now - endpoint.starved_since >= patience_while_polling ||
-               now - std::max(endpoint.starved_since, blocked_since) >= patience_while_blocked) {
-      const Count more = engine_.buffer_budget().take(endpoint.allowance, now);
-      if (more == 0) continue;
-      endpoint.owed += more;
-      endpoint.allowance += more;
-      return_credit(endpoint);
-      // The others come first next time, in case the budget is short.
-      endpoint.starving_hook.unlink();
-      return starving_.push_back(endpoint);
-    }
-  }
-}
-
-std::byte* Inbox::landing(PeerId from, Header header, Count size) {
-  const ReceiveTarget* target = inflow_for(engine_.endpoint(from), header, size);
+std::byte* Receiver::landing(PeerId peer, Header header, Count size) {
+  const ReceiveTarget* target = target_for(as_packet(endpoints_[peer]), header, size);
   if (target == nullptr || target->into.layout != nullptr ||
       size > target->into.bytes - target->arrived) {
     return nullptr;
@@ -380,25 +256,4 @@ std::byte* Inbox::landing(PeerId from, Header header, Count size) {
   return target->into.base + target->arrived;
 }
 
-void Inbox::request_progress() { engine_.request_progress(); }
-
-void Inbox::lose(PeerId peer, std::string_view cause) { end_traffic(peer, cause, false); }
-void Inbox::part(PeerId peer, std::string_view cause) { end_traffic(peer, cause, true); }
-
-void Inbox::end_traffic(PeerId peer, std::string_view cause, bool orderly) {
-  Endpoint& endpoint = engine_.endpoint(peer);
-  if (endpoint.loss) return;
-  endpoint.loss = std::make_unique<Error>(ErrorClass::proc_aborted, std::string(cause));
-  endpoint.left = orderly;
-  endpoint.ring_sender = nullptr;
-  endpoint.ring_receiver = nullptr;
-  endpoint.starved.clear();
-  if (ReceiveTarget* target = std::exchange(endpoint.arriving, nullptr)) {
-    target->end_transfer(endpoint.loss.get());
-  }
-  while (!endpoint.accepted.empty()) end_stream(endpoint).end_transfer(endpoint.loss.get());
-  engine_.outbox().lose(endpoint);
-  engine_.note_loss(endpoint);
-}
-
-}  // namespace weft
+}  // namespace weft::packet

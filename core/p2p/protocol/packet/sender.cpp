@@ -2,35 +2,24 @@
 
 #include <algorithm>
 
-#include "core/p2p/progress/engine.hpp"
-#include "core/p2p/request/send.hpp"
+#include "core/base/log.hpp"
+#include "core/base/settings.hpp"
 
-namespace weft {
+namespace weft::packet {
 namespace {
-
-bool would_fetch(Endpoint& endpoint, Count bytes) {
-  if (!endpoint.direct_choice || !suits_direct_copy(bytes)) return false;
-  const Copier* out = endpoint.link->copier();
-  return out != nullptr &&
-         endpoint.direct_choice->favours_direct_exchange(bytes, endpoint.copier_for(bytes), *out);
-}
-
-// A receiver that is draining its link makes room within this many attempts. Waiting for that is
-// cheaper than a copy, and paces a sender that is the faster of the two.
-constexpr int stalls_before_copying = 200;
 
 // A stream gives way after this much, so that its process also receives.
 constexpr Count stream_turn = 128 << 10;
 
 // Sends packets until all is sent, which it returns, the link refuses, or `most` bytes have gone.
 bool advance(Link& link, Header& header, const Data& data, Count& offset, SendFlags flags,
-             Count most = eager_limit) {
+             Count most = stream_turn) {
   const Count enough = offset + most;
   do {
     const Count sent = link.send(header, data, offset, flags);
     if (sent == Link::refused) return false;
     offset += sent;
-    if (header.kind != static_cast<std::uint8_t>(Packet::data)) header = header_of(Packet::more);
+    if (kind_of(header) != Packet::data) header = header_of(Packet::more);
   } while (offset < std::min(data.bytes, enough));
   return offset == data.bytes;
 }
@@ -41,255 +30,238 @@ void copy_unsent(PendingSend& pending) {
   pending.offset = 0;
 }
 
-// Returns the send that lent the parcel its bytes, if any.
-Send* discard_first(PendingSends& parcels) {
-  Send* send = parcels.front().send;
-  parcels.pop_front_and_dispose(std::default_delete<PendingSend>());
+// Returns the send that lent the first entry its bytes, if any.
+Send* discard_first(PendingSends& queue) {
+  Send* send = queue.front().send;
+  queue.pop_front_and_dispose(std::default_delete<PendingSend>());
   return send;
 }
 
-bool is_drained(const Endpoint& endpoint) {
-  // A peer may have left without making room for its credit.
-  const auto is_credit = [](const PendingSend& pending) {
-    return pending.header.kind == static_cast<std::uint8_t>(Packet::credit);
-  };
-  return endpoint.streams.empty() && std::ranges::all_of(endpoint.queue, is_credit);
+Send& numbered_send(const PacketEndpoint& to, Index number) {
+  Send* send = to.numbered.find(number);
+  if (send == nullptr) {
+    fail(ErrorClass::intern, "process {} answered a message that was not sent", to.peer);
+  }
+  return *send;
 }
 
 }  // namespace
 
-[[gnu::noinline]] void Outbox::send_rest(Endpoint& endpoint, const Data& data, Count sent) {
-  send_or_copy(endpoint, header_of(Packet::more), data, sent);
+void Sender::choose_link(PacketEndpoint& to) {
+  if (to.peer == endpoints_.config.self) {
+    to.link = &loopback_;
+    to.route = "self";
+  }
+  for (auto next = transports_.begin(); to.link == nullptr && next != transports_.end(); ++next) {
+    if ((to.link = (*next)->connect(to.peer)) == nullptr) continue;
+    to.route = (*next)->name();
+    to.holds_bursts = (*next)->holds_bursts();
+    if (settings().verbose) log("reaches rank {} over {}", to.peer, to.route);
+  }
+  if (to.link == nullptr) {
+    return endpoints_.lose(
+        to.peer,
+        text("none of the transports that WEFT_TRANSPORTS allows reaches rank {}", to.peer));
+  }
+  to.ring_sender = to.link->ring_sender();
+  to.local = to.link->local_copies();
+  if (to.link->takes_eager_messages()) to.credit.add(endpoints_.config.limits.first_allowance);
 }
 
-void Outbox::send_or_copy(Endpoint& endpoint, Header header, const Data& data, Count sent) {
-  if (endpoint.queue.empty() && advance(*endpoint.link, header, data, sent, SendFlags::now)) return;
+[[gnu::noinline]] void Sender::send_or_copy(PacketEndpoint& to, Header header, const Data& data,
+                                            Count sent) {
+  if (to.queue.empty() && advance(*to.link, header, data, sent, SendFlags::now)) return;
   auto pending = std::make_unique<PendingSend>(header, data, sent, nullptr);
   copy_unsent(*pending);
-  enqueue(endpoint, endpoint.queue, *pending.release());
-  engine_.request_progress();
+  enqueue(to, to.queue, *pending.release());
+  endpoints_.host.request_progress();
 }
 
-void Outbox::start(Endpoint& endpoint, Send& send, bool synchronous, SendFlags flags) {
-  const Data& data = send.data_;
-  const bool small = data.bytes <= eager_limit;
-  const Count charge = charge_for(data.bytes);
-  engine_.connect(endpoint);
-  // A process that only sends has yet to read the credit that came back.
-  if (small && endpoint.credit < charge) engine_.poll_transports(PollDepth::quick);
-  if (!endpoint.queue.empty()) push(endpoint);
-  if (endpoint.loss) return send.end(endpoint.loss.get());
-  endpoint.sent.add(data.bytes);
-
-  if (!small || endpoint.credit < charge) {
-    const bool starved = small && !synchronous;
-    if (starved) {
-      raise_event(EventKind::send_without_credit, {data.bytes, endpoint.peer, send.envelope_.tag});
-    }
-    const bool in_reach = data.layout == nullptr && endpoint.link->peer_memory() != nullptr;
-    const Control offer{.bytes = data.bytes,
-                        .offer = open_offer(endpoint, send),
-                        .starved = static_cast<std::uint16_t>(starved),
-                        .fetching = static_cast<std::uint16_t>(would_fetch(endpoint, data.bytes)),
-                        .address = in_reach ? address_for_peer(data.base) : 0};
-    return send_control(endpoint, header_of(Packet::rts, send.envelope_), offer, flags);
+void Sender::start(PacketEndpoint& to, Send& send, SendMode mode, SendFlags flags) {
+  if (!connect(to)) return send.end(to.loss);
+  if (!to.queue.empty()) push(to);
+  const Data& data = send.data();
+  const bool small = data.bytes <= endpoints_.config.limits.eager;
+  if (!small || !to.credit.covers(charge_for(data.bytes))) {
+    return send_rts(to, send, small && mode == SendMode::standard, flags);
   }
 
-  endpoint.credit -= charge;
-  Header header = send.envelope_;
+  to.credit.spend(charge_for(data.bytes));
+  Header header = send.envelope();
   header.length = static_cast<std::uint32_t>(data.bytes);
-  if (synchronous) {
-    send_control(endpoint, header_of(Packet::number), {.offer = open_offer(endpoint, send)},
-                 SendFlags::burst);
-    if (!endpoint.loss) send_or_copy(endpoint, header_of(Packet::numbered, header), data, 0);
-    return;
+  if (mode == SendMode::synchronous) {
+    send_control(to, header_of(Packet::number), {.number = number(to, send)}, SendFlags::burst);
+    return send_or_copy(to, header_of(Packet::numbered, header), data, 0);
   }
   Count sent = 0;
-  note_pace(endpoint, flags);
-  if (endpoint.queue.empty() && advance(*endpoint.link, header, data, sent, flags)) {
-    return send.end(nullptr);
+  note_flags(to, flags);
+  if (to.queue.empty() && advance(*to.link, header, data, sent, flags)) return send.end(nullptr);
+  enqueue(to, to.queue, *new PendingSend(header, data, sent, &send));
+  ++to.borrowed;
+}
+
+void Sender::send_rts(PacketEndpoint& to, Send& send, bool starved, SendFlags flags) {
+  const Data& data = send.data();
+  if (starved) {
+    endpoints_.raise(EventKind::send_without_credit, {data.bytes, to.peer, send.envelope().tag});
   }
-  enqueue(endpoint, endpoint.queue, *new PendingSend(header, data, sent, &send));
-  ++endpoint.borrowed;
+  Control rts{.bytes = data.bytes,
+              .number = number(to, send),
+              .starved = static_cast<std::uint16_t>(starved)};
+  if (to.local != nullptr && to.local->offers_single_copy()) {
+    rts.vote = static_cast<std::uint16_t>(to.local->vote(data.bytes));
+    if (data.layout == nullptr) rts.address = address_for_peer(data.base);
+  }
+  send_control(to, header_of(Packet::rts, send.envelope()), rts, flags);
 }
 
-void Outbox::cancel(Send& send) {
-  send_control(*send.channel_, header_of(Packet::cancel, send.envelope_), {.offer = send.offer_});
+void Sender::cancel(PacketEndpoint& to, const Send& send) {
+  if (to.numbered.find(send.state.number) != &send) return;
+  send_control(to, header_of(Packet::cancel, send.envelope()), {.number = send.state.number});
 }
 
-void Outbox::send_control(Endpoint& endpoint, Header header, Control control, SendFlags flags) {
-  engine_.connect(endpoint);
-  if (endpoint.loss) return;
-  note_pace(endpoint, flags);
-  if (endpoint.queue.empty() &&
-      endpoint.link->send(header, raw_bytes(&control, sizeof control), 0, flags) != Link::refused) {
+void Sender::send_control(PacketEndpoint& to, Header header, Control control, SendFlags flags) {
+  if (!connect(to)) return;
+  note_flags(to, flags);
+  if (to.queue.empty() &&
+      to.link->send(header, raw_bytes(&control, sizeof control), 0, flags) != Link::refused) {
     return;
   }
   auto* pending = new PendingSend(header, {}, 0, nullptr);
   pending->control = control;
   pending->data = raw_bytes(&pending->control, sizeof control);
-  enqueue(endpoint, endpoint.queue, *pending);
+  enqueue(to, to.queue, *pending);
   // The receive may be over, and its sender needs only this to end too.
-  if (static_cast<Packet>(header.kind) == Packet::cts && control.bytes == 0) {
-    engine_.request_progress();
-  }
+  if (kind_of(header) == Packet::cts && control.bytes == 0) endpoints_.host.request_progress();
 }
 
-void Outbox::enqueue(Endpoint& endpoint, PendingSends& parcels, PendingSend& pending) {
-  parcels.push_back(pending);
-  if (!endpoint.backlog_hook.is_linked()) backlog_.push_back(endpoint);
+void Sender::enqueue(PacketEndpoint& to, PendingSends& queue, PendingSend& pending) {
+  queue.push_back(pending);
+  if (!to.backlog_hook.is_linked()) backlog_.push_back(to);
 }
 
-Index Outbox::open_offer(Endpoint& endpoint, Send& send) {
-  send.offer_ = offers_.add(&send);
-  send.channel_ = &endpoint;
-  send.placed_ = 0;
-  ++open_offers_;
-  return send.offer_;
+Index Sender::number(PacketEndpoint& to, Send& send) {
+  send.state = {.number = to.numbered.add(send)};
+  ++numbered_sends_;
+  return send.state.number;
 }
 
-Send& Outbox::offered(const Endpoint& endpoint, Index offer) {
-  Send* send = offers_.find(offer);
-  if (send == nullptr || send->channel_ != &endpoint) {
-    fail(ErrorClass::intern, "process {} answered an offer that was not made", endpoint.peer);
-  }
-  return *send;
-}
-
-Send& Outbox::close_offer(const Endpoint& endpoint, Index offer) {
-  Send& send = offered(endpoint, offer);
-  offers_.remove(offer);
-  --open_offers_;
-  send.channel_ = nullptr;
+Send& Sender::unnumber(PacketEndpoint& to, Index number) {
+  Send& send = numbered_send(to, number);
+  to.numbered.remove(number);
+  --numbered_sends_;
   return send;
 }
 
-void Outbox::place(Endpoint& endpoint, const Control& answer) {
-  Send& send = offered(endpoint, answer.offer);
-  const Data& data = send.data_;
-  PeerMemory* memory = endpoint.link->peer_memory();
-  if (memory == nullptr || data.layout != nullptr ||
-      answer.bytes > std::min(data.bytes, longest_direct)) {
-    fail(ErrorClass::intern, "process {} asked for a direct copy that was not offered",
-         endpoint.peer);
+void Sender::hear_put(PacketEndpoint& to, const Control& answer) {
+  Send& send = numbered_send(to, answer.number);
+  const Data& data = send.data();
+  if (to.local == nullptr || !to.local->offers_single_copy() || data.layout != nullptr ||
+      answer.bytes > std::min<Count>(data.bytes, INT32_MAX)) {
+    fail(ErrorClass::intern, "process {} asked for a direct copy that was not offered", to.peer);
   }
-  if (memory->is_open() && memory->write(answer.address, data.base, answer.bytes)) {
-    send.placed_ = static_cast<std::int32_t>(answer.bytes);
+  if (to.local->write(answer.address, data.base, answer.bytes)) {
+    send.state.copied = static_cast<std::int32_t>(answer.bytes);
   }
 }
 
-void Outbox::accepted(Endpoint& endpoint, const Control& answer) {
-  Send& send = close_offer(endpoint, answer.offer);
-  Data wanted = send.data_;
+void Sender::hear_cts(PacketEndpoint& to, const Control& answer) {
+  Send& send = unnumber(to, answer.number);
+  Data wanted = send.data();
   wanted.bytes = std::min(wanted.bytes, answer.bytes);
   if (wanted.bytes <= 0) return send.end(nullptr);
-  // The receiver finishes its offers in the order accepted, so `placed` waits among the streams.
-  enqueue(endpoint, endpoint.streams,
-          wanted.bytes == send.placed_
-              ? *new PendingSend(header_of(Packet::fin), {}, 0, &send)
-              : *new PendingSend(header_of(Packet::data), wanted, 0, &send));
+  // The receiver finishes its messages in the order of their CTS, so a FIN waits among the streams.
+  const bool copied = wanted.bytes == send.state.copied;
+  enqueue(to, to.streams,
+          *new PendingSend(header_of(copied ? Packet::fin : Packet::data), copied ? Data{} : wanted,
+                           0, &send));
 }
 
-void Outbox::cancelled(Endpoint& endpoint, const Control& answer) {
-  Send& send = close_offer(endpoint, answer.offer);
-  send.status_.cancelled = true;
+void Sender::hear_cancelled(PacketEndpoint& to, const Control& answer) {
+  Send& send = unnumber(to, answer.number);
+  send.note_cancelled();
   send.end(nullptr);
 }
 
-void Outbox::lose(Endpoint& endpoint) {
-  endpoint.credit = 0;
-  endpoint.borrowed = 0;
-  for (PendingSends* parcels : {&endpoint.queue, &endpoint.streams}) {
-    while (!parcels->empty()) {
-      if (Send* send = discard_first(*parcels)) send->end(endpoint.loss.get());
+void Sender::lose(PacketEndpoint& to) {
+  to.borrowed = 0;
+  to.backlog_hook.unlink();
+  for (PendingSends* queue : {&to.queue, &to.streams}) {
+    while (!queue->empty()) {
+      if (Send* send = discard_first(*queue)) send->end(to.loss);
     }
   }
-  for (Index offer = 0; offer < offers_.bound(); ++offer) {
-    const Send* send = offers_.find(offer);
-    if (send != nullptr && send->channel_ == &endpoint) {
-      close_offer(endpoint, offer).end(endpoint.loss.get());
-    }
-  }
-  endpoint.backlog_hook.unlink();
+  to.numbered.for_each([&](const Send& send) { unnumber(to, send.state.number).end(to.loss); });
 }
 
-bool Outbox::push(Endpoint& endpoint) {
+bool Sender::push(PacketEndpoint& to) {
   bool moved = false;
-  while (!endpoint.queue.empty()) {
-    PendingSend& pending = endpoint.queue.front();
+  while (!to.queue.empty()) {
+    PendingSend& pending = to.queue.front();
     const Count before = pending.offset;
-    const SendFlags flags = &pending == &endpoint.queue.back() ? SendFlags::now : SendFlags::burst;
-    note_pace(endpoint, flags);
-    if (!advance(*endpoint.link, pending.header, pending.data, pending.offset, flags)) {
+    const SendFlags flags = &pending == &to.queue.back() ? SendFlags::now : SendFlags::burst;
+    note_flags(to, flags);
+    if (!advance(*to.link, pending.header, pending.data, pending.offset, flags)) {
       moved |= pending.offset != before;
       break;
     }
     moved = true;
-    if (Send* send = discard_first(endpoint.queue)) {
-      --endpoint.borrowed;
+    if (Send* send = discard_first(to.queue)) {
+      --to.borrowed;
       send->end(nullptr);
     }
   }
-  for (Count turn = stream_turn; turn > 0 && !endpoint.streams.empty();) {
-    PendingSend& pending = endpoint.streams.front();
+  for (Count turn = stream_turn; turn > 0 && !to.streams.empty();) {
+    PendingSend& pending = to.streams.front();
     const Count before = pending.offset;
     const bool all =
-        advance(*endpoint.link, pending.header, pending.data, pending.offset, SendFlags::now, turn);
-    moved |= pending.offset != before;
+        advance(*to.link, pending.header, pending.data, pending.offset, SendFlags::now, turn);
+    moved |= all || pending.offset != before;
     turn -= pending.offset - before;
     if (!all) break;
-    discard_first(endpoint.streams)->end(nullptr);
+    discard_first(to.streams)->end(nullptr);
   }
-  endpoint.stalls = moved ? 0 : std::min(endpoint.stalls + 1, stalls_before_copying);
+  to.stalls = moved ? 0 : std::min(to.stalls + 1, endpoints_.config.limits.stalls_before_copying);
   return moved;
 }
 
-bool Outbox::return_buffers(Endpoint& endpoint) {
-  const bool any = endpoint.borrowed > 0;
-  if (any) engine_.request_progress();
-  for (auto pending = endpoint.queue.end(); endpoint.borrowed > 0;) {
+bool Sender::return_buffers(PacketEndpoint& to) {
+  if (to.borrowed == 0) return false;
+  endpoints_.host.request_progress();
+  for (auto pending = to.queue.end(); to.borrowed > 0;) {
     if ((--pending)->send == nullptr) continue;
     copy_unsent(*pending);
-    --endpoint.borrowed;
+    --to.borrowed;
     std::exchange(pending->send, nullptr)->end(nullptr);
   }
-  return any;
+  return true;
 }
 
-bool Outbox::push() {
+bool Sender::push(Sink& self) {
   bool moved = false;
-  for (auto endpoint = backlog_.begin(); endpoint != backlog_.end();) {
-    moved |= push(*endpoint);
-    if (endpoint->stalls == stalls_before_copying) moved |= return_buffers(*endpoint);
-    const bool idle = endpoint->queue.empty() && endpoint->streams.empty();
-    endpoint = idle ? backlog_.erase(endpoint) : std::next(endpoint);
+  for (auto to = backlog_.begin(); to != backlog_.end();) {
+    moved |= push(*to);
+    if (to->stalls == endpoints_.config.limits.stalls_before_copying) moved |= return_buffers(*to);
+    to = to->queue.empty() && to->streams.empty() ? backlog_.erase(to) : std::next(to);
   }
-  return moved;
+  if (loopback_.empty()) return moved;
+  loopback_.deliver(endpoints_.config.self, self);
+  return true;
 }
 
-bool Outbox::return_buffers() {
+bool Sender::return_buffers() {
   bool any = false;
-  for (Endpoint& endpoint : backlog_) any |= return_buffers(endpoint);
+  for (PacketEndpoint& to : backlog_) any |= return_buffers(to);
   return any;
 }
 
-bool Outbox::drained() const { return std::ranges::all_of(backlog_, is_drained); }
-
-bool Outbox::has_offer(const Endpoint& endpoint, std::uint32_t context) const {
-  for (Index offer = 0; has_offers() && offer < offers_.bound(); ++offer) {
-    const Send* send = offers_.find(offer);
-    if (send != nullptr && send->channel_ == &endpoint && send->envelope_.context == context)
-      return true;
-  }
-  return false;
+bool Sender::is_drained(const PacketEndpoint& to) {
+  // A peer may have left without making room for its credit.
+  return to.streams.empty() && std::ranges::all_of(to.queue, [](const PendingSend& pending) {
+           return kind_of(pending.header) == Packet::credit;
+         });
 }
 
-bool Outbox::owes(const Endpoint& endpoint) const {
-  for (Index offer = 0; has_offers() && offer < offers_.bound(); ++offer) {
-    const Send* send = offers_.find(offer);
-    if (send != nullptr && send->channel_ == &endpoint) return true;
-  }
-  return !is_drained(endpoint);
-}
+bool Sender::drained() const { return std::ranges::all_of(backlog_, is_drained); }
 
-}  // namespace weft
+}  // namespace weft::packet

@@ -1,77 +1,85 @@
 #pragma once
 
-#include "core/p2p/protocol/endpoint.hpp"
+#include "core/p2p/protocol/endpoint_table.hpp"
+#include "core/p2p/protocol/packet/loopback.hpp"
+#include "core/p2p/protocol/packet/packet_endpoint.hpp"
 
-namespace weft {
+namespace weft::packet {
 
-class Engine;
-
-// The sending half of the protocols: spends credit, keeps offers, and queues what links refuse.
-class Outbox {
+// The sending half of the protocol: chooses links, spends credit, and queues what links refuse.
+class Sender {
  public:
-  explicit Outbox(Engine& engine) : engine_(engine) {}
+  explicit Sender(EndpointTable& endpoints) : endpoints_(endpoints) {}
+
+  // Peers use the first one added that reaches them.
+  void add(Transport& transport) { transports_.push_back(&transport); }
+  // Gives the endpoint a link, or loses its peer. Returns whether it has one.
+  bool connect(PacketEndpoint& to) {
+    if (to.link == nullptr && to.loss == nullptr) [[unlikely]]
+      choose_link(to);
+    return to.link != nullptr;
+  }
 
   // Sends an eager message, whose length is in the envelope, if the link takes its start now.
-  bool try_send(Endpoint& endpoint, Header envelope, const Data& data, SendFlags flags) {
-    if (!endpoint.may_send(data.bytes)) [[unlikely]]
+  bool try_send(PacketEndpoint& to, Header envelope, const Data& data, SendFlags flags) {
+    if (!to.may_send(data.bytes)) [[unlikely]]
       return false;
-    note_pace(endpoint, flags);
-    const Count sent = endpoint.link->send(envelope, data, 0, flags);
+    note_flags(to, flags);
+    const Count sent = to.link->send(envelope, data, 0, flags);
     if (sent != data.bytes) [[unlikely]] {
       if (sent == Link::refused) return false;
-      send_rest(endpoint, data, sent);
+      send_or_copy(to, header_of(Packet::more), data, sent);
     }
-    endpoint.note_sent(data.bytes);
+    to.note_sent(data.bytes);
     return true;
   }
 
-  // Carries out `send`, whose data and envelope are set.
-  void start(Endpoint& endpoint, Send& send, bool synchronous, SendFlags flags);
-  void cancel(Send& send);
-  void send_control(Endpoint& endpoint, Header header, Control control,
+  void start(PacketEndpoint& to, Send& send, SendMode mode, SendFlags flags);
+  void cancel(PacketEndpoint& to, const Send& send);
+  void send_control(PacketEndpoint& to, Header header, Control control,
                     SendFlags flags = SendFlags::now);
 
-  // The peer's answers to an offer.
-  void place(Endpoint& endpoint, const Control& answer);
-  void accepted(Endpoint& endpoint, const Control& answer);
-  void cancelled(Endpoint& endpoint, const Control& answer);
-  void lose(Endpoint& endpoint);
+  // The peer's answers about a numbered message.
+  static void hear_put(PacketEndpoint& to, const Control& answer);
+  void hear_cts(PacketEndpoint& to, const Control& answer);
+  void hear_cancelled(PacketEndpoint& to, const Control& answer);
+  void lose(PacketEndpoint& to);
 
+  bool has_work() const { return !backlog_.empty() || !loopback_.empty(); }
   bool has_backlog() const { return !backlog_.empty(); }
-  // Gives every waiting parcel another try. Returns whether anything moved.
-  bool push();
+  // Gives everything that waits another try, and delivers what this process has sent itself.
+  // Returns whether anything moved.
+  bool push(Sink& self);
   // Copies the eager messages that wait, so that their sends finish. Returns whether any did.
   bool return_buffers();
-  // Whether nothing that a peer needs is left here.
+  // Whether nothing that a peer needs is left here, but for messages that wait for a CTS.
   bool drained() const;
-  // Whether some message to this peer is still queued or on offer.
-  bool owes(const Endpoint& endpoint) const;
-  bool has_offer(const Endpoint& endpoint, std::uint32_t context) const;
-  bool has_offers() const { return open_offers_ > 0; }
-  std::size_t open_offers() const { return open_offers_; }
+  static bool is_drained(const PacketEndpoint& to);
+  std::size_t numbered_sends() const { return numbered_sends_; }
 
   bool in_burst() const { return in_burst_; }
   void forget_burst() { in_burst_ = false; }
 
  private:
-  void note_pace(const Endpoint& endpoint, SendFlags flags) {
-    if (flags == SendFlags::burst && endpoint.holds_bursts) in_burst_ = true;
+  void note_flags(const PacketEndpoint& to, SendFlags flags) {
+    if (flags == SendFlags::burst && to.holds_bursts) in_burst_ = true;
   }
-  void send_rest(Endpoint& endpoint, const Data& data, Count sent);
+  void choose_link(PacketEndpoint& to);
   // Sends the bytes from `sent` on, and queues a copy of what the link does not take.
-  void send_or_copy(Endpoint& endpoint, Header header, const Data& data, Count sent);
-  void enqueue(Endpoint& endpoint, PendingSends& parcels, PendingSend& pending);
-  bool push(Endpoint& endpoint);
-  bool return_buffers(Endpoint& endpoint);
-  Index open_offer(Endpoint& endpoint, Send& send);
-  Send& offered(const Endpoint& endpoint, Index offer);
-  Send& close_offer(const Endpoint& endpoint, Index offer);
+  void send_or_copy(PacketEndpoint& to, Header header, const Data& data, Count sent);
+  void send_rts(PacketEndpoint& to, Send& send, bool starved, SendFlags flags);
+  void enqueue(PacketEndpoint& to, PendingSends& queue, PendingSend& pending);
+  bool push(PacketEndpoint& to);
+  bool return_buffers(PacketEndpoint& to);
+  Index number(PacketEndpoint& to, Send& send);
+  Send& unnumber(PacketEndpoint& to, Index number);
 
-  Engine& engine_;
+  List<PacketEndpoint, SelfUnlinkingHook, &PacketEndpoint::backlog_hook> backlog_;
+  std::size_t numbered_sends_ = 0;
   bool in_burst_ = false;
-  List<Endpoint, SelfUnlinkingHook, &Endpoint::backlog_hook> backlog_;
-  Slab<Send> offers_;
-  std::size_t open_offers_ = 0;
+  Loopback loopback_;
+  EndpointTable& endpoints_;
+  std::vector<Transport*> transports_;
 };
 
-}  // namespace weft
+}  // namespace weft::packet

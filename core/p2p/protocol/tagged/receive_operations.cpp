@@ -1,25 +1,50 @@
 #include "core/p2p/protocol/tagged/receive_operations.hpp"
 
-#include "core/p2p/protocol/tagged/tagged_protocol.hpp"
-#include "core/p2p/request/receive.hpp"
-
-namespace weft {
+namespace weft::tagged {
 namespace {
+
+constexpr Count longest_early_fetch = 4096;
 
 std::span<std::byte> first_bytes(const Data& data, Count bytes) {
   return {data.base, static_cast<std::size_t>(bytes)};
 }
 
+void count_if_long(Share& share, ReceiveQueue& queue, Count bytes) {
+  if (bytes > queue.fabric.endpoints.config.limits.eager) share.set(queue.bulk);
+}
+
+void end_receive(Receive& receive, Staging& staging) {
+  if (!staging.bytes().empty())
+    receive.into.write(0, staging.bytes().data(), receive.status().bytes);
+  receive.end_transfer(nullptr);
+}
+
 }  // namespace
 
-Posting::Posting(TaggedMatcher& inbox, ContextId address, TaggedEndpoint& peer, Receive& receive)
-    : inbox_(inbox),
-      receive_(receive),
-      address_(address),
-      peer_(peer),
-      bulk_(inbox.bulk_, receive.into.bytes) {
+bool ReceiveQueue::take(TaggedEndpoint& from, const Envelope& envelope, int source,
+                        const Announcement& message, Receive& receive) {
+  ++from.received;
+  end_match(from, {source, envelope.tag, message.length, charge_of(envelope)}, receive);
+  if (!envelope.awaits_answer()) return false;
+  const Notice answer{.kind = Notice::Kind::taken,
+                      .number = static_cast<Index>(message.number),
+                      .stream = from.streams.next(),
+                      .bytes = receive.status().bytes};
+  const bool is_announced = envelope.kind == MessageKind::announced;
+  const bool streams = is_announced && answer.bytes > 0 && from.loss == nullptr;
+  if (is_announced) ++announced;
+  if (streams) begin(*new Stream(*this, from, receive));
+  sender.notify(from, answer);
+  if (is_announced && !streams) receive.end_transfer(answer.bytes > 0 ? from.loss : nullptr);
+  return is_announced;
+}
+
+Posting::Posting(ReceiveQueue& queue, ContextId address, TaggedEndpoint& from, Receive& receive)
+    : queue_(queue), receive_(receive), from_(from), address_(address) {
+  posted_.set(queue.posted);
+  count_if_long(bulk_, queue, receive.into.bytes);
   constexpr Count least = sizeof(Announcement);
-  const Count size = std::min(receive.into.bytes, inbox.offload_.limits().largest);
+  const Count size = std::min(receive.into.bytes, queue.fabric.limits.largest);
   if (receive.into.layout != nullptr || size < least) {
     room_ = staging_.resize(std::max(size, least));
   } else {
@@ -29,28 +54,34 @@ Posting::Posting(TaggedMatcher& inbox, ContextId address, TaggedEndpoint& peer, 
 }
 
 bool Posting::begin() {
-  TaggedProtocol& offload = inbox_.offload_;
-  return offload.transport().post(
-      peer_.id, offload.layout().pattern_of(address_, receive_.status_.tag), room_, *this);
+  const Fabric& fabric = queue_.fabric;
+  return fabric.transport->post(
+      from_.peer, fabric.layout.pattern_of(address_, receive_.pattern.tag), room_, *this);
 }
 
-void Posting::cancel() {
-  TaggedTransport& transport = inbox_.offload_.transport();
-  state_ = State::cancelling;
-  transport.cancel(*this);
+void Posting::begin_withdrawal(const Error* cause) {
+  if (state_ == State::withdrawing) return;
+  if (cause != nullptr) cause_ = std::make_unique<Error>(*cause);
+  if (std::exchange(state_, State::withdrawing) == State::posted) {
+    queue_.fabric.transport->cancel(*this);
+  }
+}
+
+void Posting::withdraw(const Error* cause) {
+  TaggedTransport& transport = *queue_.fabric.transport;
+  begin_withdrawal(cause);
   // Most providers have answered by now, and then the receive is done as a software one would be.
   transport.poll();
 }
 
-void Posting::give_up(const Error& cause) {
+void Posting::recall() {
   if (state_ != State::posted) return;
-  cause_ = std::make_unique<Error>(cause);
-  cancel();
+  state_ = State::recalling;
+  queue_.fabric.transport->cancel(*this);
 }
 
 void Posting::finish(const Outcome& outcome) {
-  --inbox_.posted_;
-  receive_.posting_ = nullptr;
+  receive_.posting = nullptr;
   const bool cancelled = outcome.kind == Outcome::Kind::cancelled;
   if (cancelled && state_ == State::recalling) {
     state_ = State::recalled;
@@ -58,85 +89,76 @@ void Posting::finish(const Outcome& outcome) {
   }
   const std::unique_ptr<Posting> self(this);
   hook.unlink();
-  if (cancelled && cause_) {
-    receive_.end_transfer(cause_.get());
-  } else if (cancelled && state_ == State::cancelling) {
-    receive_.status_ = {.cancelled = true};
-    receive_.complete();
+  if (cancelled && state_ == State::withdrawing) {
+    receive_.end_unmatched(cause_.get());
   } else if (cancelled || outcome.kind == Outcome::Kind::failed) {
-    inbox_.offload_.lose(peer_, outcome.cause);
-    receive_.end_transfer(peer_.loss.get());
+    receive_.end_unmatched(&queue_.fabric.fail(from_, outcome.cause));
   } else {
     deliver(outcome);
   }
 }
 
 void Posting::deliver(const Outcome& outcome) {
-  const TaggedEnvelope envelope = inbox_.offload_.layout().envelope_of(outcome.label);
-  Status& status = receive_.status_;
-  ++inbox_.offload_.counters().matched;
-  inbox_.note_arrival();
-  Announcement message{outcome.bytes, envelope.detail};
+  const Envelope envelope = queue_.fabric.layout.envelope_of(outcome.label);
+  ++queue_.matched;
+  ++queue_.arrived;
+  // Providers disagree on what the lengths of a truncated message mean.
+  Announcement message{outcome.kind == Outcome::Kind::truncated ? unknown_length : outcome.bytes,
+                       envelope.detail};
   if (envelope.kind == MessageKind::announced) {
     std::memcpy(&message, room_.data(), sizeof message);
     if (staging_.bytes().empty()) std::memcpy(room_.data(), overwritten_.data(), sizeof message);
   }
-  // Providers disagree on what the lengths of a truncated message mean.
-  if (outcome.kind == Outcome::Kind::truncated) {
-    status.tag = envelope.tag;
-    status.bytes = message.length = receive_.into.bytes;
-    receive_.set_error({ErrorClass::truncate,
-                        text("a message from rank {} with tag {} is longer than the receive buffer "
-                             "of {} bytes",
-                             status.source, status.tag, status.bytes)});
-  } else {
-    receive_.note_envelope(status.source, envelope.tag, message.length);
+  if (!queue_.take(from_, envelope, receive_.pattern.source, message, receive_)) {
+    end_receive(receive_, staging_);
   }
-  inbox_.take(peer_, envelope, message, receive_);
-  if (envelope.kind == MessageKind::announced) return;
-  if (!staging_.bytes().empty()) receive_.into.write(0, room_.data(), status.bytes);
-  receive_.complete();
 }
 
-void Claim::note(const Outcome& found) {
-  TaggedProtocol& offload = inbox_.offload_;
+ContextId Claim::note(const Outcome& found) {
+  const Fabric& fabric = queue_.fabric;
+  ++queue_.claimed;
+  ++queue_.arrived;
   label_ = found.label;
-  envelope_ = offload.layout().envelope_of(label_);
-  peer_ = &offload.peer(envelope_.sender);
-  message_ = {found.bytes, envelope_.detail};
-  inbox_.note_arrival();
-  if (is_bulk()) ++inbox_.held_bulk_;
-  if (envelope_.kind != MessageKind::announced) return;
-  const Outcome fetched =
-      offload.transport().fetch_now(label_, std::as_writable_bytes(std::span(&message_, 1)), *this);
-  if (fetched.kind != Outcome::Kind::done) {
-    fail(ErrorClass::other, "{} cannot give the length of a message from rank {}: {}",
-         offload.transport().provider(), envelope_.sender, fetched.cause);
+  envelope_ = fabric.layout.envelope_of(label_);
+  from_ = &fabric.endpoint(envelope_.sender);
+  Announcement message{found.bytes, envelope_.detail};
+  if (envelope_.kind == MessageKind::announced) {
+    const Outcome fetched =
+        fabric.transport->fetch_now(label_, std::as_writable_bytes(std::span(&message, 1)), *this);
+    if (fetched.kind != Outcome::Kind::done) {
+      fail(ErrorClass::other, "{} cannot give the length of a message from rank {}: {}",
+           fabric.transport->provider(), envelope_.sender, fetched.cause);
+    }
+    state_ = State::fetched;
+  } else if (message.length > fabric.limits.prompt) {
+    bulk_.set(queue_.held_bulk);
   }
-  state_ = State::fetched;
+  tag = envelope_.tag;
+  length = message.length;
+  sender = envelope_.sender;
+  number = static_cast<Index>(message.number);
+  sender_waits = envelope_.kind != MessageKind::eager;
+  return envelope_.context;
 }
 
-bool Claim::is_bulk() const {
-  return envelope_.kind != MessageKind::announced &&
-         message_.length > inbox_.offload_.limits().prompt;
+void Claim::fetch_if_short() {
+  if (state_ == State::held && length <= longest_early_fetch) fetch(staging_.resize(length));
 }
 
 void Claim::fetch(std::span<std::byte> room) {
   room_ = room;
   state_ = State::fetching;
-  --inbox_.arrived_;
-  if (is_bulk()) --inbox_.held_bulk_;
-  bulk_.emplace(inbox_.bulk_, message_.length);
-  inbox_.begin(*this);
+  --queue_.arrived;
+  bulk_.reset();
+  count_if_long(bulk_, queue_, length);
+  queue_.begin(*this);
 }
 
-bool Claim::begin() { return inbox_.offload_.transport().fetch(label_, room_, *this); }
+bool Claim::begin() { return queue_.fabric.transport->fetch(label_, room_, *this); }
 
 void Claim::hand_to(Receive& receive) {
   taker_ = &receive;
-  const Count length = message_.length;
-  inbox_.take(*peer_, envelope_, message_, receive);
-  if (envelope_.kind == MessageKind::announced) {
+  if (queue_.take(*from_, envelope_, source, {length, number}, receive)) {
     delete this;
   } else if (state_ == State::fetched) {
     deliver();
@@ -149,24 +171,23 @@ void Claim::hand_to(Receive& receive) {
 // Some providers never let the sender of a discarded message finish, so it is fetched instead.
 void Claim::drop() {
   wanted_ = false;
-  TaggedProtocol& offload = inbox_.offload_;
-  offload.consumed(*peer_, envelope_);
+  ++from_->received;
+  from_->release(charge_of(envelope_));
   if (envelope_.awaits_answer()) {
-    offload.outbox().notify(
-        *peer_, {.kind = Notice::Kind::taken, .number = static_cast<Index>(message_.number)}, true);
+    queue_.sender.notify(*from_, {.kind = Notice::Kind::taken, .number = number});
   }
   if (state_ == State::fetched) {
     delete this;
   } else if (state_ == State::held) {
-    fetch(staging_.resize(message_.length));
+    fetch(staging_.resize(length));
   }
 }
 
 void Claim::finish(const Outcome& outcome) {
   state_ = State::fetched;
   bulk_.reset();
-  inbox_.note_arrival();
-  if (outcome.kind != Outcome::Kind::done) failure_ = outcome.cause;
+  ++queue_.arrived;
+  if (outcome.kind != Outcome::Kind::done) failure_ = &queue_.fabric.fail(*from_, outcome.cause);
   if (taker_ != nullptr) {
     deliver();
   } else if (!wanted_) {
@@ -176,53 +197,39 @@ void Claim::finish(const Outcome& outcome) {
 
 void Claim::deliver() {
   const std::unique_ptr<Claim> self(this);
-  if (failure_ != nullptr) {
-    inbox_.offload_.lose(*peer_, failure_);
-    return taker_->end_transfer(peer_->loss.get());
-  }
-  if (!staging_.bytes().empty()) taker_->into.write(0, room_.data(), taker_->status_.bytes);
-  taker_->complete();
+  failure_ != nullptr ? taker_->end_transfer(failure_) : end_receive(*taker_, staging_);
 }
 
-Stream::Stream(TaggedMatcher& inbox, TaggedEndpoint& peer, Receive& receive)
-    : inbox_(inbox),
-      peer_(peer),
-      number_(inbox.streams_.add(*this)),
-      receive_(receive),
-      bulk_(inbox.bulk_, receive.status_.bytes) {
-  const Count wanted = receive.status_.bytes;
+Stream::Stream(ReceiveQueue& queue, TaggedEndpoint& from, Receive& receive)
+    : queue_(queue), from_(from), number_(from.streams.add(*this)), receive_(receive) {
+  const Count wanted = receive.status().bytes;
+  count_if_long(bulk_, queue, wanted);
   rest_ =
       receive.into.layout == nullptr ? first_bytes(receive.into, wanted) : staging_.resize(wanted);
 }
 
 bool Stream::begin() {
-  TaggedProtocol& offload = inbox_.offload_;
-  const auto largest = static_cast<std::size_t>(offload.limits().largest);
-  return offload.transport().post(peer_.id, {.tag = offload.layout().stream_tag(number_)},
-                                  rest_.first(std::min(rest_.size(), largest)), *this);
+  const Fabric& fabric = queue_.fabric;
+  const auto largest = static_cast<std::size_t>(fabric.limits.largest);
+  return fabric.transport->post(from_.peer, {.tag = fabric.layout.stream_tag(number_)},
+                                rest_.first(std::min(rest_.size(), largest)), *this);
 }
 
-void Stream::give_up_on(const TaggedEndpoint& lost) {
-  if (&lost != &peer_) return;
+void Stream::give_up() {
   hook.is_linked() ? finish({.kind = Outcome::Kind::cancelled, .label = {}})
-                   : inbox_.offload_.transport().cancel(*this);
+                   : queue_.fabric.transport->cancel(*this);
 }
 
 void Stream::finish(const Outcome& outcome) {
-  bool done = outcome.kind == Outcome::Kind::done;
-  if (done) inbox_.note_arrival();
-  if (done) rest_ = rest_.subspan(static_cast<std::size_t>(outcome.bytes));
-  if (done && !rest_.empty() && !peer_.loss) return inbox_.begin(*this);
-  done &= rest_.empty();
+  if (outcome.kind == Outcome::Kind::done) {
+    ++queue_.arrived;
+    rest_ = rest_.subspan(static_cast<std::size_t>(outcome.bytes));
+    if (!rest_.empty() && from_.loss == nullptr) return queue_.begin(*this);
+  }
   const std::unique_ptr<Stream> self(this);
-  if (!done) {
-    inbox_.offload_.lose(peer_, outcome.cause);
-    return receive_.end_transfer(peer_.loss.get());
-  }
-  if (!staging_.bytes().empty()) {
-    receive_.into.write(0, staging_.bytes().data(), receive_.status_.bytes);
-  }
-  receive_.complete();
+  from_.streams.remove(number_);
+  if (rest_.empty()) return end_receive(receive_, staging_);
+  receive_.end_transfer(&queue_.fabric.fail(from_, outcome.cause));
 }
 
-}  // namespace weft
+}  // namespace weft::tagged

@@ -1,111 +1,137 @@
 #pragma once
 
-#include "core/p2p/protocol/tagged/tagged_matcher.hpp"
+#include "core/p2p/protocol/tagged/tagged_sender.hpp"
 
-namespace weft {
+namespace weft::tagged {
 
-// Counts an intake among the large ones for as long as it lives.
-class Bulk {
+// An operation that takes bytes from the transport.
+class ReceiveOperation : public OperationContext {
  public:
-  Bulk(int& count, Count bytes) : count_(count), share_(bytes > eager_limit ? 1 : 0) {
-    count_ += share_;
-  }
-  Bulk(const Bulk&) = delete;
-  Bulk& operator=(const Bulk&) = delete;
-  ~Bulk() { count_ -= share_; }
+  // Returns whether the transport took it.
+  virtual bool begin() = 0;
 
- private:
-  int& count_;
-  int share_;
+  SelfUnlinkingHook hook;
+
+ protected:
+  ~ReceiveOperation() = default;
 };
 
-// A receive that the transport matches.
-class Posting final : public ReceiveOperation {
+using ReceiveOperations = List<ReceiveOperation, SelfUnlinkingHook, &ReceiveOperation::hook>;
+
+// What the receive operations share.
+struct ReceiveQueue {
+  ReceiveQueue(Fabric& shared, Sender& out) : fabric(shared), sender(out) {}
+
+  void begin(ReceiveOperation& operation) {
+    if (!refused.empty() || !operation.begin()) refused.push_back(operation);
+  }
+  // Ends a match, and has the bytes of an announced message come. Returns whether that is all.
+  bool take(TaggedEndpoint& from, const Envelope& envelope, int source, const Announcement& message,
+            Receive& receive);
+
+  Fabric& fabric;
+  Sender& sender;
+  ReceiveOperations refused;  // wait for room in the transport
+  int posted = 0;
+  int bulk = 0;       // operations that may be moving a long message
+  int held_bulk = 0;  // claims that may keep their senders waiting
+  // How many of the peers' operations are here, whole or as claims that wait for their receives.
+  std::int64_t arrived = 0;
+  // Messages that the transport matched, that were claimed, and whose bytes came as a stream.
+  std::uint64_t matched = 0;
+  std::uint64_t claimed = 0;
+  std::uint64_t announced = 0;
+};
+
+// A receive that the transport matches. It owns itself.
+class Posting final : public ReceiveOperation, public PostedReceive::Posting, public Pooled {
  public:
-  Posting(TaggedMatcher& inbox, ContextId address, TaggedEndpoint& peer, Receive& receive);
+  Posting(ReceiveQueue& queue, ContextId address, TaggedEndpoint& from, Receive& receive);
 
   bool begin() override;
   void finish(const Outcome& outcome) override;
-  // MPI_Cancel.
-  void cancel();
-  // Like `cancel`, but the receive then ends with an error.
-  void give_up(const Error& cause);
-  ContextId address() const { return address_; }
+  void withdraw(const Error* cause) override;
+  ContextId address() const override { return address_; }
+  Receive& receive() const { return receive_; }
+
+  // As `withdraw`, but the outcome comes with a later poll.
+  void begin_withdrawal(const Error* cause);
+  // Takes the receive back for the engine's matcher. After a poll, `is_recalled` says that it
+  // worked, and the caller then destroys this.
+  void recall();
+  bool is_recalled() const { return state_ == State::recalled; }
 
  private:
-  friend class TaggedMatcher;
-
-  enum class State : std::uint8_t { posted, cancelling, recalling, recalled };
+  enum class State : std::uint8_t { posted, withdrawing, recalling, recalled };
 
   void deliver(const Outcome& outcome);
 
-  TaggedMatcher& inbox_;
+  ReceiveQueue& queue_;
   Receive& receive_;
+  TaggedEndpoint& from_;
   ContextId address_;
   State state_ = State::posted;
-  TaggedEndpoint& peer_;
   std::unique_ptr<Error> cause_;
   std::span<std::byte> room_;
   // An announcement may come instead of a message that is shorter than itself.
   std::array<std::byte, sizeof(Announcement)> overwritten_;
-  Bulk bulk_;
+  Share posted_;
+  Share bulk_;
   Staging staging_;
 };
 
 // A message that has been taken out of the transport's matching.
-class Claim final : public ReceiveOperation {
+class Claim final : public ReceiveOperation, public UnexpectedMessage {
  public:
-  explicit Claim(TaggedMatcher& inbox) : inbox_(inbox) {}
+  explicit Claim(ReceiveQueue& queue) : queue_(queue) {}
+
+  // Returns the address of the message's lane. Its source is yet to be set.
+  ContextId note(const Outcome& found);
+  // Frees the transport's buffer, if the message is short.
+  void fetch_if_short();
 
   bool begin() override;
   void finish(const Outcome& outcome) override;
-
-  // These two end the claim's life, now or when its bytes have come.
-  void hand_to(Receive& receive);
-  void drop();
+  void hand_to(Receive& receive) override;
+  void drop() override;
 
  private:
-  friend class TaggedMatcher;
-
   enum class State : std::uint8_t { held, fetching, fetched };
 
-  void note(const Outcome& found);
-  bool is_bulk() const;
   void fetch(std::span<std::byte> room);
   void deliver();
 
-  TaggedMatcher& inbox_;
+  ReceiveQueue& queue_;
+  TaggedEndpoint* from_ = nullptr;
   Label label_;
-  TaggedEnvelope envelope_;
-  Announcement message_;
+  Envelope envelope_;
   State state_ = State::held;
   bool wanted_ = true;
-  const char* failure_ = nullptr;
-  TaggedEndpoint* peer_ = nullptr;
+  const Error* failure_ = nullptr;
   Receive* taker_ = nullptr;
   std::span<std::byte> room_;
-  std::optional<Bulk> bulk_;
+  Share bulk_;
   Staging staging_;
 };
 
-// The bytes of an announced message, which come in pieces of the transport's largest size.
-class Stream final : public ReceiveOperation {
+// The bytes of an announced message, in pieces of the transport's largest size. It owns itself.
+class Stream final : public ReceiveOperation, public Pooled {
  public:
-  Stream(TaggedMatcher& inbox, TaggedEndpoint& peer, Receive& receive);
-  ~Stream() override { inbox_.streams_.remove(number_); }
+  Stream(ReceiveQueue& queue, TaggedEndpoint& from, Receive& receive);
 
   bool begin() override;
   void finish(const Outcome& outcome) override;
-  void give_up_on(const TaggedEndpoint& lost);
+  // Its peer is lost.
+  void give_up();
 
  private:
-  TaggedMatcher& inbox_;
-  TaggedEndpoint& peer_;
+  ReceiveQueue& queue_;
+  TaggedEndpoint& from_;
   Index number_;
   Receive& receive_;
   std::span<std::byte> rest_;
-  Bulk bulk_;
+  Share bulk_;
   Staging staging_;
 };
 
-}  // namespace weft
+}  // namespace weft::tagged

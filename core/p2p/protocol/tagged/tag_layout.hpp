@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "core/base/slab.hpp"
-#include "core/p2p/match/context.hpp"
+#include "core/p2p/match/context_id.hpp"
 #include "core/p2p/match/envelope.hpp"
 #include "core/transport/tagged_transport.hpp"
 
-namespace weft {
+namespace weft::tagged {
 
 enum class MessageKind : std::uint8_t {
   eager,        // its send may have ended already
@@ -16,7 +16,7 @@ enum class MessageKind : std::uint8_t {
   announced,    // holds an Announcement; the bytes follow once a receive has taken it
 };
 
-struct TaggedEnvelope {
+struct Envelope {
   static constexpr Index largest_detail = 255;
 
   bool awaits_answer() const { return kind >= MessageKind::synchronous; }
@@ -24,7 +24,7 @@ struct TaggedEnvelope {
     return kind == MessageKind::standard || kind == MessageKind::synchronous;
   }
 
-  bool operator==(const TaggedEnvelope&) const = default;
+  bool operator==(const Envelope&) const = default;
 
   ContextId context = 0;
   PeerId sender = 0;
@@ -36,7 +36,7 @@ struct TaggedEnvelope {
 };
 
 // How envelopes fit the labels of a tagged transport. From the top, a tag has 1 bit that marks
-// Weft's own traffic, 2 for the manner, then the context and MPI's tag:
+// Weft's own traffic, 2 for the kind, then the context and MPI's tag:
 //
 //   provider's bits   context   tag
 //        64             30       31
@@ -58,25 +58,25 @@ class TagLayout {
   // Whether `pattern_of` takes only the right messages for this tag, which may be `any_tag`.
   bool tells_apart(int tag) const { return !narrow_ || tag < highest_tag(); }
 
-  Label label_of(const TaggedEnvelope& envelope) const {
-    return {.tag = std::uint64_t{static_cast<std::uint8_t>(envelope.kind)} << manner_shift() |
+  Label label_of(const Envelope& envelope) const {
+    return {.tag = std::uint64_t{static_cast<std::uint8_t>(envelope.kind)} << kind_shift() |
                    place(envelope.context, std::min(envelope.tag, highest_tag())),
             .data = (narrow_ ? static_cast<std::uint64_t>(envelope.tag) << 32 : 0) |
                     std::uint64_t{envelope.detail} << source_bits | envelope.sender};
   }
 
-  TaggedEnvelope envelope_of(Label label) const {
+  Envelope envelope_of(Label label) const {
     const auto field = static_cast<int>(label.tag & ones(tag_bits_));
     return {.context = static_cast<ContextId>(label.tag >> tag_bits_) & context_mask(),
             .sender = static_cast<PeerId>(label.data & ones(source_bits)),
             .tag = tells_apart(field) ? field : static_cast<int>(label.data >> 32),
-            .kind = static_cast<MessageKind>(label.tag >> manner_shift() & 3),
+            .kind = static_cast<MessageKind>(label.tag >> kind_shift() & 3),
             .detail = static_cast<std::uint8_t>(label.data >> source_bits)};
   }
 
   TagPattern pattern_of(ContextId context, int tag) const {
     return {.tag = place(context, tag == any_tag ? 0 : tag),
-            .ignored = ones(2) << manner_shift() | (tag == any_tag ? ones(tag_bits_) : 0)};
+            .ignored = ones(2) << kind_shift() | (tag == any_tag ? ones(tag_bits_) : 0)};
   }
   TagPattern every_message() const { return {.ignored = own_bit() - 1}; }
 
@@ -87,8 +87,8 @@ class TagLayout {
   static std::uint64_t ones(int bits) { return (std::uint64_t{1} << bits) - 1; }
 
   int highest_tag() const { return static_cast<int>(ones(tag_bits_)); }
-  int manner_shift() const { return tag_bits_ + context_bits_; }
-  std::uint64_t own_bit() const { return std::uint64_t{4} << manner_shift(); }
+  int kind_shift() const { return tag_bits_ + context_bits_; }
+  std::uint64_t own_bit() const { return std::uint64_t{4} << kind_shift(); }
   std::uint64_t place(ContextId context, int tag) const {
     return std::uint64_t{context & context_mask()} << tag_bits_ | static_cast<std::uint64_t>(tag);
   }
@@ -98,4 +98,4 @@ class TagLayout {
   int context_bits_;
 };
 
-}  // namespace weft
+}  // namespace weft::tagged

@@ -2,12 +2,12 @@
 
 #include <array>
 
+#include "core/base/numbering.hpp"
 #include "core/base/scratch_buffer.hpp"
 #include "core/p2p/protocol/endpoint.hpp"
-#include "core/p2p/protocol/numbering.hpp"
 #include "core/p2p/protocol/tagged/tag_layout.hpp"
 
-namespace weft {
+namespace weft::tagged {
 
 // What two processes tell each other beside their messages. Notices need no credit.
 struct Notice {
@@ -17,8 +17,8 @@ struct Notice {
     cancelled,  // the answer to that; `count` is 1 if it worked
     receipt,    // returns `bytes` of credit; `count` messages have come in all
     starved,    // the sender has no credit left, having seen `count` receipts
-    tidy,       // `count` messages have been sent, and any that are unexpected should be claimed
-    tidied,     // and they have been
+    claim,      // `count` messages have been sent, and any that are unexpected should be claimed
+    claimed,    // and they have been
     query,      // asks for a receipt for the `count` messages that came before
     signal,
   };
@@ -52,16 +52,34 @@ class Staging {
  private:
   std::size_t size_ = 0;
   ScratchBuffer many_;
-  std::array<std::byte, 48> few_;
+  std::array<std::byte, sizeof(Notice)> few_;
 };
 
-inline constexpr std::size_t ticket_block_size = 384;
+// Adds one to a count for as long as it is set.
+class Share {
+ public:
+  Share() = default;
+  Share(const Share&) = delete;
+  Share& operator=(const Share&) = delete;
+  ~Share() { reset(); }
+
+  void set(int& count) {
+    reset();
+    ++*(count_ = &count);
+  }
+  void reset() {
+    if (count_ != nullptr) --*std::exchange(count_, nullptr);
+  }
+
+ private:
+  int* count_ = nullptr;
+};
 
 // A label gives an eager message's length in these units. Any other takes credit for its envelope
 // alone, since its send is still open.
 inline constexpr Count credit_unit = 256;
 
-inline Count credit_for(const TaggedEnvelope& envelope) {
+inline Count charge_of(const Envelope& envelope) {
   return charge_for(envelope.has_number() ? 0 : envelope.detail * credit_unit);
 }
 
@@ -71,25 +89,25 @@ struct Queued {
   SelfUnlinkingHook lender_hook;
 };
 
-// What this process knows about its traffic with one peer of a tagged transport.
-struct TaggedEndpoint {
+class Stream;
+
+struct TaggedEndpoint final : Endpoint {
   using Queue = List<Queued, SelfUnlinkingHook, &Queued::queue_hook>;
+  using Endpoint::Endpoint;
 
-  explicit TaggedEndpoint(PeerId peer) : id(peer) {}
-
-  // Sending. Messages pass through `starved` and `ready` in order.
+  // Sending. Messages pass through the first three in order.
   Queue starved;  // wait for credit
   Queue ready;    // wait for room in the transport
-  Queue urgent;   // notices and streams, which may overtake messages
   Queue in_transport;
+  Queue urgent;  // notices and streams, which may overtake messages
   List<Queued, SelfUnlinkingHook, &Queued::lender_hook> lenders;  // copied, with sends still open
   Numbering<Queued> numbered;  // have left, and the peer may yet name them
-  Count credit = first_allowance;
-  Tally started;
+  // Counts of messages: all that have left, and how many had when the peer last sent a receipt, had
+  // claimed all, and was asked to for a closed lane.
   std::uint64_t sent = 0;
   std::uint64_t confirmed = 0;
-  std::uint64_t tidied = 0;
-  std::uint64_t disowned = 0;  // `sent` at the last `disown`
+  std::uint64_t claimed = 0;
+  std::uint64_t disowned = 0;
   std::uint64_t receipts_seen = 0;
   bool said_starved = false;
   bool reached = false;  // the transport has taken something for it
@@ -99,18 +117,16 @@ struct TaggedEndpoint {
   SelfUnlinkingHook backlog_hook;
 
   // Receiving.
-  Count owed = 0;
-  Count allowance = first_allowance;
-  std::uint64_t received = 0;
+  Numbering<Stream> streams;
+  std::uint64_t received = 0;  // or dropped
   std::uint64_t acknowledged = 0;
   std::uint64_t receipts_sent = 0;
-  Clock::time_point starved_since;
-  SelfUnlinkingHook starving_hook;
-  std::uint64_t to_tidy = 0;
-  SelfUnlinkingHook untidy_hook;
 
-  PeerId id;
-  std::unique_ptr<Error> loss;
+  std::unique_ptr<Error> failure;  // of an operation, which becomes the peer's loss
 };
 
-}  // namespace weft
+inline TaggedEndpoint& as_tagged(Endpoint& endpoint) {
+  return static_cast<TaggedEndpoint&>(endpoint);
+}
+
+}  // namespace weft::tagged

@@ -2,238 +2,188 @@
 
 #include "core/base/log.hpp"
 #include "core/base/settings.hpp"
-#include "core/p2p/progress/engine.hpp"
 
-namespace weft {
-namespace {
-
-using namespace std::chrono_literals;
-
-constexpr int listener_count = 4;
-// A peer that needed no last receipt may have gone, and then no provider says so.
-constexpr Clock::duration time_for_last_receipts = 2s;
-
-}  // namespace
+namespace weft::tagged {
 
 // Receives notices from every peer.
 class TaggedProtocol::Listener final : public ReceiveOperation {
  public:
-  explicit Listener(TaggedProtocol& offload) : offload_(offload) {}
+  explicit Listener(TaggedProtocol& protocol) : protocol_(protocol), fabric_(protocol.fabric_) {}
 
   bool begin() override {
-    return offload_.transport_->post(std::nullopt, {.tag = offload_.layout_.notice_tag()},
-                                     std::as_writable_bytes(std::span(&notice_, 1)), *this);
+    return fabric_.transport->post(std::nullopt, {.tag = fabric_.layout.notice_tag()},
+                                   std::as_writable_bytes(std::span(&notice_, 1)), *this);
   }
 
   void finish(const Outcome& outcome) override {
     const Notice notice = notice_;
     const auto from = static_cast<PeerId>(outcome.label.data);
-    offload_.inbox_.begin(*this);
+    protocol_.queue_.begin(*this);
     if (outcome.kind == Outcome::Kind::cancelled) return;  // Its sender has gone.
     if (outcome.kind != Outcome::Kind::done || outcome.bytes != sizeof notice ||
-        !offload_.carries(from)) {
+        !fabric_.transport->carries(from)) {
       fail(ErrorClass::other, "{} gave a damaged notice: {} bytes from process {}. {}",
-           offload_.transport_->provider(), outcome.bytes, from, outcome.cause);
+           fabric_.transport->provider(), outcome.bytes, from, outcome.cause);
     }
-    offload_.inbox_.note_arrival();
-    offload_.heed(offload_.peer(from), notice);
+    ++protocol_.queue_.arrived;
+    if (TaggedEndpoint& sender = fabric_.endpoint(from); sender.loss == nullptr) {
+      protocol_.hear(sender, notice);
+    }
   }
 
  private:
-  TaggedProtocol& offload_;
+  TaggedProtocol& protocol_;
+  Fabric& fabric_;
   Notice notice_{};
 };
 
-TaggedProtocol::TaggedProtocol(Engine& engine, std::unique_ptr<TaggedTransport> transport)
-    : engine_(engine),
-      transport_(std::move(transport)),
-      limits_(transport_->limits()),
-      layout_(limits_.tag_bits) {}
+TaggedProtocol::TaggedProtocol(EndpointTable& endpoints, std::unique_ptr<TaggedTransport> transport)
+    : fabric_(endpoints, std::move(transport)) {
+  endpoints.add(*this);
+  endpoints.contexts.use(matcher_, fabric_.layout.context_mask());
+  constexpr std::size_t listener_count = 4;
+  while (listeners_.size() < listener_count) {
+    queue_.begin(*listeners_.emplace_back(std::make_unique<Listener>(*this)));
+  }
+}
 
 TaggedProtocol::~TaggedProtocol() = default;
 
-void TaggedProtocol::start(Sink& /*sink*/) {
-  while (listeners_.size() < listener_count) {
-    inbox_.begin(*listeners_.emplace_back(std::make_unique<Listener>(*this)));
+std::unique_ptr<Endpoint> TaggedProtocol::open(PeerId peer) {
+  if (!fabric_.transport->carries(peer)) return nullptr;
+  const Limits& limits = fabric_.endpoints.config.limits;
+  auto endpoint = std::make_unique<TaggedEndpoint>(*this, peer, limits);
+  endpoint->credit.add(limits.first_allowance);
+  endpoint->route = name();
+  fabric_.peers.push_back(endpoint.get());
+  if (settings().verbose) {
+    log("reaches rank {} over {} ({})", peer, name(), fabric_.transport->provider());
   }
-}
-
-PeerId TaggedProtocol::self() const { return engine_.config().self; }
-
-TaggedEndpoint& TaggedProtocol::peer(PeerId id) {
-  const auto [place, added] = peers_.try_emplace(id, id);
-  if (added && settings().verbose) {
-    log("reaches rank {} over {} ({})", id, name(), transport_->provider());
-  }
-  return place->second;
+  return endpoint;
 }
 
 bool TaggedProtocol::poll(PollDepth depth) {
-  bool moved = transport_->poll();
+  TaggedTransport& transport = *fabric_.transport;
+  bool moved = transport.poll();
   // A transport takes in only so much at a time.
-  while (moved && depth == PollDepth::thorough && transport_->poll()) {
+  while (moved && depth == PollDepth::thorough && transport.poll()) {
   }
-  moved |= inbox_.poll(depth);
-  if (!inbox_.untidy()) follow_up_claims();
-  if (outbox_.has_backlog()) moved |= outbox_.push();
+  moved = matcher_.poll(depth, moved);
+  if (!fabric_.claims_due && (!after_claims_.empty() || !fabric_.failed.empty())) {
+    follow_up_claims();
+    moved = true;
+  }
+  if (sender_.has_backlog()) moved |= sender_.push();
   if (asleep_ && depth == PollDepth::thorough) {
-    transport_->prepare_sleep(
-        std::max({inbox_.urgency(), outbox_.has_backlog() ? Urgency::retries : Urgency::arrivals,
-                  outbox_.bulk() > 0 ? Urgency::bulk : Urgency::arrivals}));
+    transport.prepare_sleep(
+        std::max({matcher_.urgency(), sender_.has_backlog() ? Urgency::retries : Urgency::arrivals,
+                  sender_.counts().bulk > 0 ? Urgency::bulk : Urgency::arrivals}));
   }
   return moved;
 }
 
-// Does what had to wait until the transport held no unexpected message.
 void TaggedProtocol::follow_up_claims() {
-  while (!untidy_.empty()) {
-    TaggedEndpoint& sender = untidy_.front();
-    untidy_.pop_front();
-    outbox_.notify(sender, {.kind = Notice::Kind::tidied, .count = sender.to_tidy});
-  }
-  for (const auto& [sender, notice] : std::exchange(cancellations_, {})) {
-    outbox_.notify(*sender, {.kind = Notice::Kind::cancelled,
+  for (const auto& [from, notice] : std::exchange(after_claims_, {})) {
+    if (notice.kind == Notice::Kind::claim) {
+      sender_.notify(*from, {.kind = Notice::Kind::claimed, .count = notice.count});
+    } else {
+      sender_.notify(*from, {.kind = Notice::Kind::cancelled,
                              .number = notice.number,
-                             .count = inbox_.take_back(*sender, notice) ? 1U : 0U});
+                             .count = matcher_.take_back(*from, notice) ? 1U : 0U});
+    }
   }
-  for (const TaggedEndpoint* lost : std::exchange(newly_lost_, {})) {
-    engine_.inbox().lose(lost->id, lost->loss->what());
+  for (const TaggedEndpoint* peer : std::exchange(fabric_.failed, {})) {
+    fabric_.endpoints.lose(peer->peer, peer->failure->what());
   }
 }
 
 int TaggedProtocol::begin_sleep() {
   asleep_ = true;
-  return transport_->sleep_descriptor();
+  return fabric_.transport->sleep_descriptor();
 }
 
-void TaggedProtocol::lose(TaggedEndpoint& peer, std::string_view cause) {
-  if (peer.loss) return;
-  peer.loss = std::make_unique<Error>(
-      ErrorClass::proc_aborted,
-      text("rank {} can no longer be reached over {}: {}", peer.id, transport_->provider(), cause));
-  outbox_.lose(peer);
-  inbox_.lose(peer);
-  peer.starving_hook.unlink();
-  engine_.buffer_budget().give_back(peer.allowance - first_allowance);
-  // Its messages that have arrived can still be received.
-  inbox_.tidy();
-  newly_lost_.push_back(&peer);
-}
-
-void TaggedProtocol::close(ContextId address) {
-  inbox_.close(address);
-  if (!outbox_.has_messages()) return;
-  // A peer that has freed the communicator already no longer looks for its messages.
-  for (auto& [id, peer] : peers_) outbox_.disown(peer);
-}
-
-void TaggedProtocol::heed(TaggedEndpoint& from, const Notice& notice) {
+void TaggedProtocol::hear(TaggedEndpoint& from, const Notice& notice) {
   switch (notice.kind) {
     case Notice::Kind::taken:
-      return outbox_.taken(from, notice);
-    case Notice::Kind::cancel:
-      cancellations_.emplace_back(&from, notice);
-      return inbox_.tidy();
     case Notice::Kind::cancelled:
-      return outbox_.cancelled(from, notice);
-    case Notice::Kind::receipt:
-      return outbox_.receipt(from, notice);
-    case Notice::Kind::starved:
-      if (notice.count != from.receipts_sent || from.loss) return;  // More credit is on its way.
-      inbox_.tidy();  // Messages for closed contexts hold credit until they are claimed.
-      from.starved_since = Clock::now();
-      if (!from.starving_hook.is_linked()) starving_.push_back(from);
+      return Sender::hear_answer(from, notice);
+    case Notice::Kind::cancel:
+    case Notice::Kind::claim:
+      after_claims_.emplace_back(&from, notice);
+      return matcher_.claim_all_soon();
+    case Notice::Kind::claimed:
+      from.claimed = std::max(from.claimed, notice.count);
+      sender_.push(from);
       return;
-    case Notice::Kind::tidy:
-      from.to_tidy = std::max(from.to_tidy, notice.count);
-      if (!from.untidy_hook.is_linked()) untidy_.push_back(from);
-      return inbox_.tidy();
-    case Notice::Kind::tidied:
-      return outbox_.tidied(from, notice);
+    case Notice::Kind::receipt:
+      ++from.receipts_seen;
+      from.credit.add(notice.bytes);
+      from.confirmed = std::max(from.confirmed, notice.count);
+      from.said_starved = false;
+      sender_.push(from);
+      return;
+    case Notice::Kind::starved:
+      if (notice.count != from.receipts_sent) return;  // More credit is on its way.
+      matcher_.claim_all_soon();  // Messages for closed contexts hold credit until then.
+      return fabric_.endpoints.note_starvation(from);
     case Notice::Kind::query:
-      if (notice.count > from.acknowledged) send_receipt(from, notice.count, true);
+      if (notice.count > from.acknowledged) send_receipt(from, notice.count);
       return;
     case Notice::Kind::signal:
-      return engine_.hear(from.id, notice.signal);
+      return fabric_.endpoints.host.hear(from.peer, notice.signal);
   }
-  fail(ErrorClass::intern, "process {} sent a notice of an unknown kind", from.id);
+  fail(ErrorClass::intern, "process {} sent a notice of an unknown kind", from.peer);
 }
 
-void TaggedProtocol::send_receipt(TaggedEndpoint& peer, std::uint64_t count, bool awaited) {
-  ++peer.receipts_sent;
-  peer.acknowledged = std::max(peer.acknowledged, count);
-  peer.starving_hook.unlink();
-  outbox_.notify(peer,
-                 {.kind = Notice::Kind::receipt,
-                  .bytes = std::exchange(peer.owed, 0),
-                  .count = peer.acknowledged},
-                 awaited);
+void TaggedProtocol::return_credit(Endpoint& endpoint) {
+  send_receipt(as_tagged(endpoint), as_tagged(endpoint).received);
 }
 
-void TaggedProtocol::consumed(TaggedEndpoint& peer, const TaggedEnvelope& envelope) {
-  ++peer.received;
-  peer.owed += credit_for(envelope);
-  if (peer.starving_hook.is_linked()) peer.starved_since = Clock::now();
-  if (peer.owed >= credit_batch) send_receipt(peer, peer.received, true);
+void TaggedProtocol::send_receipt(TaggedEndpoint& to, std::uint64_t count) {
+  ++to.receipts_sent;
+  to.acknowledged = std::max(to.acknowledged, count);
+  to.starving_hook.unlink();
+  sender_.notify(
+      to,
+      {.kind = Notice::Kind::receipt, .bytes = to.credit.take_owed(), .count = to.acknowledged});
 }
 
-void TaggedProtocol::relieve_starving_senders(Clock::time_point blocked_since) {
-  if (starving_.empty()) return;
-  const Clock::time_point now = Clock::now();
-  for (auto next = starving_.begin(); next != starving_.end();) {
-    TaggedEndpoint& peer = *next++;
-    if (now - peer.starved_since < patience_while_polling &&
-        now - std::max(peer.starved_since, blocked_since) < patience_while_blocked) {
+void TaggedProtocol::lose(Endpoint& endpoint) {
+  Sender::lose(as_tagged(endpoint));
+  as_tagged(endpoint).streams.for_each([](Stream& stream) { stream.give_up(); });
+}
+
+void TaggedProtocol::add_to(Census& census) const {
+  const Sender::Counts& counts = sender_.counts();
+  census.open_sends += counts.messages;
+  census.in_flight += sender_.transmitted() - queue_.arrived;
+  census.unconfirmed += counts.bulk - queue_.held_bulk;
+  census.receipts_owed += counts.receipts;
+  for (const TaggedEndpoint* peer : fabric_.peers) {
+    census.waiting_sends += peer->starved.size() + peer->numbered.size();
+    census.receipts_awaited += peer->loss == nullptr && peer->confirmed < peer->sent ? 1 : 0;
+  }
+}
+
+bool TaggedProtocol::leave(bool after_barrier) {
+  if (settings().verbose) {
+    log("{} matched {} messages; {} were claimed from it; {} came in pieces",
+        fabric_.transport->provider(), queue_.matched, queue_.claimed, queue_.announced);
+  }
+  // A barrier shows that the peers have everything. But one may have yet to post its receive for
+  // the barrier's last message.
+  const bool needs_receipts = !after_barrier || fabric_.limits.connects_to_receive;
+  for (TaggedEndpoint* peer : fabric_.peers) {
+    if (!needs_receipts) {
+      peer->confirmed = peer->sent;
       continue;
     }
-    const Count more = engine_.buffer_budget().take(peer.allowance, now);
-    if (more == 0) continue;
-    peer.owed += more;
-    peer.allowance += more;
-    send_receipt(peer, peer.received, true);
-  }
-}
-
-void TaggedProtocol::settle() {
-  wait_until(engine_, [&] { return !outbox_.has_messages(); });
-  trade_receipts();
-}
-
-void TaggedProtocol::settle_after_barrier() {
-  // A peer may have yet to post its receive for the barrier's last message.
-  if (limits_.connects_to_receive) return trade_receipts();
-  for (auto& [id, peer] : peers_) peer.confirmed = peer.sent;
-}
-
-void TaggedProtocol::trade_receipts() {
-  for (auto& [id, peer] : peers_) {
-    if (peer.received > peer.acknowledged) send_receipt(peer, peer.received, true);
-    if (peer.sent > peer.confirmed) {
-      outbox_.notify(peer, {.kind = Notice::Kind::query, .count = peer.sent});
+    if (peer->received > peer->acknowledged) return_credit(*peer);
+    if (peer->sent > peer->confirmed) {
+      sender_.notify(*peer, {.kind = Notice::Kind::query, .count = peer->sent});
     }
   }
-  const auto wait_at_most = [&](Clock::duration limit, const auto& over) {
-    const Clock::time_point deadline = Clock::now() + limit;
-    wait_until(
-        engine_, [&] { return over() || Clock::now() > deadline; }, may_end_unaided);
-  };
-  wait_at_most(std::chrono::seconds(settings().tcp_timeout), [&] {
-    return std::ranges::all_of(peers_, [](const auto& each) {
-      return each.second.loss || each.second.confirmed >= each.second.sent;
-    });
-  });
-  wait_at_most(time_for_last_receipts, [&] { return !outbox_.has_awaited_notices(); });
+  return needs_receipts;
 }
 
-std::size_t TaggedProtocol::waiting_sends() const {
-  std::size_t count = 0;
-  for (const auto& [id, peer] : peers_) count += peer.starved.size() + peer.numbered.size();
-  return count;
-}
-
-void TaggedProtocol::report() const {
-  log("{} matched {} messages; {} were claimed from it; {} came in pieces", transport_->provider(),
-      counters_.matched, counters_.claimed, counters_.announced);
-}
-
-}  // namespace weft
+}  // namespace weft::tagged

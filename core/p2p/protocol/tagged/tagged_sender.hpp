@@ -1,62 +1,52 @@
 #pragma once
 
-#include "core/p2p/protocol/tagged/tagged_endpoint.hpp"
+#include "core/p2p/protocol/tagged/fabric.hpp"
 
-namespace weft {
+namespace weft::tagged {
 
-class TaggedProtocol;
-
-// The sending half of the protocols over a tagged transport.
-class TaggedSender {
+// The sending half of the protocol.
+class Sender {
  public:
-  explicit TaggedSender(TaggedProtocol& offload) : offload_(offload) {}
+  // How many operations are in each state.
+  struct Counts {
+    int messages = 0;
+    int undelivered = 0;  // would be lost at an exit, and wait for no receive
+    int receipts = 0;     // that a peer may need after this process has exited
+    int owed = 0;         // a peer needs them, and no request stands for them any more
+    int in_transport = 0;
+    int bulk = 0;  // of those, the ones that end only once the peer has received them
+  };
 
-  // Carries out `send`, whose data and envelope are set.
-  void start(TaggedEndpoint& peer, Send& send, bool synchronous);
-  // The send's status tells whether this worked.
-  static void cancel(Queued& message);
-  // `awaited` is for a notice that the peer may need after this process has exited.
-  void notify(TaggedEndpoint& peer, const Notice& notice, bool awaited = false);
+  explicit Sender(Fabric& fabric) : fabric_(fabric) {}
+
+  void start(TaggedEndpoint& to, Send& send, SendMode mode);
+  static void cancel(const Send& send);
+  void notify(TaggedEndpoint& to, const Notice& notice);
   // Has the peer claim all that was started for it, and so drop what it will never receive.
-  void disown(TaggedEndpoint& peer);
+  void disown(TaggedEndpoint& to);
 
-  // The peer's answers.
-  void taken(TaggedEndpoint& peer, const Notice& notice);
-  void cancelled(TaggedEndpoint& peer, const Notice& notice);
-  void receipt(TaggedEndpoint& peer, const Notice& notice);
-  void tidied(TaggedEndpoint& peer, const Notice& notice);
-  void lose(TaggedEndpoint& peer);
+  // The peer's answer to a numbered message or to its cancellation.
+  static void hear_answer(TaggedEndpoint& to, const Notice& notice);
+  static void lose(TaggedEndpoint& to);
 
   bool has_backlog() const { return !backlog_.empty(); }
-  // Gives everything that waits another try. Returns whether anything moved.
+  // These give what waits another try, and return whether anything moved.
   bool push();
+  bool push(TaggedEndpoint& to);
 
-  // Whether everything has left, but for messages that still wait for their receives.
-  bool drained() const { return undelivered_ == 0; }
-  bool has_messages() const { return messages_ > 0; }
-  bool has_awaited_notices() const { return awaited_notices_ > 0; }
-  // Whether a peer needs something that no request of the program's stands for any more.
-  bool owes_deliveries() const { return owed_ > 0; }
-  int bulk() const { return bulk_; }
+  const Counts& counts() const { return counts_; }
   std::int64_t transmitted() const { return transmitted_; }
 
  private:
   class SendOperation;
 
-  static SendOperation* find(const TaggedEndpoint& peer, Index number);
-  bool push(TaggedEndpoint& peer);
-  bool transmit(TaggedEndpoint::Queue& queue);
-  bool lose_patience(TaggedEndpoint& peer, Clock::time_point now) const;
+  static bool transmit(TaggedEndpoint::Queue& queue);
+  bool lose_patience(TaggedEndpoint& to, Clock::time_point now) const;
 
-  TaggedProtocol& offload_;
+  Fabric& fabric_;
   List<TaggedEndpoint, SelfUnlinkingHook, &TaggedEndpoint::backlog_hook> backlog_;
-  int messages_ = 0;
-  int undelivered_ = 0;
-  int awaited_notices_ = 0;
-  int owed_ = 0;
+  Counts counts_;
   std::int64_t transmitted_ = 0;
-  int bulk_ = 0;        // operations in the transport that end only once the peer has received them
-  int unfinished_ = 0;  // sends that the transport has
 };
 
-}  // namespace weft
+}  // namespace weft::tagged

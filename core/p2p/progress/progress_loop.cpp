@@ -1,0 +1,93 @@
+#include "core/p2p/progress/progress_loop.hpp"
+
+#include <algorithm>
+
+#include "core/base/engine_lock.hpp"
+#include "core/p2p/protocol/tagged/tagged_protocol.hpp"
+
+namespace weft {
+
+ProgressLoop::ProgressLoop(const EngineConfig& given) : config(given) { endpoints.add(packets); }
+
+ProgressLoop::~ProgressLoop() {
+  endpoints.for_each([&](Endpoint& each) { endpoints.lose(each.peer, "the engine has stopped"); });
+}
+
+void ProgressLoop::add(std::unique_ptr<Transport> transport) {
+  transport->start(packets.receiver);
+  shares_memory |= transport->shares_memory();
+  packets.sender.add(*transport);
+  sources.push_back(std::move(transport));
+  has_new_work = true;
+}
+
+void ProgressLoop::add(std::unique_ptr<TaggedTransport> transport) {
+  sources.push_back(std::make_unique<tagged::TaggedProtocol>(endpoints, std::move(transport)));
+}
+
+void ProgressLoop::progress_around(const Matcher* lane) {
+  packets.receiver.postpone(lane);
+  poll_transports(PollDepth::quick);
+  packets.receiver.postpone(nullptr);
+  if (has_work()) work();
+}
+
+bool ProgressLoop::work() try {
+  bool moved = packets.sender.push(packets.receiver);
+  // A task that schedules itself runs again in the next turn, after the transports.
+  for (auto due = ready_.size(); due > 0 && !ready_.empty(); --due) {
+    Task& task = ready_.front();
+    ready_.pop_front();
+    if (in_background() && task.calls_program()) {
+      left_to_program_.push_back(task);
+      continue;
+    }
+    task.run();
+    moved = true;
+  }
+  return moved;
+} catch (...) {
+  give_up();
+}
+
+[[gnu::noinline]] void ProgressLoop::relieve(Clock::time_point blocked_since) try {
+  endpoints.relieve_starving_senders(blocked_since);
+} catch (...) {
+  give_up();
+}
+
+bool ProgressLoop::drained() const {
+  return packets.sender.drained() &&
+         std::ranges::all_of(sources, [](const auto& each) { return each->drained(); });
+}
+
+void ProgressLoop::request_progress() {
+  if (in_background()) return;
+  has_new_work = true;
+  engine_lock::watch_returns();
+}
+
+bool ProgressLoop::owes_deliveries() const {
+  return detached_sends > 0 || packets.sender.has_backlog() ||
+         std::ranges::any_of(sources, [](const auto& each) { return each->holds_packets(); });
+}
+
+void ProgressLoop::leave_background() {
+  background_thread_ = {};
+  ready_.splice(ready_.begin(), left_to_program_);
+}
+
+void ProgressLoop::hear(PeerId from, Signal signal) {
+  if (monitor != nullptr) monitor->hear(from, signal);
+}
+
+void ProgressLoop::give_up() const {
+  try {
+    throw;
+  } catch (const std::exception& cause) {
+    if (config.abort != nullptr) config.abort(cause);
+    throw;
+  }
+}
+
+}  // namespace weft

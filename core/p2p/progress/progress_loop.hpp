@@ -1,0 +1,109 @@
+#pragma once
+
+#include <thread>
+
+#include "core/p2p/protocol/packet/packet_protocol.hpp"
+#include "core/transport/tagged_transport.hpp"
+
+namespace weft {
+
+// A stretch of time in which callers have been blocked and nothing has moved.
+struct Stall {
+  Clock::time_point since;
+  std::vector<Needs> waits;  // the calling thread's comes first
+};
+
+// Looks into long waits.
+class Monitor {
+ public:
+  // Called about ten times a second during a stall, by the thread that polls, just after a thorough
+  // poll. It may end some of the waits.
+  virtual void inspect(const Stall& stall) = 0;
+  // Called inside transports.
+  virtual void hear(PeerId from, Signal signal) = 0;
+
+ protected:
+  ~Monitor() = default;
+};
+
+// An engine's transports, protocols and tasks, and the turn that moves them all. It never waits.
+class ProgressLoop final : ProtocolHost {
+ public:
+  explicit ProgressLoop(const EngineConfig& given);
+  ~ProgressLoop();
+  ProgressLoop(const ProgressLoop&) = delete;
+  ProgressLoop& operator=(const ProgressLoop&) = delete;
+
+  void add(std::unique_ptr<Transport> transport);
+  void add(std::unique_ptr<TaggedTransport> transport);
+
+  void schedule(Task& task) {
+    if (!task.ready_hook.is_linked()) ready_.push_back(task);
+  }
+
+  // One turn of everything: arrivals, backlogs and tasks. Returns whether anything moved.
+  bool progress(PollDepth depth) {
+    bool moved = poll_transports(depth);
+    if (has_work()) [[unlikely]]
+      moved |= work();
+    return moved;
+  }
+  bool poll_transports(PollDepth depth) {
+    bool moved = false;
+    packets.sender.forget_burst();
+    try {
+      for (const auto& source : sources) moved |= source->poll(depth);
+    } catch (...) {
+      give_up();
+    }
+    return moved;
+  }
+  // A quick turn that leaves the short unexpected messages of a lane in their rings for a while.
+  // Once one is out, the lane's receives need requests, and a busy lane never catches up.
+  void progress_around(const Matcher* lane);
+  void relieve_starving_senders(Clock::time_point blocked_since) {
+    if (endpoints.has_starving_senders()) [[unlikely]]
+      relieve(blocked_since);
+  }
+
+  bool has_tasks() const { return !ready_.empty(); }
+  // Whether `progress` has something to do that no arrival will announce.
+  bool has_work() const { return packets.sender.has_work() || has_tasks(); }
+  // Whether everything sent would still arrive if the process exited now.
+  bool drained() const;
+
+  // Has the progress thread go on after the present call, for as long as deliveries are owed.
+  void request_progress() override;
+  // Whether a peer still needs something for which the program will make no further call.
+  bool owes_deliveries() const;
+  // Between these two, the calling thread is Weft's own.
+  void enter_background() { background_thread_ = std::this_thread::get_id(); }
+  void leave_background();
+  bool has_background() const { return background_thread_ != std::thread::id(); }
+
+  // For a handler of exceptions that must not unwind.
+  [[noreturn]] void give_up() const;
+
+  const EngineConfig config;
+  std::vector<std::unique_ptr<Pollable>> sources;
+  ContextTable contexts;
+  EndpointTable endpoints{config, contexts, *this};
+  packet::PacketProtocol packets{endpoints};
+  Monitor* monitor = nullptr;
+  int detached_sends = 0;      // are under way, and nobody will wait for them
+  bool has_new_work = false;   // that a thread which sleeps has not seen
+  bool shares_memory = false;  // some transport does
+
+ private:
+  void hear(PeerId from, Signal signal) override;
+  bool in_background() const { return background_thread_ == std::this_thread::get_id(); }
+  bool work();
+  void relieve(Clock::time_point blocked_since);
+
+  using Tasks = List<Task, SelfUnlinkingHook, &Task::ready_hook>;
+  Tasks ready_;
+  Tasks left_to_program_;
+  std::thread::id background_thread_;
+};
+
+}  // namespace weft

@@ -1,0 +1,44 @@
+#include "core/p2p/protocol/packet/packet_protocol.hpp"
+
+#include "core/p2p/protocol/packet/rendezvous.hpp"
+#include "core/p2p/protocol/packet/stored_message.hpp"
+
+namespace weft::packet {
+
+std::unique_ptr<Endpoint> PacketProtocol::open(PeerId peer) {
+  return std::make_unique<PacketEndpoint>(*this, sender, peer, endpoints_.config.limits);
+}
+
+void PacketProtocol::signal(Endpoint& to, Signal signal) {
+  const Header words{0, 0, signal.number, static_cast<std::int32_t>(signal.origin),
+                     static_cast<std::int32_t>(signal.kind)};
+  sender.send_control(as_packet(to), header_of(Packet::signal, words), {});
+}
+
+// Messages whose RTS came for want of credit have the first call on it.
+void PacketProtocol::return_credit(Endpoint& endpoint) {
+  PacketEndpoint& from = as_packet(endpoint);
+  while (!from.starved.empty()) {
+    auto& message = static_cast<StoredMessage&>(from.starved.front());
+    if (!from.credit.advance(charge_for(message.length))) return endpoints_.note_starvation(from);
+    message.fetch();
+  }
+  sender.send_control(from, header_of(Packet::credit), {.bytes = from.credit.take_owed()});
+}
+
+void PacketProtocol::lose(Endpoint& endpoint) {
+  PacketEndpoint& lost = as_packet(endpoint);
+  while (!lost.starved.empty()) static_cast<StoredMessage&>(lost.starved.front()).stop_starving();
+  if (ReceiveTarget* target = std::exchange(lost.arriving, nullptr))
+    target->end_transfer(lost.loss);
+  while (!lost.accepted.empty()) end_stream(lost).end_transfer(lost.loss);
+  lost.local = nullptr;
+  sender.lose(lost);
+}
+
+void PacketProtocol::add_to(Census& census) const {
+  census.waiting_sends += sender.numbered_sends();
+  census.open_sends += sender.numbered_sends();
+}
+
+}  // namespace weft::packet

@@ -1,0 +1,55 @@
+#include "core/p2p/protocol/packet/rendezvous.hpp"
+
+#include "core/p2p/protocol/packet/sender.hpp"
+
+namespace weft::packet {
+namespace {
+
+// Returns how many bytes at the start of the target are left to the sender.
+Count copy_singly(PacketEndpoint& from, Index number, const ReceiveTarget& target,
+                  PeerAddress source) {
+  const Count length = target.expected;
+  std::byte* const base = target.into.base;
+  const Count share =
+      from.local->receivers_share(base, source, length, from.sender.numbered_sends() > 0);
+  const Count left = length - share;
+  if (share == 0) return length;
+  if (left > 0) {
+    from.sender.send_control(from, header_of(Packet::put),
+                             {.bytes = left, .number = number, .address = address_for_peer(base)});
+  }
+  const bool read =
+      from.local->read(base + left, source + static_cast<PeerAddress>(left), share, length);
+  return read ? left : length;
+}
+
+}  // namespace
+
+void send_cts(PacketEndpoint& from, Index number, Count length, ReceiveTarget& target,
+              PeerAddress source) {
+  Sender& sender = from.sender;
+  if (!sender.connect(from)) return target.end_transfer(from.loss);
+  target.expected = std::min(length, target.into.bytes);
+  if (source != 0 && target.into.layout == nullptr && from.local != nullptr) {
+    target.expected = copy_singly(from, number, target, source);
+  }
+  sender.send_control(from, header_of(Packet::cts), {.bytes = target.expected, .number = number});
+  if (target.expected == 0) return target.end_transfer(nullptr);
+  from.accepted.push_back(target);
+  if (from.local != nullptr) {
+    from.local->begin_stream(target.expected, sender.numbered_sends() > 0 || sender.has_backlog());
+  }
+}
+
+void release_sender(PacketEndpoint& from, Index number) {
+  from.sender.send_control(from, header_of(Packet::cts), {.number = number});
+}
+
+ReceiveTarget& end_stream(PacketEndpoint& from) {
+  ReceiveTarget& target = from.accepted.front();
+  from.accepted.pop_front();
+  if (from.local != nullptr) from.local->end_stream();
+  return target;
+}
+
+}  // namespace weft::packet

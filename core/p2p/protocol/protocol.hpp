@@ -1,0 +1,54 @@
+#pragma once
+
+#include <memory>
+
+#include "core/p2p/request/send.hpp"
+
+namespace weft {
+
+// A few words from one rank's observer of long waits to another's. Protocols only carry it.
+struct Signal {
+  std::uint32_t kind = 0;
+  PeerId origin = 0;
+  std::uint32_t number = 0;
+};
+
+// What the protocols have under way.
+struct Census {
+  std::size_t waiting_sends = 0;  // for credit, or for their receivers' answers
+  std::size_t open_sends = 0;     // those, and the ones that are moving
+  // A transport that matches does not tell what it is moving. Summed over a job, these are above 0
+  // while a message is on its way, or the word that it has been received.
+  std::int64_t in_flight = 0;
+  std::int64_t unconfirmed = 0;
+  // After `Protocol::leave`: the peers that have not said that they have everything, and this
+  // process's own words of that kind which have not left.
+  std::size_t receipts_awaited = 0;
+  std::size_t receipts_owed = 0;
+};
+
+// How messages get to the peers of one kind. A protocol is given only endpoints that it opened.
+class Protocol {
+ public:
+  // Null for a peer that it does not carry.
+  virtual std::unique_ptr<Endpoint> open(PeerId peer) = 0;
+
+  // Carries out a send whose data and envelope are set. The peer has not been lost.
+  virtual void send(Endpoint& to, Send& send, SendMode mode, SendFlags flags) = 0;
+  // For a send that is under way. Its status tells whether this worked.
+  virtual void cancel(Endpoint& to, Send& send) = 0;
+  // It travels behind the messages that have left.
+  virtual void signal(Endpoint& to, Signal signal) = 0;
+  virtual void return_credit(Endpoint& sender) = 0;
+  // Ends all that is under way with a peer whose loss has just been recorded.
+  virtual void lose(Endpoint& peer) = 0;
+
+  virtual void add_to(Census& census) const = 0;
+  // The process may exit soon. Returns whether it has to wait for the census's receipts first.
+  virtual bool leave(bool /*after_barrier*/) { return false; }
+
+ protected:
+  ~Protocol() = default;
+};
+
+}  // namespace weft

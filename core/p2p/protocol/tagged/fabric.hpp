@@ -1,0 +1,41 @@
+#pragma once
+
+#include "core/p2p/protocol/endpoint_table.hpp"
+#include "core/p2p/protocol/tagged/tagged_endpoint.hpp"
+
+namespace weft::tagged {
+
+// What the parts of the protocol share.
+struct Fabric {
+  Fabric(EndpointTable& table, std::unique_ptr<TaggedTransport> carrier)
+      : endpoints(table),
+        transport(std::move(carrier)),
+        limits(transport->limits()),
+        layout(limits.tag_bits) {}
+
+  TaggedEndpoint& endpoint(PeerId peer) const { return as_tagged(endpoints[peer]); }
+
+  // An operation with this peer has failed; returns its error. The peer is lost once what had
+  // arrived from it has been claimed.
+  const Error& fail(TaggedEndpoint& peer, std::string_view cause) {
+    if (peer.loss != nullptr) return *peer.loss;
+    if (!peer.failure) {
+      peer.failure = std::make_unique<Error>(
+          ErrorClass::proc_aborted, text("rank {} can no longer be reached over {}: {}", peer.peer,
+                                         transport->provider(), cause));
+      failed.push_back(&peer);
+      claims_due = true;
+    }
+    return *peer.failure;
+  }
+
+  EndpointTable& endpoints;
+  const std::unique_ptr<TaggedTransport> transport;
+  const TaggedLimits limits;
+  const TagLayout layout;
+  std::vector<TaggedEndpoint*> peers;
+  std::vector<TaggedEndpoint*> failed;
+  bool claims_due = false;  // the next poll is to claim all that is unexpected
+};
+
+}  // namespace weft::tagged

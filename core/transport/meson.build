@@ -1,4 +1,0 @@
-core_sources += files(
-  'copier.cpp',
-  'cpu_balancer.cpp',
-)

@@ -1,0 +1,44 @@
+#include "transports/shm/long_copies.hpp"
+
+namespace weft::shm {
+
+void LongCopies::copy_out(std::byte* to, std::span<const std::byte> piece, Count length) {
+  const bool doomed = length > longest_streamed && shm_.flood.overflows(shm_.ranks_per_core);
+  out_of_chunks(length).copy(to, raw_bytes(piece.data(), std::ssize(piece)), 0, std::ssize(piece),
+                             doomed);
+}
+
+bool LongCopies::vote(Count length) {
+  return suits_direct_copy(length) &&
+         choice_.favours_direct_exchange(length, out_of_chunks(length), into_chunks);
+}
+
+void LongCopies::hear_vote(Count length, bool single_copy) {
+  if (suits_direct_copy(length)) choice_.note_vote(length, single_copy);
+}
+
+Count LongCopies::receivers_share(const std::byte* to, PeerAddress from, Count length,
+                                  bool sends_too) {
+  if (peer_ == nullptr || !suits_direct_copy(length)) return 0;
+  // The kernel copies with a string move, and the timings of other messages say nothing of its
+  // trap.
+  const bool single =
+      shm_.always_copies_singly ||
+      (!traps_string_move(to, from) &&
+       choice_.prefers_direct(length, out_of_chunks(length), sends_too ? &into_chunks : nullptr));
+  if (!single || !peer_->is_open()) return 0;
+  // The sender takes half, unless it has no core or is likely to be reading a message itself.
+  return shm_.ranks_per_core > 1 || sends_too ? length : length - length / 2;
+}
+
+bool LongCopies::read(std::byte* to, PeerAddress from, Count size, Count length) {
+  const auto start = std::chrono::steady_clock::now();
+  if (!peer_->read(to, from, size)) {
+    choice_.note_failure(length);
+    return false;
+  }
+  choice_.note_read(length, (std::chrono::steady_clock::now() - start) / static_cast<float>(size));
+  return true;
+}
+
+}  // namespace weft::shm

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <array>
+#include <bit>
+#include <chrono>
+#include <cstdint>
+
+#include "transports/shm/copier.hpp"
+
+namespace weft::shm {
+
+// One direct copy cannot give way to other traffic, so its length is bounded.
+inline constexpr Count longest_streamed = 64 << 10;
+inline constexpr Count longest_direct = 64 << 20;
+
+inline constexpr bool suits_direct_copy(Count bytes) {
+  return bytes > longest_streamed && bytes <= longest_direct;
+}
+
+// Chooses how one peer's long messages come: streamed through shared memory, or copied directly by
+// the kernel. Either can be three times faster, by the processor, the length and which cache holds
+// the buffers, so both are timed as messages come.
+class SingleCopyChoice {
+ public:
+  // `crowded` says that ranks share cores, so that only the sum of their work counts.
+  explicit SingleCopyChoice(bool crowded = false) : crowded_(crowded) {}
+
+  // `in` would take this message out of shared memory. In an exchange, `out` would put one in for
+  // the peer; otherwise it is null.
+  bool prefers_direct(Count bytes, Copier& in, Copier* out);
+  // In an exchange, a process that copies directly while its peer streams has the work of both. So
+  // each tells the other what it favours, and one vote for direct copies is enough, unless
+  // they are far slower for the other. One that has never timed them does not favour them.
+  bool favours_direct_exchange(Count bytes, const Copier& in, const Copier& out);
+  void note_vote(Count bytes, bool direct) { band_of(bytes).peer_favours_direct = direct; }
+  // The receiver's part of a message of `bytes` took this long for each byte that it read.
+  void note_read(Count bytes, std::chrono::duration<float, std::nano> for_each_byte);
+  void note_failure(Count bytes);
+
+ private:
+  struct Band {
+    float cost = 0;  // of a direct copy, in the unit of Copier::cost
+    std::uint32_t messages = 0;
+    bool peer_favours_direct = false;
+  };
+
+  static constexpr std::size_t octave(Count bytes) {
+    return static_cast<std::size_t>(std::bit_width(static_cast<std::uint64_t>(bytes)));
+  }
+  Band& band_of(Count bytes) { return bands_.at(octave(bytes) - octave(longest_streamed)); }
+
+  // The time of a direct copy over that of a stream.
+  float slowdown(Count bytes, const Copier& in, const Copier* out);
+
+  bool crowded_;
+  std::array<Band, 11> bands_{};  // by octave of length
+  Count streamed_at_first_ = 0;
+};
+
+}  // namespace weft::shm
