@@ -15,10 +15,11 @@ namespace weft::testing {
 // Its direct copies fail at random too.
 class FakeNetwork {
  public:
-  FakeNetwork(int size, unsigned seed) : random_(seed) {
+  FakeNetwork(int size, unsigned seed, Clock::time_point (*now)() = EngineConfig().now)
+      : random_(seed) {
     for (int rank = 0; rank < size; ++rank) {
-      auto& engine = *engines_.emplace_back(std::make_unique<Engine>(
-          EngineConfig{.self = static_cast<PeerId>(rank), .always_direct = true}));
+      auto& engine = *engines_.emplace_back(
+          std::make_unique<Engine>(EngineConfig{.self = static_cast<PeerId>(rank), .now = now}));
       engine.add(std::make_unique<Port>(*this, rank));
     }
     teams = open_teams();
@@ -28,9 +29,10 @@ class FakeNetwork {
     std::vector<Team> opened;
     const int size = static_cast<int>(engines_.size());
     for (int rank = 0; rank < size; ++rank) {
-      const Ref<Context> context = Context::open(engine(rank));
-      opened.emplace_back(context, Lane::user, make_ref<PeerList>(0, size),
-                          make_ref<ContextIds>(context->id()), rank);
+      const Ref<Context> context = engine(rank).open_context();
+      const auto peers = make_ref<PeerList>(0, size);
+      context->set_members(peers, peers);
+      opened.emplace_back(context, Lane::user, peers, make_ref<ContextIds>(context->id()), rank);
     }
     return opened;
   }
@@ -38,12 +40,14 @@ class FakeNetwork {
   Engine& engine(int rank) { return *engines_[rank]; }
   void turn(int rank) { engine(rank).progress(PollDepth::quick); }
 
+  void lose(int rank, PeerId peer) { sinks_[rank]->lose(peer, "the peer is gone"); }
+
   // Runs every engine until nothing more can move.
   void settle() {
     for (bool busy = true; busy;) {
       busy = false;
       for (const auto& each : engines_)
-        busy |= each->progress(PollDepth::thorough) || each->has_work();
+        busy |= each->progress(PollDepth::thorough) || !each->drained();
       for (const auto& [ends, wire] : wires_) busy |= !wire.packets.empty();
     }
   }
@@ -54,7 +58,7 @@ class FakeNetwork {
   int direct_writes = 0;
 
  private:
-  struct Wire final : Link, PeerMemory {
+  struct Wire final : Link, LocalCopies {
     Count send(Header header, const Data& data, Count offset, SendFlags /*flags*/) override {
       if (network->jammed || packets.size() >= 16 || network->draw(4) == 0) return refused;
       const Count size = std::min(data.bytes - offset, indivisible + network->draw(30000));
@@ -64,10 +68,19 @@ class FakeNetwork {
       return size;
     }
 
-    PeerMemory* peer_memory() override { return this; }
-    bool is_open() override { return !network->forbids_direct_copies && network->draw(4) != 0; }
+    LocalCopies* local_copies() override { return this; }
+    void copy_out(std::byte* to, std::span<const std::byte> piece, Count /*length*/) override {
+      std::ranges::copy(piece, to);
+    }
+    bool offers_single_copy() const override { return true; }
+    Count receivers_share(const std::byte* /*to*/, PeerAddress /*from*/, Count length,
+                          bool /*sends_too*/) override {
+      const bool direct =
+          length > Limits().eager && !network->forbids_direct_copies && network->draw(4) != 0;
+      return direct ? length / 2 : 0;
+    }
 
-    bool read(std::byte* to, PeerAddress from, Count size) override {
+    bool read(std::byte* to, PeerAddress from, Count size, Count /*length*/) override {
       ++network->direct_reads;
       return copy(address_for_peer(to), from, size);
     }
@@ -91,7 +104,7 @@ class FakeNetwork {
     Port(FakeNetwork& all, PeerId rank) : network(all), self(rank) {}
 
     std::string_view name() const override { return "fake"; }
-    void start(Sink& given) override { sink = &given; }
+    void start(Sink& given) override { sink = network.sinks_[self] = &given; }
     bool drained() override { return true; }
     int begin_sleep() override { return -1; }
     void end_sleep() override {}
@@ -128,6 +141,7 @@ class FakeNetwork {
 
   std::mt19937 random_;
   std::map<std::pair<PeerId, PeerId>, Wire> wires_;
+  std::map<PeerId, Sink*> sinks_;
   std::vector<std::unique_ptr<Engine>> engines_;
 
  public:

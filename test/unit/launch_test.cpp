@@ -10,7 +10,6 @@
 #include "core/runtime/launcher_clients.hpp"
 #include "core/runtime/topology.hpp"
 #include "tools/weftrun/binding.hpp"
-#include "transports/shm/cpu_balancer.hpp"
 
 namespace weft {
 namespace {
@@ -26,29 +25,6 @@ int usable_with(const std::map<std::string, std::string>& files) {
   const int usable = within_cpu_quota(8, root);
   remove_all(root);
   return usable;
-}
-
-TEST_CASE("a rank moves to the nearest allowed CPU that has two ranks fewer") {
-  using namespace std::chrono_literals;
-  const auto [taken, allowed, better] = GENERATE(table<Cpus, Cpus, std::optional<int>>({
-      {{4, 4, 4, 5}, {4, 5}, 5},
-      {{4, 4, 5}, {4, 5}, {}},
-      {{4, 5, 5, 5}, {4, 5}, {}},
-      {{4, 4, 4, 3, 3, 5, 5}, {0, 3, 4, 5, 6, 9}, 6},
-      {{4, 4, 4, 900}, {2, 4}, 2},
-      {{4, 4, 4}, {4}, {}},
-      {{4, 4, 4}, {0, 1}, {}},
-  }));
-  const CpuBalancer::Time now(1h);
-  std::vector<CpuBalancer::Seat> seats(taken.size());
-  for (std::size_t rank = 0; rank < seats.size(); ++rank) {
-    seats[rank].cpu = taken[rank];
-    seats[rank].seen = now - 1ms;
-  }
-  const CpuBalancer seating(seats, 0, 2);
-  CHECK(seating.better_cpu(4, allowed, now) == better);
-  seats.back().seen = now - 1s;
-  CHECK_FALSE(seating.better_cpu(4, allowed, now));
 }
 
 TEST_CASE("the tightest CPU quota of any enclosing group counts") {

@@ -33,8 +33,8 @@ dss_test = executable('dss_test', 'dss_test.cpp', dependencies: [core_dep, unit_
                       override_options: unit_options)
 test('dss', dss_test, env: unit_env)
 
-p2p_test = executable('p2p_test', 'p2p_test.cpp', dependencies: [core_dep, unit_dep],
-                      override_options: unit_options)
+p2p_test = executable('p2p_test', 'p2p_test.cpp', 'requests_test.cpp',
+                      dependencies: [core_dep, unit_dep], override_options: unit_options)
 test('p2p', p2p_test, env: unit_env, timeout: 120)
 
 test('launch', executable('launch_test', 'launch_test.cpp', '../../tools/weftrun/binding.cpp',

@@ -3,7 +3,7 @@
 #include <random>
 
 #include "core/base/scratch_buffer.hpp"
-#include "core/p2p/match/unexpected_message.hpp"
+#include "core/p2p/request/probe.hpp"
 #include "core/p2p/request/receive.hpp"
 #include "core/p2p/request/send.hpp"
 #include "core/transport/ring.hpp"
@@ -14,6 +14,10 @@ using namespace std::chrono_literals;
 using testing::FakeNetwork;
 
 namespace {
+
+constexpr Count eager_limit = Limits().eager;
+constexpr Count first_allowance = Limits().first_allowance;
+Clock::time_point frozen_time(1h);
 
 // Bytes that tell which message they belong to.
 std::string content(int serial, Count size) {
@@ -51,6 +55,17 @@ struct Incoming {
   int tag = any_tag;
   std::string bytes;
   Receive request;
+};
+
+struct NoMatcher final : ExternalMatcher {
+  bool matches_for(PeerId /*peer*/) const override { return false; }
+  void post(Matcher& /*lane*/, PostedReceive& /*receive*/) override {}
+  std::size_t posted_count(ContextId /*address*/) const override { return 0; }
+  bool claim_all() override { return false; }
+  void claim_all_soon() override {}
+  void count_probes(int /*step*/) override {}
+  void close(ContextId /*address*/) override {}
+  void note_losses() override {}
 };
 
 template <class End>
@@ -118,7 +133,7 @@ TEST_CASE("random sends, receives, probes and cancels agree with a naive matcher
       REQUIRE((found != nullptr) == (message != unexpected.end()));
       if (found == nullptr) continue;
       REQUIRE(found->status().bytes == std::ssize(message->bytes));
-      found->publish(team, nullptr);
+      take_probed(team, *found, nullptr);
       receive.request.start(found, receive.data());
       network.settle();
       require_got(receive, *message);
@@ -189,7 +204,7 @@ TEST_CASE("a truncated message fills its buffer, goes no further, and harms no o
 }
 
 TEST_CASE("a sender stops at its allowance, which doubles for a receiver that is stuck") {
-  FakeNetwork network(2, 2);
+  FakeNetwork network(2, 2, [] { return frozen_time; });
   constexpr Count size = eager_limit - charge_for(0);
   constexpr Count fitting = first_allowance / eager_limit;
   std::deque<Outgoing> sends;
@@ -202,23 +217,22 @@ TEST_CASE("a sender stops at its allowance, which doubles for a receiver that is
   };
   REQUIRE(done() == fitting);
 
-  Inbox& inbox = network.engine(0).inbox();
-  const auto polling = Clock::time_point::max();
-  const Clock::time_point start = network.engine(0).endpoint(1).starved_since;
-  inbox.relieve_starving_senders(start + 900ms, polling);
-  inbox.relieve_starving_senders(start + 900ms, start + 895ms);
-  CHECK(done() == fitting);
-  inbox.relieve_starving_senders(start + 900ms, start + 880ms);
-  CHECK(done() == 2 * fitting);
-  inbox.relieve_starving_senders(Clock::now() + 1s, polling);
-  CHECK(done() == 4 * fitting);
+  const auto done_after = [&](Clock::duration pause) {
+    frozen_time += pause;
+    poll(network.engine(0));
+    return done();
+  };
+  CHECK(done_after(900ms) == fitting);
+  CHECK(done_after(100ms) == 2 * fitting);
+  CHECK(done_after(1s) == 4 * fitting);
 
   for (const Outgoing& message : sends) {
     const Incoming receive(network.teams[0], 1, 0, size);
     network.settle();
     require_got(receive, message);
   }
-  const Count unspent = network.engine(1).endpoint(0).credit + network.engine(0).endpoint(1).owed;
+  const Count unspent = network.engine(1).endpoint(0)->credit.available() +
+                        network.engine(0).endpoint(1)->credit.owed();
   CHECK(unspent == 4 * first_allowance);
 }
 
@@ -270,7 +284,8 @@ TEST_CASE("a context's id is not given out again until all others have been") {
   Context& context = network.teams[0].context();
   std::array<Matcher, lane_count> lanes;
   ContextTable table;
-  table.narrow_ids(mask);
+  NoMatcher external;
+  table.use(external, mask);
   std::vector<ContextId> ids(mask == ~ContextId{0} ? 10000 : 8 * max_contexts);
   for (ContextId& id : ids) table.remove(id = table.add(context, lanes.data()));
   std::ranges::sort(ids);
@@ -280,8 +295,19 @@ TEST_CASE("a context's id is not given out again until all others have been") {
   CHECK(table.find(table.add(context, lanes.data())) == lanes.data());
 }
 
+TEST_CASE("a starving sender gets more after 10 ms of a blocked wait") {
+  const Limits limits;
+  BufferBudget budget(limits);
+  Credit credit(limits);
+  credit.note_starvation(frozen_time);
+  CHECK_FALSE(credit.relieve(limits, budget, frozen_time + 900ms, Clock::time_point::max()));
+  CHECK_FALSE(credit.relieve(limits, budget, frozen_time + 900ms, frozen_time + 895ms));
+  CHECK(credit.relieve(limits, budget, frozen_time + 900ms, frozen_time + 880ms));
+  CHECK(credit.take_owed() == first_allowance);
+}
+
 TEST_CASE("the budget creeps up while it is spent, and doubles for a deadlock") {
-  BufferBudget budget;
+  BufferBudget budget{Limits()};
   const Clock::time_point start = Clock::now();
   CHECK(budget.take(1 << 30, start) == 32 << 20);
   CHECK(budget.take(1 << 30, start + 900ms) == 0);
@@ -298,8 +324,8 @@ TEST_CASE("a lost peer fails what was under way and what comes later") {
   const Outgoing offered(network.teams[0], 1, 0, content(2, 100000));
   network.settle();
   const Incoming accepted(network.teams[0], 1, 2, 100000);
-  network.engine(0).inbox().lose(1, "rank 1 is gone");
-  network.engine(1).inbox().lose(0, "rank 0 is gone");
+  network.lose(0, 1);
+  network.lose(1, 0);
   const Outgoing later(network.teams[0], 1, 0, "later");
   for (const Request* request :
        std::array<const Request*, 3>{&offered.request, &accepted.request, &later.request}) {
@@ -319,126 +345,12 @@ TEST_CASE("a receive fails if its sender is lost before copying its half") {
   network.settle();
   for (int tag = 0; tag < 8; ++tag) receives.emplace_back(network.teams[0], 1, tag, 100000);
   REQUIRE(network.direct_reads > 0);
-  network.engine(0).inbox().lose(1, "rank 1 is gone");
-  network.engine(1).inbox().lose(0, "rank 0 is gone");
+  network.lose(0, 1);
+  network.lose(1, 0);
   for (const Incoming& receive : receives) {
     REQUIRE(receive.request.done());
     REQUIRE(receive.request.error() != nullptr);
   }
-}
-
-TEST_CASE("one vote makes an exchange direct, unless direct copies fail") {
-  constexpr Count bytes = 1 << 20;
-  SingleCopyChoice choice;
-  Copier in;  // never timed, so streaming looks free
-  Copier out;
-  const auto most_go_directly = [&](Count length, Copier* outgoing) {
-    int direct = 0;
-    for (int message = 0; message < 1000; ++message) {
-      direct += choice.prefers_direct(length, in, outgoing) ? 1 : 0;
-    }
-    return direct > 500;
-  };
-  choice.note_read(bytes, 1ns);
-  choice.note_read(4 * bytes, 1ns);
-  CHECK_FALSE(most_go_directly(bytes, &out));
-
-  choice.note_vote(bytes, true);
-  CHECK(most_go_directly(bytes, &out));
-  CHECK_FALSE(most_go_directly(bytes, nullptr));
-  CHECK_FALSE(most_go_directly(4 * bytes, &out));
-  // Otherwise two peers would keep each other's votes alive for ever.
-  CHECK_FALSE(choice.favours_direct_exchange(bytes, in, out));
-
-  choice.note_failure(bytes);
-  CHECK_FALSE(most_go_directly(bytes, &out));
-}
-
-TEST_CASE("a direct copy that is far slower than a stream is seldom tried, whatever the vote") {
-  constexpr Count bytes = 1 << 20;
-  const bool crowded = GENERATE(false, true);
-  const auto for_each_byte = GENERATE(1e-6F * 1ns, 1e6F * 1ns);
-  std::vector<std::byte> from(32768);
-  std::vector<std::byte> to(from.size());
-  Copier copier;
-  for (int piece = 0; piece < 16; ++piece)
-    copier.copy(to.data(), raw_bytes(from.data(), std::ssize(from)), 0, std::ssize(from));
-  REQUIRE(copier.cost() > 0);
-
-  SingleCopyChoice choice(crowded);
-  choice.note_read(bytes, for_each_byte);
-  choice.note_vote(bytes, true);
-  int direct = 0;
-  for (int message = 0; message < 1000; ++message)
-    direct += choice.prefers_direct(bytes, copier, &copier) ? 1 : 0;
-  CHECK((for_each_byte < 1ns ? direct > 900 : direct > 0 && direct < 10));
-}
-
-TEST_CASE("ranks that exchange bear slower direct copies, so as to choose alike") {
-  constexpr Count bytes = 1 << 20;
-  const auto [slowdown, vote, exchange, direct_of_20] = GENERATE(table<float, bool, bool, int>({
-      {5, false, false, 1},
-      {5, false, true, 5},
-      {2.5F, false, true, 5},
-      {2.5F, true, true, 18},
-      {5, true, true, 5},
-  }));
-  std::vector<std::byte> from(32768);
-  std::vector<std::byte> to(from.size());
-  Copier copier;
-  copier.copy(to.data(), raw_bytes(from.data(), std::ssize(from)), 0, std::ssize(from));
-
-  SingleCopyChoice choice;
-  CHECK_FALSE(choice.prefers_direct(4 * bytes, copier, nullptr));  // warms the pool
-  CHECK_FALSE(choice.favours_direct_exchange(bytes, copier, copier));
-  choice.note_read(bytes, slowdown * 2 * copier.cost() * 1ns);
-  choice.note_vote(bytes, vote);
-  int direct = 0;
-  for (int message = 0; message < 20; ++message)
-    direct += choice.prefers_direct(bytes, copier, exchange ? &copier : nullptr) ? 1 : 0;
-  CHECK(direct == direct_of_20);
-}
-
-TEST_CASE("a flood is 10 MiB for each shared core, and ebbs when no stream is open") {
-  Flood flood;
-  flood.begin_stream(1 << 20, false);
-  flood.begin_stream(2 << 20, true);
-  CHECK_FALSE(flood.overflows(2));
-  CHECK(flood.overflows(3));
-  flood.end_stream();
-  flood.begin_stream(1, false);
-  CHECK(flood.overflows(2));
-  flood.end_stream();
-  flood.end_stream();
-  flood.begin_stream(1 << 20, false);
-  CHECK_FALSE(flood.overflows(8));
-  flood.begin_stream(1 << 30, false);
-  CHECK_FALSE(flood.overflows(1));
-}
-
-TEST_CASE("doomed pieces arrive like any others") {
-  constexpr Count piece = 5001;
-  std::vector<std::byte> from(20 * piece);
-  std::mt19937 random(4);
-  std::ranges::generate(from, [&] { return static_cast<std::byte>(random()); });
-  std::vector<std::byte> to(from.size());
-  Copier copier;
-  for (Count at = 0; at < std::ssize(from); at += piece) {
-    copier.copy(&to[at], raw_bytes(from.data(), std::ssize(from)), at, piece, true);
-  }
-  CHECK((to == from));
-}
-
-TEST_CASE("a copy in pieces moves just its bytes, at any alignment") {
-  const Count bytes = GENERATE(longest_in_own_cache + 1, longest_cached + 1, longest_cached + 4098);
-  std::vector<std::byte> from(bytes + 8);
-  std::mt19937 random(3);
-  std::ranges::generate(from, [&] { return static_cast<std::byte>(random()); });
-  std::vector<std::byte> to(from.size());
-  std::vector<std::byte> expected(from.size());
-  std::copy_n(from.begin() + 1, bytes, expected.begin() + 3);
-  copy_in_pieces(raw_bytes(&from[1], bytes + 7), raw_bytes(&to[3], bytes + 5), bytes);
-  CHECK((to == expected));
 }
 
 TEST_CASE("a ring never takes old payload for a stamp, and fills without overrunning") {
@@ -488,7 +400,7 @@ TEST_CASE("rooms of any size do not overlap, and few are kept once they are free
       const auto& [room, bytes] = rooms.front();
       REQUIRE(std::memcmp(room.data(), bytes.data(), bytes.size()) == 0);
       rooms.pop_front();
-      REQUIRE(ScratchBuffer::spare_bytes() <= ScratchBuffer::most_spare);
+      REQUIRE(blocks.spare_bytes() <= BlockAllocator::most_spare);
     }
   }
 }
@@ -496,9 +408,9 @@ TEST_CASE("rooms of any size do not overlap, and few are kept once they are free
 #ifndef WEFT_NO_POOLS
 TEST_CASE("a freed room serves the next of about its size") {
   const std::byte* first = ScratchBuffer(30000).data();
-  const std::size_t spare = ScratchBuffer::spare_bytes();
+  const std::size_t spare = blocks.spare_bytes();
   const ScratchBuffer second(20000);
   CHECK(second.data() == first);
-  CHECK(ScratchBuffer::spare_bytes() == spare - 32768);
+  CHECK(blocks.spare_bytes() == spare - 32768);
 }
 #endif

@@ -34,7 +34,7 @@ class Ranks {
     std::vector<Ref<Context>> contexts;
     std::vector<ContextId> ids;
     for (int rank = 0; rank < size; ++rank) {
-      ids.push_back(contexts.emplace_back(Context::open(engine))->id());
+      ids.push_back(contexts.emplace_back(engine.open_context())->id());
     }
     const auto peers = make_ref<PeerList>(std::vector<PeerId>(size, 0));
     for (int rank = 0; rank < size; ++rank) {

@@ -6,6 +6,11 @@
 
 #include "datatypes/copy_bytes.hpp"
 
+TEST_CASE("a buffer that no cache keeps is copied past the caches") {
+  CHECK(stores_for(longest_cached) != Stores::streaming);
+  CHECK(stores_for(longest_cached + 1) == Stores::streaming);
+}
+
 TEST_CASE("a long copy moves its bytes and no others, on every path that this CPU has") {
   const auto isa =
       static_cast<weft::Isa>(GENERATE(range(0, static_cast<int>(weft::best_isa()) + 1)));

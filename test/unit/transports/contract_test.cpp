@@ -133,6 +133,23 @@ CONTRACT("a sleeper is woken by a packet, from a new peer or an old one") {
   }
 }
 
+// Among so many, a transport may stop polling those that have been silent.
+CONTRACT("a peer that has long been silent is heard at once, asleep or awake") {
+  Rig rig(TestType::make, 13);
+  for (int tag = 0; tag < 3; ++tag) {
+    for (PeerId sender = 1; sender < 13; ++sender) {
+      // Each sender meets the receiver at another point of its bookkeeping.
+      for (PeerId turn = 0; turn < 300 * sender; ++turn) rig[0].poll(PollDepth::quick);
+      const int descriptor = tag == 2 ? rig[0].transport->begin_sleep() : -1;
+      rig[sender].offer(0, tag, data_of(pattern(8, 6)));
+      if (tag == 2) REQUIRE(is_readable(descriptor, 10s));
+      if (tag == 2) rig[0].transport->end_sleep();
+      rig[0].poll();
+      REQUIRE(rig[0].message(sender, tag).size() == 8);
+    }
+  }
+}
+
 CONTRACT("a sleeper that was refused is woken by room") {
   Rig rig(TestType::make, 2);
   REQUIRE(rig.carries(0, 1, 1));

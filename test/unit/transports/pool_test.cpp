@@ -41,10 +41,9 @@ struct Reader {
 };
 
 ShmContext writer_among(std::size_t members, Reuse reuse) {
-  ShmContext station(Segment(make_shared_memory("pool test", Segment::size_for(members)), members),
-                     0);
-  station.reuse = reuse;
-  return station;
+  ShmContext shm(Segment(make_shared_memory("pool test", Segment::size_for(members)), members), 0);
+  shm.ranks_per_core = reuse == Reuse::sparing ? 2 : 1;
+  return shm;
 }
 
 TEST_CASE("a reader can hold half the pool, but 128 KiB of a stream if ranks share cores",
@@ -83,7 +82,8 @@ TEST_CASE("a stream keeps to 512 KiB while it uses string moves, and else to 1 M
   Reader reader(writer, 1);
   const Count held = reader.fill(4 << 20);
   // The stores are chosen within the first ten pieces.
-  CHECK(held == (reader.link.copier()->chosen() == Stores::library ? 512 << 10 : 1 << 20));
+  CHECK(held == (reader.link.local_copies()->into_chunks.chosen() == Stores::library ? 512 << 10
+                                                                                     : 1 << 20));
 }
 
 TEST_CASE("a short message with gaps goes in 8 KiB pieces, unless ranks share cores", "[pool]") {
@@ -109,6 +109,29 @@ TEST_CASE("where ranks share cores, each reader keeps to chunks of its own", "[p
     second.fill(1 << 20);
     CHECK(second.take_chunks() == std::set{8, 9, 10, 11});
   }
+}
+
+TEST_CASE("a rank moves to the nearest allowed CPU that has two ranks fewer", "[pool]") {
+  using namespace std::chrono_literals;
+  const auto [taken, allowed, better] = GENERATE(table<Cpus, Cpus, std::optional<int>>({
+      {{4, 4, 4, 5}, {4, 5}, 5},
+      {{4, 4, 5}, {4, 5}, {}},
+      {{4, 5, 5, 5}, {4, 5}, {}},
+      {{4, 4, 4, 3, 3, 5, 5}, {0, 3, 4, 5, 6, 9}, 6},
+      {{4, 4, 4, 900}, {2, 4}, 2},
+      {{4, 4, 4}, {4}, {}},
+      {{4, 4, 4}, {0, 1}, {}},
+  }));
+  const CpuBalancer::Time now(1h);
+  std::vector<CpuBalancer::Seat> seats(taken.size());
+  for (std::size_t rank = 0; rank < seats.size(); ++rank) {
+    seats[rank].cpu = taken[rank];
+    seats[rank].seen = now - 1ms;
+  }
+  const CpuBalancer balancer(seats, 0, 2);
+  CHECK(balancer.better_cpu(4, allowed, now) == better);
+  seats.back().seen = now - 1s;
+  CHECK_FALSE(balancer.better_cpu(4, allowed, now));
 }
 
 }  // namespace

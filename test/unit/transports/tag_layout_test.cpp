@@ -3,7 +3,7 @@
 #include <catch2/catch.hpp>
 #include <random>
 
-namespace weft {
+namespace weft::tagged {
 namespace {
 
 bool takes(TagPattern pattern, std::uint64_t tag) {
@@ -24,11 +24,11 @@ TEST_CASE("an envelope survives each layout, and fits only its own patterns", "[
   const auto draw = [&](int width) { return static_cast<std::uint32_t>(random()) >> (32 - width); };
   for (const int tag : {0, 1, (1 << 21) - 2, (1 << 21) - 1, 1 << 21, 1 << 30, tag_upper_bound}) {
     for (int round = 0; round < 200; ++round) {
-      const TaggedEnvelope envelope{.context = draw(32) & layout.context_mask(),
-                                    .sender = draw(TagLayout::source_bits),
-                                    .tag = tag,
-                                    .kind = static_cast<MessageKind>(round % 4),
-                                    .detail = static_cast<std::uint8_t>(draw(8))};
+      const Envelope envelope{.context = draw(32) & layout.context_mask(),
+                              .sender = draw(TagLayout::source_bits),
+                              .tag = tag,
+                              .kind = static_cast<MessageKind>(round % 4),
+                              .detail = static_cast<std::uint8_t>(draw(8))};
       const Label label = layout.label_of(envelope);
       REQUIRE((label.tag & beyond) == 0);
       REQUIRE((bits < TaggedLimits::wide_tag_bits || label.data <= UINT32_MAX));
@@ -45,4 +45,4 @@ TEST_CASE("an envelope survives each layout, and fits only its own patterns", "[
 }
 
 }  // namespace
-}  // namespace weft
+}  // namespace weft::tagged
