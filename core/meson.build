@@ -1,6 +1,7 @@
 core_sources = []
 core_deps = [datatypes_dep, dss_dep, dependency('threads')]
 subdir('base')
+subdir('object')
 subdir('runtime')
 subdir('p2p')
 subdir('coll')

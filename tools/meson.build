@@ -20,7 +20,7 @@ weftrun_sources = files(
   'weftrun/hand_over.cpp',
   'weftrun/hang_report.cpp',
   'weftrun/hosts.cpp',
-  'weftrun/inquest.cpp',
+  'weftrun/deadlock_detector.cpp',
   'weftrun/layout.cpp',
   'weftrun/local_job.cpp',
   'weftrun/main.cpp',
@@ -30,7 +30,7 @@ weftrun_sources = files(
   'weftrun/processes.cpp',
   'weftrun/relay.cpp',
   'weftrun/supervisor.cpp',
-  'weftrun/switchboard.cpp',
+  'weftrun/rank_server.cpp',
   'weftrun/text_file.cpp',
   'weftrun/usage_report.cpp',
 )

@@ -9,8 +9,8 @@
 
 #include "core/base/log.hpp"
 #include "core/base/words.hpp"
-#include "core/runtime/launcher.hpp"
-#include "core/runtime/weftrun_protocol.hpp"
+#include "core/runtime/launchers/launcher.hpp"
+#include "core/runtime/launchers/weftrun_protocol.hpp"
 #include "tools/audit.h"
 #include "tools/common/foreign_mpi.hpp"
 #include "tools/common/program.hpp"

@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include "core/base/error_codes.hpp"
+#include "core/object/error_codes.hpp"
 #include "core/runtime/job.hpp"
 
 namespace weft::bindings {

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "abi/bindings/frame/errhandlers.hpp"
-#include "core/base/error_codes.hpp"
+#include "core/object/error_codes.hpp"
 
 namespace weft::bindings {
 

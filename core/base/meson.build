@@ -1,17 +1,11 @@
 core_sources += files(
-  'attributes.cpp',
   'block_allocator.cpp',
-  'datatype.cpp',
-  'op.cpp',
   'descriptor.cpp',
   'engine_lock.cpp',
-  'errhandler.cpp',
   'error.cpp',
   'files.cpp',
   'log.cpp',
-  'shared_library.cpp',
   'settings.cpp',
+  'shared_library.cpp',
   'words.cpp',
-  'error_codes.cpp',
-  'info.cpp',
 )

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
-#include "core/coll/board.hpp"
 #include "core/coll/forms.hpp"
+#include "core/coll/shm_collective.hpp"
 
 namespace weft {
 namespace {
@@ -38,11 +38,13 @@ Collectives::Collectives(const Team& remote, const Team& local) : Collectives(re
 
 Collectives::~Collectives() = default;
 
-// The count stops past the threshold, so the collectives that make a board do not make another.
-coll::Board* Collectives::earn_board() {
-  constexpr int enough = coll::Board::uses_before_making;
-  if (board_uses_ <= enough && board_uses_++ == enough) board_ = coll::Board::make(*this);
-  return board_.get();
+// The count stops past the threshold, so the collectives that make a ShmCollective do not make
+// another.
+coll::ShmCollective* Collectives::earn_shm_collective() {
+  constexpr int enough = coll::ShmCollective::uses_before_making;
+  if (shm_collective_uses_ <= enough && shm_collective_uses_++ == enough)
+    shm_collective_ = coll::ShmCollective::make(*this);
+  return shm_collective_.get();
 }
 
 // Persistent operations start in any order and each rank frees them when it likes, so no rank can

@@ -15,7 +15,7 @@
 namespace weft {
 
 namespace coll {
-class Board;
+class ShmCollective;
 enum class Form : std::uint8_t { blocking, non_blocking, persistent };
 }  // namespace coll
 
@@ -94,8 +94,11 @@ class Collectives {
     return true;
   }
 
-  // Collective, for each operation that a board could serve. Null until there have been enough.
-  coll::Board* board() { return board_ ? board_.get() : earn_board(); }
+  // Collective, for each operation that a ShmCollective could serve. Null until there have been
+  // enough.
+  coll::ShmCollective* shm_collective() {
+    return shm_collective_ ? shm_collective_.get() : earn_shm_collective();
+  }
 
   const coll::Spread& spread() {
     if (!spread_) [[unlikely]]
@@ -106,7 +109,7 @@ class Collectives {
  private:
   Collectives(const Team& team, Lane lane);
 
-  coll::Board* earn_board();
+  coll::ShmCollective* earn_shm_collective();
   std::uint64_t started(coll::Form form) const { return started_[static_cast<std::size_t>(form)]; }
   std::vector<int> gather_reserved_tags();
 
@@ -115,8 +118,8 @@ class Collectives {
   Ref<coll::TagLap> lap_;
   coll::SelfUnlinkingList<coll::ReservedTag> reserved_;
   std::vector<int> reserved_at_wrap_;  // by any member; sorted
-  int board_uses_ = 0;
-  std::unique_ptr<coll::Board> board_;
+  int shm_collective_uses_ = 0;
+  std::unique_ptr<coll::ShmCollective> shm_collective_;
   std::unique_ptr<Collectives> local_;
   std::optional<coll::Spread> spread_;
 };

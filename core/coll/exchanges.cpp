@@ -18,72 +18,73 @@ bool travels(const Blocks& blocks, const Data& block) {
 
 // log p rounds, n bytes. Before each round a rank has the `held` pieces from its own on, and gets
 // as many more from the rank that far ahead.
-void share_pieces(const Party& party, const Elements& whole, const Pieces& pieces, int complete) {
-  for (int held = 1; held < party.size();) {
-    const int more = std::min(held, party.size() - held);
-    const int to = party.before(held);
-    const int from = party.after(held);
+void share_pieces(const Subteam& subteam, const Elements& whole, const Pieces& pieces,
+                  int complete) {
+  for (int held = 1; held < subteam.size();) {
+    const int more = std::min(held, subteam.size() - held);
+    const int to = subteam.before(held);
+    const int from = subteam.after(held);
     if (to != complete) {
-      for_each_run(party, party.rank(), more,
-                   [&](int first, int ranks) { party.send(to, pieces.of(whole, first, ranks)); });
+      for_each_run(subteam, subteam.rank(), more,
+                   [&](int first, int ranks) { subteam.send(to, pieces.of(whole, first, ranks)); });
     }
-    if (party.rank() != complete) {
-      for_each_run(party, from, more, [&](int first, int ranks) {
-        party.receive(from, pieces.of(whole, first, ranks));
+    if (subteam.rank() != complete) {
+      for_each_run(subteam, from, more, [&](int first, int ranks) {
+        subteam.receive(from, pieces.of(whole, first, ranks));
       });
     }
-    party.end_round();
+    subteam.end_round();
     held += more;
   }
 }
 
 // log p rounds, (p - 1)b bytes.
-void allgather_by_doubling(const Party& party, const Allgather& call) {
-  party.copy(call.mine, call.all[party.rank()]);
-  share_pieces(party, call.all.elements(), call.all.pieces());
+void allgather_by_doubling(const Subteam& subteam, const Allgather& call) {
+  subteam.copy(call.mine, call.all[subteam.rank()]);
+  share_pieces(subteam, call.all.elements(), call.all.pieces());
 }
 
 // log p rounds, (p - 1)b bytes, and a copy of them all.
-void allgather_packed(const Party& party, const Allgather& call) {
-  const PackedBlocks packed(party, call.all, party.size());
-  party.copy(call.mine, packed[party.rank()]);
-  share_pieces(party, packed.bytes(), packed.pieces());
-  packed.unpack(party, call.all);
+void allgather_packed(const Subteam& subteam, const Allgather& call) {
+  const PackedBlocks packed(subteam, call.all, subteam.size());
+  subteam.copy(call.mine, packed[subteam.rank()]);
+  share_pieces(subteam, packed.bytes(), packed.pieces());
+  packed.unpack(subteam, call.all);
 }
 
 // One round of p - 1 messages, (p - 1)b bytes.
-void allgather_directly(const Party& party, const Allgather& call) {
-  for (int step = 1; step < party.size(); ++step) party.send(party.after(step), call.mine);
-  for (int step = 1; step < party.size(); ++step) {
-    party.receive(party.before(step), call.all[party.before(step)]);
+void allgather_directly(const Subteam& subteam, const Allgather& call) {
+  for (int step = 1; step < subteam.size(); ++step) subteam.send(subteam.after(step), call.mine);
+  for (int step = 1; step < subteam.size(); ++step) {
+    subteam.receive(subteam.before(step), call.all[subteam.before(step)]);
   }
-  party.copy(call.mine, call.all[party.rank()]);
-  party.end_round();
+  subteam.copy(call.mine, call.all[subteam.rank()]);
+  subteam.end_round();
 }
 
 // p - 1 rounds, (p - 1)b bytes, all to the next rank, so that little of it leaves a host.
-void allgather_by_ring(const Party& party, const Allgather& call) {
-  const int next = party.after(1);
-  const int previous = party.before(1);
-  if (party.size() > 1) {
-    party.send(next, call.mine);
-    party.receive(previous, call.all[previous]);
+void allgather_by_ring(const Subteam& subteam, const Allgather& call) {
+  const int next = subteam.after(1);
+  const int previous = subteam.before(1);
+  if (subteam.size() > 1) {
+    subteam.send(next, call.mine);
+    subteam.receive(previous, call.all[previous]);
   }
-  party.copy(call.mine, call.all[party.rank()]);
-  party.end_round();
-  for (int step = 2; step < party.size(); ++step) {
-    party.exchange_round(next, call.all[party.before(step - 1)], previous,
-                         call.all[party.before(step)]);
+  subteam.copy(call.mine, call.all[subteam.rank()]);
+  subteam.end_round();
+  for (int step = 2; step < subteam.size(); ++step) {
+    subteam.exchange_round(next, call.all[subteam.before(step - 1)], previous,
+                           call.all[subteam.before(step)]);
   }
 }
 
 // log p rounds, (p/2)b log p bytes (Bruck). The block for the rank i places on waits in slot i, and
 // moves on by each power of two in i.
-void alltoall_by_bits(const Party& party, const Alltoall& call) {
-  const int size = party.size();
+void alltoall_by_bits(const Subteam& subteam, const Alltoall& call) {
+  const int size = subteam.size();
   const Count each = call.in[0].bytes;
   const auto room = [&](Count blocks) {
-    return Elements::of_bytes(party.scratch(blocks * each).base);
+    return Elements::of_bytes(subteam.scratch(blocks * each).base);
   };
   const auto part = [&](const Elements& bytes, Count first, Count blocks) {
     return bytes.slice(first * each, blocks * each);
@@ -92,7 +93,7 @@ void alltoall_by_bits(const Party& party, const Alltoall& call) {
   const Elements leaving = room(size / 2);
   const Elements arriving = room(size / 2);
 
-  for (int i = 0; i < size; ++i) party.copy(call.out[party.after(i)], part(slots, i, 1));
+  for (int i = 0; i < size; ++i) subteam.copy(call.out[subteam.after(i)], part(slots, i, 1));
   for (Count bit = 1; bit < size; bit *= 2) {
     const auto for_each_moving_run = [&](const Elements& message, const auto& visit) {
       Count moving = 0;
@@ -104,18 +105,18 @@ void alltoall_by_bits(const Party& party, const Alltoall& call) {
       return moving;
     };
     const Count moving = for_each_moving_run(
-        leaving, [&](const Data& run, const Data& packed) { party.copy(run, packed); });
-    party.exchange_round(party.after(static_cast<int>(bit)), part(leaving, 0, moving),
-                         party.before(static_cast<int>(bit)), part(arriving, 0, moving));
+        leaving, [&](const Data& run, const Data& packed) { subteam.copy(run, packed); });
+    subteam.exchange_round(subteam.after(static_cast<int>(bit)), part(leaving, 0, moving),
+                           subteam.before(static_cast<int>(bit)), part(arriving, 0, moving));
     for_each_moving_run(arriving,
-                        [&](const Data& run, const Data& packed) { party.copy(packed, run); });
+                        [&](const Data& run, const Data& packed) { subteam.copy(packed, run); });
   }
-  for (int i = 0; i < size; ++i) party.copy(part(slots, i, 1), call.in[party.before(i)]);
+  for (int i = 0; i < size; ++i) subteam.copy(part(slots, i, 1), call.in[subteam.before(i)]);
 }
 
 // In turn k the ranks that add up to k meet. Both take their turns in that order, so they need not
 // agree on where rounds end.
-void swap_blocks(const Party& partners, int places, const Alltoall& call) {
+void swap_blocks(const Subteam& partners, int places, const Alltoall& call) {
   const int rank = partners.rank();
   Data staging;
   if (call.in_place) {
@@ -155,22 +156,22 @@ void swap_blocks(const Party& partners, int places, const Alltoall& call) {
 }
 
 // p - 1 messages in rounds of 32, (p - 1)b bytes.
-void alltoall_by_pairs(const Party& party, const Alltoall& call) {
-  swap_blocks(party, party.size(), call);
+void alltoall_by_pairs(const Subteam& subteam, const Alltoall& call) {
+  swap_blocks(subteam, subteam.size(), call);
 }
 
 // One round, with a message for each neighbour.
-void perform(const Party& party, const NeighbourExchange& call) {
+void perform(const Subteam& subteam, const NeighbourExchange& call) {
   const auto& [sources, destinations, cartesian] = *call.neighbours;
   for (int i = 0; i < std::ssize(destinations); ++i) {
-    if (destinations[i] != proc_null) party.send(destinations[i], call.out[i]);
+    if (destinations[i] != proc_null) subteam.send(destinations[i], call.out[i]);
   }
   for (int turn = 0; turn < std::ssize(sources); ++turn) {
     // If one process is both neighbours of a dimension, its first message was sent downwards.
     const int i = cartesian ? turn ^ 1 : turn;
-    if (sources[i] != proc_null) party.receive(sources[i], call.in[i]);
+    if (sources[i] != proc_null) subteam.receive(sources[i], call.in[i]);
   }
-  party.end_round();
+  subteam.end_round();
 }
 
 }  // namespace weft::coll

@@ -6,8 +6,8 @@
 #include <span>
 
 #include "core/base/block_allocator.hpp"
-#include "core/base/op.hpp"
 #include "core/base/scratch_buffer.hpp"
+#include "core/object/op.hpp"
 #include "datatypes/data.hpp"
 
 namespace weft::coll {

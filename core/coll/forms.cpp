@@ -1,9 +1,9 @@
 #include "core/coll/forms.hpp"
 
-#include "core/coll/board.hpp"
 #include "core/coll/pair.hpp"
 #include "core/coll/plan.hpp"
 #include "core/coll/runner.hpp"
+#include "core/coll/shm_collective.hpp"
 
 namespace weft::coll {
 namespace {
@@ -14,7 +14,7 @@ namespace {
   return {draw(collectives.local()), collectives.inter() ? draw(collectives) : Route{}};
 }
 
-[[gnu::always_inline]] inline Party whole_party(Executor& executor, Collectives& collectives) {
+[[gnu::always_inline]] inline Subteam whole_subteam(Executor& executor, Collectives& collectives) {
   Collectives& own = collectives.local();
   const int other_size = collectives.inter() ? collectives.team().size() : 0;
   return {executor, own.team().size(), own.team().rank(), &own.spread(), other_size};
@@ -34,7 +34,7 @@ class PlannedRequest final : public Request, private Task {
         other_(collectives.team()),
         runner_(form == Form::persistent ? reserve_routes(collectives) : join_laps(collectives), {},
                 this) {
-    operation(whole_party(plan_, collectives));
+    operation(whole_subteam(plan_, collectives));
     plan_.trim();
     if (plan_.exact()) runner_.demand_exact_lengths();
     if (form == Form::persistent) make_persistent();
@@ -115,20 +115,22 @@ class PlannedRequest final : public Request, private Task {
 void run(Collectives& collectives, Operation operation) {
   Runner::Stack stack;
   Runner runner(draw_routes(collectives, Form::blocking), stack.bytes);
-  operation(whole_party(runner, collectives));
+  operation(whole_subteam(runner, collectives));
   throw_if_failed(runner);
 }
 
 void run(Collectives& collectives, const Barrier& call) {
-  Board* board = collectives.board();
-  if (board == nullptr) return run(collectives, Operation(call));
-  board->barrier(collectives.next_tag(Form::blocking));
+  ShmCollective* shm_collective = collectives.shm_collective();
+  if (shm_collective == nullptr) return run(collectives, Operation(call));
+  shm_collective->barrier(collectives.next_tag(Form::blocking));
 }
 
 void run(Collectives& collectives, const Allreduce& call) {
-  Board* board = Board::serves(call, collectives.team().size()) ? collectives.board() : nullptr;
-  if (board == nullptr) return run(collectives, Operation(call));
-  board->allreduce(collectives.next_tag(Form::blocking), call);
+  ShmCollective* shm_collective = ShmCollective::serves(call, collectives.team().size())
+                                      ? collectives.shm_collective()
+                                      : nullptr;
+  if (shm_collective == nullptr) return run(collectives, Operation(call));
+  shm_collective->allreduce(collectives.next_tag(Form::blocking), call);
 }
 
 void run(Collectives& collectives, const Bcast& call) {
@@ -142,7 +144,7 @@ void run(Collectives& collectives, const Reduce& call) {
 void run_among(const Team& team, std::span<const int> members, int tag, Operation operation) {
   Runner::Stack stack;
   Runner runner({Route{&team, tag}, Route{}}, stack.bytes);
-  operation(Party(runner, team.size(), team.rank()).among(members));
+  operation(Subteam(runner, team.size(), team.rank()).among(members));
   throw_if_failed(runner);
 }
 

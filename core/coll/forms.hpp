@@ -14,20 +14,20 @@ class Operation {
  public:
   template <class Call>
   Operation(const Call& call)  // NOLINT(google-explicit-constructor)
-      : call_(&call), perform_([](const Party& party, const void* erased) {
-          perform(party, *static_cast<const Call*>(erased));
+      : call_(&call), perform_([](const Subteam& subteam, const void* erased) {
+          perform(subteam, *static_cast<const Call*>(erased));
         }) {}
 
-  void operator()(const Party& party) const { perform_(party, call_); }
+  void operator()(const Subteam& subteam) const { perform_(subteam, call_); }
 
  private:
   const void* call_;
-  void (*perform_)(const Party&, const void*);
+  void (*perform_)(const Subteam&, const void*);
 };
 
 // Blocks. If a step failed, it throws once this rank has taken all of its steps.
 void run(Collectives& collectives, Operation operation);
-// These may use the board of the communicator.
+// These may use the ShmCollective of the communicator.
 void run(Collectives& collectives, const Barrier& call);
 void run(Collectives& collectives, const Allreduce& call);
 // These may take the short way between two ranks.

@@ -41,7 +41,7 @@ Spread Spread::of(const Team& team) {
   if (process_job == nullptr) return {};
   for (int rank = 0; rank < team.size(); ++rank) {
     const PeerId peer = team.peer(rank);
-    if (process_job->is_guest(peer) || !process_job->shares_host(peer)) return {hosts_of(team)};
+    if (process_job->is_external(peer) || !process_job->shares_host(peer)) return {hosts_of(team)};
   }
   return {nullptr, true, team.size() > 2 && team.size() > process_job->cores_seen_by(team.peer(0))};
 }

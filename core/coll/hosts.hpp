@@ -28,8 +28,8 @@ struct Spread {
 
   // Null unless the team spans hosts and some host has several members.
   std::unique_ptr<const Hosts> hosts;
-  bool one_host = false;  // and one job
-  bool crowded = false;   // it outnumbers that host's cores
+  bool one_host = false;        // and one job
+  bool oversubscribed = false;  // it outnumbers that host's cores
 };
 
 }  // namespace weft::coll

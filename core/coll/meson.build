@@ -1,5 +1,4 @@
 core_sources += files(
-  'board.cpp',
   'collectives.cpp',
   'exchanges.cpp',
   'forms.cpp',
@@ -11,6 +10,7 @@ core_sources += files(
   'runner.cpp',
   'selection.cpp',
   'sharing.cpp',
+  'shm_collective.cpp',
   'two_groups.cpp',
   'two_levels.cpp',
 )

@@ -2,7 +2,7 @@
 
 #include "core/coll/buffers.hpp"
 #include "core/coll/neighbours.hpp"
-#include "core/coll/party.hpp"
+#include "core/coll/subteam.hpp"
 
 // The collective operations, each as its checked arguments. core/coll/forms.hpp runs them.
 //
@@ -70,17 +70,17 @@ struct NeighbourExchange {
   Blocks in;
 };
 
-// Gives the party's executor this rank's steps, by the algorithm that suits the call.
-void perform(const Party& party, const Barrier& call);
-void perform(const Party& party, const Bcast& call);
-void perform(const Party& party, const Gather& call);
-void perform(const Party& party, const Scatter& call);
-void perform(const Party& party, const Allgather& call);
-void perform(const Party& party, const Alltoall& call);
-void perform(const Party& party, const Reduce& call);
-void perform(const Party& party, const Allreduce& call);
-void perform(const Party& party, const ReduceScatter& call);
-void perform(const Party& party, const Scan& call);
-void perform(const Party& party, const NeighbourExchange& call);
+// Gives the subteam's executor this rank's steps, by the algorithm that suits the call.
+void perform(const Subteam& subteam, const Barrier& call);
+void perform(const Subteam& subteam, const Bcast& call);
+void perform(const Subteam& subteam, const Gather& call);
+void perform(const Subteam& subteam, const Scatter& call);
+void perform(const Subteam& subteam, const Allgather& call);
+void perform(const Subteam& subteam, const Alltoall& call);
+void perform(const Subteam& subteam, const Reduce& call);
+void perform(const Subteam& subteam, const Allreduce& call);
+void perform(const Subteam& subteam, const ReduceScatter& call);
+void perform(const Subteam& subteam, const Scan& call);
+void perform(const Subteam& subteam, const NeighbourExchange& call);
 
 }  // namespace weft::coll

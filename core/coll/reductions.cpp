@@ -16,10 +16,10 @@ namespace {
 class Partial {
  public:
   // Starts as `call.in`, and is in `call.out` from the first `take` on.
-  Partial(const Party& party, const Operands& call)
-      : Partial(party, call, party.scratch(call.count, call.how.type())) {}
-  Partial(const Party& party, const Operands& call, void* incoming)
-      : party_(party), call_(call), incoming_(incoming) {}
+  Partial(const Subteam& subteam, const Operands& call)
+      : Partial(subteam, call, subteam.scratch(call.count, call.how.type())) {}
+  Partial(const Subteam& subteam, const Operands& call, void* incoming)
+      : subteam_(subteam), call_(call), incoming_(incoming) {}
 
   Data value() const { return call_.input(); }
   Data incoming() const { return call_.how.data(incoming_, call_.count); }
@@ -28,45 +28,45 @@ class Partial {
   void take(int from) {
     const auto [how, buffer, left, right, out, count] = arrival(from);
     if (left != out || how.op->builtin()) {
-      party_.reduce(how, left, right, out, count);
+      subteam_.reduce(how, left, right, out, count);
     } else {
       // A user's function overwrites its right operand, and would need scratch memory otherwise.
-      party_.reduce(how, left, right, buffer, count);
-      party_.copy(incoming(), value());
+      subteam_.reduce(how, left, right, buffer, count);
+      subteam_.copy(incoming(), value());
     }
     call_.in = out;
   }
 
   void receive_and_take(int from) {
-    party_.receive_round(from, incoming());
+    subteam_.receive_round(from, incoming());
     take(from);
   }
   // The same, in a round that sends nothing.
   void fold_in(int from) {
     if (!call_.how.op->builtin()) return receive_and_take(from);
-    party_.reduce_round(from, arrival(from));
+    subteam_.reduce_round(from, arrival(from));
     call_.in = call_.out;
   }
 
  private:
   Arrival arrival(int from) const {
     const auto& [how, mine, out, count] = call_;
-    const bool lower = from < party_.rank();
+    const bool lower = from < subteam_.rank();
     return {how, incoming_, lower ? incoming_ : mine, lower ? mine : incoming_, out, count};
   }
 
-  const Party& party_;
+  const Subteam& subteam_;
   Operands call_;
   void* incoming_;
 };
 
 // For operands that come one after the other.
-void reduce_round(const Party& party, int from, std::span<const Arrival> arrivals) {
+void reduce_round(const Subteam& subteam, int from, std::span<const Arrival> arrivals) {
   const auto early = arrivals.first(arrivals.size() - 1);
-  for (const Arrival& each : early) party.receive(from, each.operand());
-  party.reduce_round(from, arrivals.back());
+  for (const Arrival& each : early) subteam.receive(from, each.operand());
+  subteam.reduce_round(from, arrivals.back());
   for (const Arrival& each : early) {
-    party.reduce(each.how, each.left, each.right, each.out, each.count);
+    subteam.reduce(each.how, each.left, each.right, each.out, each.count);
   }
 }
 
@@ -76,39 +76,39 @@ void reduce_round(const Party& party, int from, std::span<const Arrival> arrival
 //
 // Returns the scratch memory that it took. A later call may have that as `room` unless its vector
 // is longer.
-void* halve_pieces(const Party& party, const Operands& call, const Pieces& pieces, void* work,
+void* halve_pieces(const Subteam& subteam, const Operands& call, const Pieces& pieces, void* work,
                    void* room = nullptr) {
   const Type& type = call.how.type();
   const Elements sums{work, &type};
   Elements source{call.in, &type};
   Elements leaving = source;
-  if (party.size() == 1) party.copy(call.input(), sums.slice(0, call.count));
+  if (subteam.size() == 1) subteam.copy(call.input(), sums.slice(0, call.count));
 
-  for (int open = party.size(); open > 1;) {
+  for (int open = subteam.size(); open > 1;) {
     const int handed = open / 2;
     const int kept = open - handed;
     // While the input is apart from `work`, what arrives can go straight there.
     const bool straight = source.base != work;
     if (!straight && room == nullptr) {
       Count longest = 0;
-      for_each_run(party, party.rank(), handed,
+      for_each_run(subteam, subteam.rank(), handed,
                    [&](int first, int ranks) { longest += pieces.length(first, ranks); });
-      room = party.scratch(longest, type);
+      room = subteam.scratch(longest, type);
     }
 
-    const int to = party.after(kept);
-    for_each_run(party, to, handed,
-                 [&](int first, int ranks) { party.send(to, pieces.of(leaving, first, ranks)); });
+    const int to = subteam.after(kept);
+    for_each_run(subteam, to, handed,
+                 [&](int first, int ranks) { subteam.send(to, pieces.of(leaving, first, ranks)); });
     // A piece that meets no other leaves in the next round: from where it is, if it goes alone.
     const bool leaves_alone = kept > handed && kept / 2 == 1;
     leaving = leaves_alone ? source : sums;
     if (kept > handed && !leaves_alone) {
-      const int unmatched = party.after(handed);
-      party.copy(pieces.of(source, unmatched), pieces.of(sums, unmatched));
+      const int unmatched = subteam.after(handed);
+      subteam.copy(pieces.of(source, unmatched), pieces.of(sums, unmatched));
     }
     boost::container::static_vector<Arrival, 2> arrivals;
     Count offset = 0;
-    for_each_run(party, party.rank(), handed, [&](int first, int ranks) {
+    for_each_run(subteam, subteam.rank(), handed, [&](int first, int ranks) {
       const Count start = pieces.start(first);
       const Count length = pieces.length(first, ranks);
       void* sum = sums.at(start);
@@ -116,7 +116,7 @@ void* halve_pieces(const Party& party, const Operands& call, const Pieces& piece
       arrivals.push_back({call.how, place, straight ? source.at(start) : place, sum, sum, length});
       offset += length;
     });
-    reduce_round(party, party.before(kept), {arrivals.data(), arrivals.size()});
+    reduce_round(subteam, subteam.before(kept), {arrivals.data(), arrivals.size()});
     source = sums;
     open = kept;
   }
@@ -126,53 +126,53 @@ void* halve_pieces(const Party& party, const Operands& call, const Pieces& piece
 // p - 1 rounds, n bytes, in rank order. This rank's piece arrives from the ranks below it, nearest
 // first, and then from those above it, farthest first, so each of two sums grows on its left. The
 // result goes to `place`, which may overlap the input if that is `call.out`.
-void pair_pieces(const Party& party, const Operands& call, const Pieces& pieces, void* place) {
+void pair_pieces(const Subteam& subteam, const Operands& call, const Pieces& pieces, void* place) {
   const Reduction& how = call.how;
   const Elements input{call.in, &how.type()};
-  const Count length = pieces.length(party.rank());
-  const auto room = [&] { return party.scratch(length, how.type()); };
-  const int lower_ranks = how.op->commutative() ? 0 : party.rank();
-  const int upper_ranks = party.size() - 1 - lower_ranks;
+  const Count length = pieces.length(subteam.rank());
+  const auto room = [&] { return subteam.scratch(length, how.type()); };
+  const int lower_ranks = how.op->commutative() ? 0 : subteam.rank();
+  const int upper_ranks = subteam.size() - 1 - lower_ranks;
 
   void* result = call.in == call.out ? room() : place;
   void* incoming = lower_ranks > 0 || upper_ranks > 1 ? room() : nullptr;
   void* lower_sum = lower_ranks > 0 && upper_ranks > 0 ? room() : result;
-  const void* lower = input.at(pieces.start(party.rank()));
-  for (int step = 1; step < party.size(); ++step) {
+  const void* lower = input.at(pieces.start(subteam.rank()));
+  for (int step = 1; step < subteam.size(); ++step) {
     const bool first_upper = step == lower_ranks + 1;
-    party.exchange_round(party.after(step), pieces.of(input, party.after(step)), party.before(step),
-                         how.data(first_upper ? result : incoming, length));
+    subteam.exchange_round(subteam.after(step), pieces.of(input, subteam.after(step)),
+                           subteam.before(step), how.data(first_upper ? result : incoming, length));
     if (step <= lower_ranks) {
-      party.reduce(how, incoming, std::exchange(lower, lower_sum), lower_sum, length);
+      subteam.reduce(how, incoming, std::exchange(lower, lower_sum), lower_sum, length);
     } else if (!first_upper) {
-      party.reduce(how, incoming, result, result, length);
+      subteam.reduce(how, incoming, result, result, length);
     }
   }
-  if (upper_ranks > 0) party.reduce(how, lower, result, result, length);
-  party.copy(how.data(upper_ranks > 0 ? result : lower, length), how.data(place, length));
+  if (upper_ranks > 0) subteam.reduce(how, lower, result, result, length);
+  subteam.copy(how.data(upper_ranks > 0 ? result : lower, length), how.data(place, length));
 }
 
 // Leaves this rank's share of the result at its place in `call.out`.
-Pieces reduce_own_piece(const Party& party, const Operands& call) {
-  const Pieces pieces = Pieces::sharing(call.count, party.size());
+Pieces reduce_own_piece(const Subteam& subteam, const Operands& call) {
+  const Pieces pieces = Pieces::sharing(call.count, subteam.size());
   if (call.how.op->commutative()) {
-    halve_pieces(party, call, pieces, call.out);
+    halve_pieces(subteam, call, pieces, call.out);
   } else {
     const Elements whole{call.out, &call.how.type()};
-    pair_pieces(party, call, pieces, whole.at(pieces.start(party.rank())));
+    pair_pieces(subteam, call, pieces, whole.at(pieces.start(subteam.rank())));
   }
   return pieces;
 }
 
 // The same operands, with scratch memory for the result unless the caller's buffer is to get it.
-Operands with_output(const Party& party, Operands call, bool callers) {
-  if (!callers) call.out = party.scratch(call.count, call.how.type());
+Operands with_output(const Subteam& subteam, Operands call, bool callers) {
+  if (!callers) call.out = subteam.scratch(call.count, call.how.type());
   return call;
 }
 
-void keep_own_piece(const Party& party, const ReduceScatter& call, const void* whole) {
-  party.copy(call.pieces.of({whole, &call.how.type()}, party.rank()),
-             call.how.data(call.out, call.pieces.length(party.rank())));
+void keep_own_piece(const Subteam& subteam, const ReduceScatter& call, const void* whole) {
+  subteam.copy(call.pieces.of({whole, &call.how.type()}, subteam.rank()),
+               call.how.data(call.out, call.pieces.length(subteam.rank())));
 }
 
 // The elements in each but the last segment of a vector, if segments have at most `bytes`.
@@ -196,135 +196,135 @@ void for_each_segment(const Operands& call, Count length, const Visit& visit) {
 // In rank order. A long vector goes in segments, so that the levels of the tree work at once and
 // the scratch memory stays in the cache. A segment is short enough to go eagerly, so a child sends
 // the next while its parent reduces.
-void reduce_along(const Party& party, const Reduce& call, const Tree& tree) {
-  if (party.size() == 1) return party.copy(call.input(), call.output());
+void reduce_along(const Subteam& subteam, const Reduce& call, const Tree& tree) {
+  if (subteam.size() == 1) return subteam.copy(call.input(), call.output());
   const Count length = segment_length(call, Limits().eager);
   const bool sums = !tree.children.empty();
-  void* incoming = sums ? party.scratch(length, call.how.type()) : nullptr;
-  void* passing = sums && !tree.is_root() ? party.scratch(length, call.how.type()) : nullptr;
+  void* incoming = sums ? subteam.scratch(length, call.how.type()) : nullptr;
+  void* passing = sums && !tree.is_root() ? subteam.scratch(length, call.how.type()) : nullptr;
   for_each_segment(call, length, [&](Operands segment) {
     if (!tree.is_root()) segment.out = passing;
-    Partial sum(party, segment, incoming);
+    Partial sum(subteam, segment, incoming);
     for (auto child = tree.children.rbegin(); child != tree.children.rend(); ++child) {
       sum.fold_in(child->top);
     }
-    if (!tree.is_root()) party.send_round(tree.parent, sum.value());
+    if (!tree.is_root()) subteam.send_round(tree.parent, sum.value());
   });
 }
 
 }  // namespace
 
 // log p rounds, n log p bytes, in rank order.
-void reduce_by_tree(const Party& party, const Reduce& call) {
-  reduce_along(party, call, Tree(party.size(), party.rank(), call.root));
+void reduce_by_tree(const Subteam& subteam, const Reduce& call) {
+  reduce_along(subteam, call, Tree(subteam.size(), subteam.rank(), call.root));
 }
 
 // p - 1 rounds, 2n bytes at most, in rank order.
-void reduce_by_chain(const Party& party, const Reduce& call) {
-  reduce_along(party, call, Tree::chain(party.size(), party.rank(), call.root));
+void reduce_by_chain(const Subteam& subteam, const Reduce& call) {
+  reduce_along(subteam, call, Tree::chain(subteam.size(), subteam.rank(), call.root));
 }
 
 // 2 log p rounds, 2n bytes: a reduce-scatter and a gather. In rank order it takes p + log p rounds.
-void reduce_by_pieces(const Party& party, const Reduce& call) {
-  const Operands work = with_output(party, call, party.rank() == call.root);
-  collect_pieces(party, {work.out, &call.how.type()}, reduce_own_piece(party, work), call.root);
+void reduce_by_pieces(const Subteam& subteam, const Reduce& call) {
+  const Operands work = with_output(subteam, call, subteam.rank() == call.root);
+  collect_pieces(subteam, {work.out, &call.how.type()}, reduce_own_piece(subteam, work), call.root);
 }
 
 // Two rounds of p - 1 messages, (p - 1)n bytes, in rank order.
-void allreduce_by_hub(const Party& party, const Allreduce& call) {
-  if (party.rank() != 0) {
-    party.send_round(0, call.input());
-  } else if (party.size() == 1) {
-    party.copy(call.input(), call.output());
+void allreduce_by_hub(const Subteam& subteam, const Allreduce& call) {
+  if (subteam.rank() != 0) {
+    subteam.send_round(0, call.input());
+  } else if (subteam.size() == 1) {
+    subteam.copy(call.input(), call.output());
   } else {
-    Partial sum(party, call);
-    for (int rank = 1; rank < party.size(); ++rank) sum.receive_and_take(rank);
+    Partial sum(subteam, call);
+    for (int rank = 1; rank < subteam.size(); ++rank) sum.receive_and_take(rank);
   }
-  bcast_directly(party, {call.output(), 0});
+  bcast_directly(subteam, {call.output(), 0});
 }
 
 // log p rounds, n log p bytes, in rank order. Ranks beyond a power of two cost one round more: that
 // many even ranks leave the work to the odd rank above.
-void allreduce_by_doubling(const Party& party, const Allreduce& call) {
-  if (party.size() == 1) return party.copy(call.input(), call.output());
-  const int rank = party.rank();
-  const int workers = static_cast<int>(std::bit_floor(static_cast<unsigned>(party.size())));
-  const int surplus = party.size() - workers;
+void allreduce_by_doubling(const Subteam& subteam, const Allreduce& call) {
+  if (subteam.size() == 1) return subteam.copy(call.input(), call.output());
+  const int rank = subteam.rank();
+  const int workers = static_cast<int>(std::bit_floor(static_cast<unsigned>(subteam.size())));
+  const int surplus = subteam.size() - workers;
   const bool paired = rank < 2 * surplus;
   if (paired && rank % 2 == 0) {
-    party.send_round(rank + 1, call.input());
-    return party.receive_round(rank + 1, call.output());
+    subteam.send_round(rank + 1, call.input());
+    return subteam.receive_round(rank + 1, call.output());
   }
 
-  Partial sum(party, call);
+  Partial sum(subteam, call);
   if (paired) sum.receive_and_take(rank - 1);
   const int worker = paired ? rank / 2 : rank - surplus;
   for (int bit = 1; bit < workers; bit *= 2) {
     const int other = worker ^ bit;
     const int partner = other < surplus ? 2 * other + 1 : other + surplus;
-    party.send(partner, sum.value());
+    subteam.send(partner, sum.value());
     sum.receive_and_take(partner);
   }
-  if (paired) party.send_round(rank - 1, sum.value());
+  if (paired) subteam.send_round(rank - 1, sum.value());
 }
 
 // 2 log p rounds, 2n bytes: a reduce-scatter and an allgather. In rank order it takes p + log p
 // rounds.
-void allreduce_by_pieces(const Party& party, const Allreduce& call) {
-  share_pieces(party, {call.out, &call.how.type()}, reduce_own_piece(party, call));
+void allreduce_by_pieces(const Subteam& subteam, const Allreduce& call) {
+  share_pieces(subteam, {call.out, &call.how.type()}, reduce_own_piece(subteam, call));
 }
 
 // As `allreduce_by_pieces` for each segment in turn, whose sums are still in the cache when they
 // are passed on. The operation commutes.
-void allreduce_by_segments(const Party& party, const Allreduce& call) {
-  const Count length = segment_length(call, party.size() * Limits().eager);
+void allreduce_by_segments(const Subteam& subteam, const Allreduce& call) {
+  const Count length = segment_length(call, subteam.size() * Limits().eager);
   void* room = nullptr;
   for_each_segment(call, length, [&](const Operands& segment) {
-    const Pieces pieces = Pieces::sharing(segment.count, party.size());
-    room = halve_pieces(party, segment, pieces, segment.out, room);
-    share_pieces(party, {segment.out, &call.how.type()}, pieces);
+    const Pieces pieces = Pieces::sharing(segment.count, subteam.size());
+    room = halve_pieces(subteam, segment, pieces, segment.out, room);
+    share_pieces(subteam, {segment.out, &call.how.type()}, pieces);
   });
 }
 
 // log p rounds, n bytes, and scratch memory for n.
-void reduce_scatter_by_halving(const Party& party, const ReduceScatter& call) {
-  void* work = party.scratch(call.count, call.how.type());
-  halve_pieces(party, call, call.pieces, work);
-  keep_own_piece(party, call, work);
+void reduce_scatter_by_halving(const Subteam& subteam, const ReduceScatter& call) {
+  void* work = subteam.scratch(call.count, call.how.type());
+  halve_pieces(subteam, call, call.pieces, work);
+  keep_own_piece(subteam, call, work);
 }
 
 // p - 1 rounds, n bytes, in rank order.
-void reduce_scatter_by_pairs(const Party& party, const ReduceScatter& call) {
-  pair_pieces(party, call, call.pieces, call.out);
+void reduce_scatter_by_pairs(const Subteam& subteam, const ReduceScatter& call) {
+  pair_pieces(subteam, call, call.pieces, call.out);
 }
 
 // log p rounds, n log p bytes, in rank order.
-void reduce_scatter_by_allreduce(const Party& party, const ReduceScatter& call) {
-  const Allreduce whole{with_output(party, call, false)};
-  allreduce_by_doubling(party, whole);
-  keep_own_piece(party, call, whole.out);
+void reduce_scatter_by_allreduce(const Subteam& subteam, const ReduceScatter& call) {
+  const Allreduce whole{with_output(subteam, call, false)};
+  allreduce_by_doubling(subteam, whole);
+  keep_own_piece(subteam, call, whole.out);
 }
 
 // log p rounds, n log p bytes, in rank order. In each round the run of ranks that a sum covers
 // doubles downwards.
-void scan_by_doubling(const Party& party, const Scan& call) {
-  const int rank = party.rank();
+void scan_by_doubling(const Subteam& subteam, const Scan& call) {
+  const int rank = subteam.rank();
   const Reduction& how = call.how;
-  Partial with_own(party, with_output(party, call, call.inclusive));
-  if (call.inclusive && rank == 0) party.copy(call.input(), call.output());
-  for (Count covered = 1; covered < party.size(); covered *= 2) {
+  Partial with_own(subteam, with_output(subteam, call, call.inclusive));
+  if (call.inclusive && rank == 0) subteam.copy(call.input(), call.output());
+  for (Count covered = 1; covered < subteam.size(); covered *= 2) {
     const int distance = static_cast<int>(covered);
-    if (distance < party.size() - rank) party.send(rank + distance, with_own.value());
+    if (distance < subteam.size() - rank) subteam.send(rank + distance, with_own.value());
     if (distance > rank) continue;
     with_own.receive_and_take(rank - distance);
     if (call.inclusive) continue;
     if (distance == 1) {
-      party.copy(with_own.incoming(), call.output());
+      subteam.copy(with_own.incoming(), call.output());
     } else {
-      party.reduce(how, with_own.incoming_buffer(), call.out, call.out, call.count);
+      subteam.reduce(how, with_own.incoming_buffer(), call.out, call.out, call.count);
     }
   }
-  party.end_round();
+  subteam.end_round();
 }
 
 }  // namespace weft::coll

@@ -27,7 +27,7 @@ bool tiny_blocks_on_many_ranks(const Shape& shape) {
 bool ranks_are_few(const Shape& shape) { return shape.ranks <= few_ranks; }
 
 bool few_take_turns(const Shape& shape) {
-  return (shape.properties & crowded) != 0 && ranks_are_few(shape);
+  return (shape.properties & oversubscribed) != 0 && ranks_are_few(shape);
 }
 
 // Among few ranks the other way has every block in flight at once, which must fit the caches. Eager
@@ -160,31 +160,33 @@ struct Table<Scan> {
 unsigned property_if(bool holds, Property property) { return holds ? unsigned{property} : 0U; }
 
 // Each gives the size, and the properties that belong to the call.
-Shape measure(const Party& party, const Barrier& /*call*/) { return {party.size(), 0, 0}; }
+Shape measure(const Subteam& subteam, const Barrier& /*call*/) { return {subteam.size(), 0, 0}; }
 
-Shape measure(const Party& party, const Bcast& call) { return {party.size(), call.data.bytes, 0}; }
-
-Shape measure(const Party& party, const Rooted& call) {
-  if (call.varying) return {party.size(), 0, 0};
-  return {party.size(), call.mine.bytes, regular};
+Shape measure(const Subteam& subteam, const Bcast& call) {
+  return {subteam.size(), call.data.bytes, 0};
 }
 
-Shape measure(const Party& party, const Allgather& call) {
-  if (call.all.regular()) return {party.size(), call.all[0].bytes, regular};
+Shape measure(const Subteam& subteam, const Rooted& call) {
+  if (call.varying) return {subteam.size(), 0, 0};
+  return {subteam.size(), call.mine.bytes, regular};
+}
+
+Shape measure(const Subteam& subteam, const Allgather& call) {
+  if (call.all.regular()) return {subteam.size(), call.all[0].bytes, regular};
   Count total = 0;
-  for (int rank = 0; rank < party.size(); ++rank) total += call.all[rank].bytes;
-  return {party.size(), total / party.size(), 0};
+  for (int rank = 0; rank < subteam.size(); ++rank) total += call.all[rank].bytes;
+  return {subteam.size(), total / subteam.size(), 0};
 }
 
-Shape measure(const Party& party, const Alltoall& call) {
-  if (!call.in.regular()) return {party.size(), 0, 0};
-  return {party.size(), call.in[0].bytes, regular};
+Shape measure(const Subteam& subteam, const Alltoall& call) {
+  if (!call.in.regular()) return {subteam.size(), 0, 0};
+  return {subteam.size(), call.in[0].bytes, regular};
 }
 
-Shape measure(const Party& party, const Operands& call) {
+Shape measure(const Subteam& subteam, const Operands& call) {
   const bool commutes = call.how.op->commutative();
-  const bool consecutive = party.hosts() != nullptr && party.hosts()->consecutive;
-  return {party.size(), packed_size(call.count, call.how.type()),
+  const bool consecutive = subteam.hosts() != nullptr && subteam.hosts()->consecutive;
+  return {subteam.size(), packed_size(call.count, call.how.type()),
           property_if(commutes, commutative) |
               property_if(commutes || consecutive, order_survives_hosts)};
 }
@@ -207,13 +209,13 @@ bool is_empty(const Allgather& call) { return call.mine.bytes == 0 && is_empty(c
 bool is_empty(const Alltoall& call) { return is_empty(call.out) && is_empty(call.in); }
 
 template <class Call>
-void dispatch(const Party& party, const Call& call) {
-  if (needs_exact_lengths(call)) party.demand_exact_lengths();
-  if (party.inter()) [[unlikely]]
-    return between_groups(party, call);
+void dispatch(const Subteam& subteam, const Call& call) {
+  if (needs_exact_lengths(call)) subteam.demand_exact_lengths();
+  if (subteam.inter()) [[unlikely]]
+    return between_groups(subteam, call);
   if (is_empty(call)) [[unlikely]]
     return;
-  select<Call>(shape_of(party, call)).algorithm(party, call);
+  select<Call>(shape_of(subteam, call)).algorithm(subteam, call);
 }
 
 }  // namespace
@@ -225,20 +227,20 @@ std::span<const Row<Call>> table() {
 }
 
 template <class Call>
-Shape shape_of(const Party& party, const Call& call) {
-  Shape shape = measure(party, call);
-  if (const Spread* spread = party.spread()) {
+Shape shape_of(const Subteam& subteam, const Call& call) {
+  Shape shape = measure(subteam, call);
+  if (const Spread* spread = subteam.spread()) {
     shape.properties |= property_if(spread->hosts != nullptr, two_levels) |
                         property_if(spread->one_host, one_host) |
-                        property_if(spread->crowded, crowded);
+                        property_if(spread->oversubscribed, oversubscribed);
   }
   return shape;
 }
 
-#define WEFT_SELECT_FOR(Call)                         \
-  template std::span<const Row<Call>> table<Call>();  \
-  template Shape shape_of(const Party&, const Call&); \
-  void perform(const Party& party, const Call& call) { dispatch(party, call); }
+#define WEFT_SELECT_FOR(Call)                           \
+  template std::span<const Row<Call>> table<Call>();    \
+  template Shape shape_of(const Subteam&, const Call&); \
+  void perform(const Subteam& subteam, const Call& call) { dispatch(subteam, call); }
 
 WEFT_SELECT_FOR(Barrier)
 WEFT_SELECT_FOR(Bcast)

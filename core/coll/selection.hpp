@@ -16,7 +16,7 @@ enum Property : unsigned {
   // Reducing each host's operands first keeps the order that the operation needs.
   order_survives_hosts = 1U << 3U,
   // The ranks take turns on the cores of one host, so the sum of their work is what counts.
-  crowded = 1U << 4U,
+  oversubscribed = 1U << 4U,
   // A message costs copies, and next to no latency.
   one_host = 1U << 5U,
 };
@@ -33,7 +33,7 @@ struct Row {
   bool allows(const Shape& shape) const { return (shape.properties & needs) == needs; }
 
   const char* name;
-  void (*algorithm)(const Party&, const Call&);
+  void (*algorithm)(const Subteam&, const Call&);
   unsigned needs = 0;
   // Whether it is the better choice than the rows below; null for always.
   bool (*suits)(const Shape&) = nullptr;
@@ -45,7 +45,7 @@ template <class Call>
 std::span<const Row<Call>> table();
 
 template <class Call>
-Shape shape_of(const Party& party, const Call& call);
+Shape shape_of(const Subteam& subteam, const Call& call);
 
 template <class Call>
 const Row<Call>& select(const Shape& shape) {

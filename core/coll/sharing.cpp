@@ -77,10 +77,11 @@ class Handover {
   }
 
   void hand_out() const {
-    while (const LocalSocket guest = listener_->accept()) {
+    while (const LocalSocket external_peer = listener_->accept()) {
       Secret shown;
-      if (guest.receive(bytes_in(shown), LocalSocket::Wait::no) && shown == invitation_.secret) {
-        guest.send(bytes_in(shown).first(1), memory_.get());
+      if (external_peer.receive(bytes_in(shown), LocalSocket::Wait::no) &&
+          shown == invitation_.secret) {
+        external_peer.send(bytes_in(shown).first(1), memory_.get());
       }
     }
   }

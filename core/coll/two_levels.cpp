@@ -8,12 +8,12 @@ namespace {
 // One rank leads each host: the root on its own, and the lowest rank elsewhere.
 class Levels {
  public:
-  explicit Levels(const Party& party, int root = 0)
-      : party_(party),
-        hosts_(*party.hosts()),
-        host_(hosts_.host_of[party.rank()]),
+  explicit Levels(const Subteam& subteam, int root = 0)
+      : subteam_(subteam),
+        hosts_(*subteam.hosts()),
+        host_(hosts_.host_of[subteam.rank()]),
         root_host_(hosts_.host_of[root]),
-        inside_(party.among(hosts_.members[host_])) {
+        inside_(subteam.among(hosts_.members[host_])) {
     if (host_ == root_host_) {
       const std::vector<int>& here = hosts_.members[host_];
       leader_ = static_cast<int>(std::ranges::lower_bound(here, root) - here.begin());
@@ -24,73 +24,75 @@ class Levels {
     }
   }
 
-  const Party& inside() const { return inside_; }
+  const Subteam& inside() const { return inside_; }
   int leader() const { return leader_; }  // as a rank of `inside`
   bool leads() const { return inside_.rank() == leader_; }
 
   // For leaders only. Its ranks are the numbers of the hosts.
-  Party between() const { return party_.among(leaders_.empty() ? hosts_.leaders : view(leaders_)); }
+  Subteam between() const {
+    return subteam_.among(leaders_.empty() ? hosts_.leaders : view(leaders_));
+  }
   int root_host() const { return root_host_; }
 
  private:
-  const Party& party_;
+  const Subteam& subteam_;
   const Hosts& hosts_;
   int host_;
   int root_host_;
-  Party inside_;
+  Subteam inside_;
   int leader_ = 0;
   PerRank<int> leaders_;  // empty if they are the usual ones
 };
 
 }  // namespace
 
-void by_hosts(const Party& party, const Barrier& call) {
-  const Levels levels(party);
+void by_hosts(const Subteam& subteam, const Barrier& call) {
+  const Levels levels(subteam);
   collect_pieces(levels.inside(), Elements::of_bytes(nullptr), Pieces::of_length(0), 0);
   if (levels.leads()) perform(levels.between(), call);
   bcast_by_tree(levels.inside(), {{}, 0});
 }
 
-void by_hosts(const Party& party, const Bcast& call) {
-  const Levels levels(party, call.root);
+void by_hosts(const Subteam& subteam, const Bcast& call) {
+  const Levels levels(subteam, call.root);
   if (levels.leads()) perform(levels.between(), Bcast{call.data, levels.root_host()});
   perform(levels.inside(), Bcast{call.data, levels.leader()});
 }
 
 // The blocks travel packed, sorted by host.
-void by_hosts(const Party& party, const Allgather& call) {
-  const Hosts& hosts = *party.hosts();
+void by_hosts(const Subteam& subteam, const Allgather& call) {
+  const Hosts& hosts = *subteam.hosts();
   PerRank<Data> sorted;
   PerRank<int> first_block;
   for (const std::vector<int>& members : hosts.members) {
     first_block.push_back(static_cast<int>(sorted.size()));
     for (const int rank : members) sorted.push_back(call.all[rank]);
   }
-  first_block.push_back(party.size());
-  const PackedBlocks packed(party, Blocks(sorted), party.size());
+  first_block.push_back(subteam.size());
+  const PackedBlocks packed(subteam, Blocks(sorted), subteam.size());
 
-  const Levels levels(party);
-  const int first = first_block[hosts.host_of[party.rank()]];
+  const Levels levels(subteam);
+  const int first = first_block[hosts.host_of[subteam.rank()]];
   const PerRank<Count> starts_here =
       starts_of(levels.inside().size(), [&](int rank) { return sorted[first + rank].bytes; });
-  party.copy(call.mine, packed[first + levels.inside().rank()]);
+  subteam.copy(call.mine, packed[first + levels.inside().rank()]);
   collect_pieces(levels.inside(), Elements::of_bytes(packed[first].base), Pieces(starts_here), 0);
   if (levels.leads()) {
-    const Party between = levels.between();
+    const Subteam between = levels.between();
     const PerRank<Count> host_starts = starts_of(between.size(), [&](int host) {
       return packed.pieces().length(first_block[host], first_block[host + 1] - first_block[host]);
     });
     share_pieces(between, packed.bytes(), Pieces(host_starts));
   }
   perform(levels.inside(), Bcast{packed.data(), 0});
-  packed.unpack(party, Blocks(sorted));
+  packed.unpack(subteam, Blocks(sorted));
 }
 
-void by_hosts(const Party& party, const Reduce& call) {
-  const Levels levels(party, call.root);
+void by_hosts(const Subteam& subteam, const Reduce& call) {
+  const Levels levels(subteam, call.root);
   Reduce step = call;
-  if (levels.leads() && party.rank() != call.root) {
-    step.out = party.scratch(call.count, call.how.type());
+  if (levels.leads() && subteam.rank() != call.root) {
+    step.out = subteam.scratch(call.count, call.how.type());
   }
   step.root = levels.leader();
   perform(levels.inside(), step);
@@ -99,8 +101,8 @@ void by_hosts(const Party& party, const Reduce& call) {
   if (levels.leads()) perform(levels.between(), step);
 }
 
-void by_hosts(const Party& party, const Allreduce& call) {
-  const Levels levels(party);
+void by_hosts(const Subteam& subteam, const Allreduce& call) {
+  const Levels levels(subteam);
   perform(levels.inside(), Reduce{call, 0});
   if (levels.leads()) {
     perform(levels.between(), Allreduce{{call.how, call.out, call.out, call.count}});

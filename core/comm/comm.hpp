@@ -3,11 +3,11 @@
 #include <optional>
 #include <string>
 
-#include "core/base/attributes.hpp"
-#include "core/base/errhandler.hpp"
-#include "core/base/info.hpp"
 #include "core/coll/collectives.hpp"
 #include "core/comm/group.hpp"
+#include "core/object/attributes.hpp"
+#include "core/object/errhandler.hpp"
+#include "core/object/info.hpp"
 #include "core/p2p/match/team.hpp"
 
 namespace weft {

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string_view>
 
-#include "core/base/info.hpp"
+#include "core/object/info.hpp"
 
 namespace weft {
 

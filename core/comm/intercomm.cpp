@@ -10,7 +10,7 @@
 #include "core/p2p/request/probe.hpp"
 #include "core/p2p/request/receive.hpp"
 #include "core/p2p/request/send.hpp"
-#include "core/runtime/guests.hpp"
+#include "core/runtime/external_peers.hpp"
 #include "core/transport/gateway.hpp"
 #include "datatypes/dss/dss.hpp"
 
@@ -27,7 +27,7 @@ PeerId unpack_process(dss::Buffer& buffer) {
   const ProcessName name{buffer.unpack<std::uint64_t>(), buffer.unpack<int>()};
   const auto host = buffer.unpack<HostId>();
   const bool in_job = name.job == process_job->placement().job;
-  return in_job ? process_job->peer_named(name) : process_job->guests().admit(name, host);
+  return in_job ? process_job->peer_named(name) : process_job->external_peers().admit(name, host);
 }
 
 // An introduction starts with an error class. The side follows a success, and a sentence a failure.
@@ -80,46 +80,48 @@ Introduction trade_for_all(Comm& local, int leader, const Trade& trade, const Mi
   return theirs;
 }
 
-// An error class, and then the card or a sentence. No card is needed if there is no guest to meet.
+// An error class, and then the card or a sentence. No card is needed if there is no external peer
+// to meet.
 Introduction own_card(const Group& remote) try {
   bool beyond_host = false;
   for (int rank = 0; rank < remote.size(); ++rank) {
     beyond_host |=
-        process_job->is_guest(remote.peer(rank)) && !process_job->shares_host(remote.peer(rank));
+        process_job->is_external(remote.peer(rank)) && !process_job->shares_host(remote.peer(rank));
   }
   dss::Buffer buffer;
   buffer.pack(static_cast<int>(ErrorClass::success));
-  buffer.pack(remote.peers()->has_guests() ? open_gateway().card(beyond_host) : Introduction());
+  buffer.pack(remote.peers()->has_external_peers() ? open_gateway().card(beyond_host)
+                                                   : Introduction());
   return {buffer.bytes().begin(), buffer.bytes().end()};
 } catch (const Error& error) {
   return introduce(error);
 }
 
-// The cards of the guests in a group, from what `own_card` gave each member.
+// The cards of the external peers in a group, from what `own_card` gave each member.
 std::vector<Gateway::Acquaintance> read_cards(const Introduction& cards, const Group& group) try {
-  std::vector<Gateway::Acquaintance> guests;
+  std::vector<Gateway::Acquaintance> external_peers;
   dss::Buffer buffer(cards);
   for (int rank = 0; rank < group.size(); ++rank) {
     throw_if_failure(buffer);
     std::vector<std::byte> card = buffer.unpack_vector<std::byte>();
-    if (process_job->is_guest(group.peer(rank)))
-      guests.push_back({group.peer(rank), std::move(card)});
+    if (process_job->is_external(group.peer(rank)))
+      external_peers.push_back({group.peer(rank), std::move(card)});
   }
-  return guests;
+  return external_peers;
 } catch (const dss::Error& error) {
   fail(ErrorClass::intern, "the remote group's cards are damaged: {}", error.what());
 }
 
-// Each process connects to each guest at once, so that it hears for itself of any death.
-void meet_guests(Comm& local, int leader, const Trade& trade, const Group& remote) {
+// Each process connects to each external peer at once, so that it hears for itself of any death.
+void meet_external_peers(Comm& local, int leader, const Trade& trade, const Group& remote) {
   const Introduction card = own_card(remote);
   const std::vector<Count> sizes = gather_from_all(local, Count{std::ssize(card)}).local;
   Introduction ours(std::reduce(sizes.begin(), sizes.end()));
   local.collectives().allgatherv(card.data(), std::ssize(card), ours.data(), sizes);
   const Introduction theirs = trade_for_all(local, leader, trade, [&] { return ours; });
   read_cards(ours, local.group());
-  const auto guests = read_cards(theirs, remote);
-  if (!guests.empty()) open_gateway().meet(guests);
+  const auto external_peers = read_cards(theirs, remote);
+  if (!external_peers.empty()) open_gateway().meet(external_peers);
 }
 
 void check_leader(const char* role, int leader, int size) {
@@ -179,9 +181,9 @@ Ref<Comm> create_intercomm(Comm& local, int leader, const Trade& trade, Trades t
                 local.group().session());
   require_disjoint(local.group(), *remote.group);
   Side own{&local.group(), checked_ids(std::move(ids))};
-  if (trades == Trades::always_two || own.group->peers()->has_guests() ||
-      remote.group->peers()->has_guests()) {
-    meet_guests(local, leader, trade, *remote.group);
+  if (trades == Trades::always_two || own.group->peers()->has_external_peers() ||
+      remote.group->peers()->has_external_peers()) {
+    meet_external_peers(local, leader, trade, *remote.group);
   }
   auto comm = make_ref<Comm>(context, local.rank(), std::move(own), std::move(remote));
   comm->inherit_errhandler(local);

@@ -3,8 +3,8 @@
 #include <span>
 #include <string_view>
 
-#include "core/base/errhandler.hpp"
-#include "core/base/info.hpp"
+#include "core/object/errhandler.hpp"
+#include "core/object/info.hpp"
 
 namespace weft {
 

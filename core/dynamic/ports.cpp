@@ -59,8 +59,8 @@ Ref<Comm> xmpi_comm(Comm& local, Line& line) {
   local.require_intra();
   const Ref<Context> context = open_context(local.engine());
   const Ref<const ContextIds> ids = checked_ids({id_of(context)});
-  const auto remote = make_ref<Group>(make_ref<PeerList>(line.become_xmpi_guest(context->id()), 1),
-                                      local.session());
+  const auto remote =
+      make_ref<Group>(make_ref<PeerList>(line.become_xmpi_peer(context->id()), 1), local.session());
   auto comm = make_ref<Comm>(context, 0, Side{&local.group(), ids}, Side{remote, ids});
   context->make_bare({ErrorClass::unsupported_operation,
                       "the XMPI protocol has only plain sends and receives; it cannot express "
@@ -203,7 +203,9 @@ Ref<Comm> join(int socket) {
 void disconnect(Ref<Comm> comm) {
   Engine& engine = comm->engine();
   meet_survivors(*comm);
-  if (!comm->group().peers()->has_guests() && !comm->remote_group().peers()->has_guests()) return;
+  if (!comm->group().peers()->has_external_peers() &&
+      !comm->remote_group().peers()->has_external_peers())
+    return;
   // Every receive has been posted by now.
   comm->team().context().refuse_unreceived();
   finish_sends(comm->team());

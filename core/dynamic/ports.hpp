@@ -34,10 +34,10 @@ Ref<Comm> accept_from(Comm& comm, int root_rank,
 // When the info key "timeout" runs out, counted from now.
 Deadline deadline_in(const Hints& hints);
 
-// Succeeds even if members have died. Guests that nothing else holds are parted with.
+// Succeeds even if members have died. ExternalPeers that nothing else holds are parted with.
 void disconnect(Ref<Comm> comm);
 
-// For the last finalize: withdraws names, closes ports and parts with all guests.
+// For the last finalize: withdraws names, closes ports and parts with all external peers.
 void leave_other_jobs();
 
 }  // namespace weft

@@ -3,10 +3,10 @@
 #include <string>
 #include <vector>
 
-#include "core/base/errhandler.hpp"
-#include "core/base/info.hpp"
 #include "core/dynamic/ports.hpp"
-#include "core/runtime/spawn_request.hpp"
+#include "core/object/errhandler.hpp"
+#include "core/object/info.hpp"
+#include "core/runtime/launchers/spawn_request.hpp"
 
 namespace weft {
 

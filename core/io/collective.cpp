@@ -111,9 +111,9 @@ class Transfers {
 
 class CollectiveAccess final : public Request, private Task {
  public:
-  CollectiveAccess(Crew& crew, Access access)
-      : Task(crew.comm().engine()), crew_(&crew), access_(std::move(access)) {
-    crew.enqueue(*this);
+  CollectiveAccess(FileGroup& file_group, Access access)
+      : Task(file_group.comm().engine()), file_group_(&file_group), access_(std::move(access)) {
+    file_group.enqueue(*this);
   }
 
  private:
@@ -131,7 +131,7 @@ class CollectiveAccess final : public Request, private Task {
     if (next_ != nullptr) return;
     status_.bytes = confirmed_ ? access_.stream.memory_done() : 0;
     if (failure_) set_error(*failure_);
-    crew_->end_turn();
+    file_group_->end_turn();
     complete();
   }
 
@@ -150,7 +150,7 @@ class CollectiveAccess final : public Request, private Task {
     mine_ = {};
     mine_.failed = failure_.has_value();
     if (access_.left() > 0 && !at_end_of_file_ && !failure_) look_ahead();
-    reports_.resize(crew_->size());
+    reports_.resize(file_group_->size());
     await(collectives().iallgather(&mine_, reports_.data(), sizeof mine_), &CollectiveAccess::plan);
   }
 
@@ -162,7 +162,7 @@ class CollectiveAccess final : public Request, private Task {
     mine_.unordered = !view.ascending(position, access_.left());
     if (mine_.unordered != 0) return;
 
-    const Tuning& tuning = crew_->tuning();
+    const Tuning& tuning = file_group_->tuning();
     const Count wanted = std::min(access_.stream.largest_part(collective_stage_size),
                                   tuning.window * tuning.aggregators);
     Count runs = 0;
@@ -173,7 +173,7 @@ class CollectiveAccess final : public Request, private Task {
     }
     if (ahead_ < access_.left()) mine_.horizon = view.offset_at(position + ahead_);
     mine_.has_short_runs =
-        ahead_ / runs < (crew_->on_one_host() ? long_run_on_one_host : tuning.window);
+        ahead_ / runs < (file_group_->on_one_host() ? long_run_on_one_host : tuning.window);
   }
 
   void plan() {
@@ -188,7 +188,7 @@ class CollectiveAccess final : public Request, private Task {
       failure_ = attempt([&] { perform_independently(access_); });
       next_ = nullptr;
     } else {
-      const Tuning& tuning = crew_->tuning();
+      const Tuning& tuning = file_group_->tuning();
       const Wide end_of_windows =
           (Wide{first / tuning.window} + tuning.aggregators) * tuning.window;
       const Count horizon = std::ranges::min(reports_, {}, &Report::horizon).horizon;
@@ -198,7 +198,8 @@ class CollectiveAccess final : public Request, private Task {
 
   bool worth_merging() const {
     if (std::ranges::any_of(reports_, &Report::unordered)) return false;
-    return (writing() ? crew_->tuning().writes : crew_->tuning().reads) == Merging::enable ||
+    return (writing() ? file_group_->tuning().writes : file_group_->tuning().reads) ==
+               Merging::enable ||
            (std::ranges::any_of(reports_, &Report::has_short_runs) && interleaved(reports_));
   }
 
@@ -222,8 +223,8 @@ class CollectiveAccess final : public Request, private Task {
       failure_ = attempt([&] { cut_into_shares(round_end); });
       if (failure_) shares_.clear();
     }
-    pieces_to_.assign(crew_->size(), 0);
-    pieces_from_.resize(crew_->size());
+    pieces_to_.assign(file_group_->size(), 0);
+    pieces_from_.resize(file_group_->size());
     for (const Share& share : shares_) pieces_to_[share.aggregator] = std::ssize(share.pieces);
     const auto blocks = [](const std::vector<Count>& counts) {
       return coll::Blocks(coll::Elements::of_bytes(counts.data()), sizeof(Count));
@@ -234,7 +235,7 @@ class CollectiveAccess final : public Request, private Task {
 
   void cut_into_shares(Count round_end) {
     const View& view = *access_.view;
-    const Count window_size = crew_->tuning().window;
+    const Count window_size = file_group_->tuning().window;
     const Count first = access_.position();
     const Count end = view.first_position_from(round_end, first, first + ahead_);
     for (Count position = first; position < end; position += shares_.back().bytes) {
@@ -242,7 +243,7 @@ class CollectiveAccess final : public Request, private Task {
       const auto window_end =
           static_cast<Count>(std::min<Wide>(Wide{window + 1} * window_size, round_end));
       const Count bytes = view.first_position_from(window_end, position, end) - position;
-      shares_.push_back({crew_->aggregator_of(window), bytes, view.pieces(position, bytes)});
+      shares_.push_back({file_group_->aggregator_of(window), bytes, view.pieces(position, bytes)});
     }
     memory_ = access_.stream.open(end - first);
   }
@@ -250,15 +251,15 @@ class CollectiveAccess final : public Request, private Task {
   void send_shares() {
     list_tag_ = collectives().next_tag(coll::Form::non_blocking);
     data_tag_ = collectives().next_tag(coll::Form::non_blocking);
-    for (int rank = 0; rank < crew_->size(); ++rank) {
-      if (pieces_from_[rank] == 0 || rank == crew_->rank()) continue;
+    for (int rank = 0; rank < file_group_->size(); ++rank) {
+      if (pieces_from_[rank] == 0 || rank == file_group_->rank()) continue;
       claims_.push_back({rank, std::vector<Piece>(pieces_from_[rank])});
       receive(list_receives_, rank, list_tag_, bytes_of(claims_.back().pieces));
     }
     std::byte* memory = memory_;
     for (Share& share : shares_) {
       const Data data = raw_bytes(std::exchange(memory, memory + share.bytes), share.bytes);
-      if (share.aggregator == crew_->rank()) {
+      if (share.aggregator == file_group_->rank()) {
         own_data_ = data;
         claims_.push_back({share.aggregator, std::move(share.pieces)});
         continue;
@@ -293,7 +294,7 @@ class CollectiveAccess final : public Request, private Task {
       Data data = describe(window_.get(), 1, *layout);
       // A short message tells a reader where the file ends.
       if (end_of_data < window_end_) data.bytes = bytes_before(claim.pieces, end_of_data);
-      if (claim.rank == crew_->rank()) {
+      if (claim.rank == file_group_->rank()) {
         own_data_.bytes = data.bytes;
         writing() ? copy(own_data_, data, data.bytes) : copy(data, own_data_, data.bytes);
       } else if (writing()) {
@@ -372,7 +373,7 @@ class CollectiveAccess final : public Request, private Task {
   }
 
   bool writing() const { return access_.direction() == Direction::write; }
-  Collectives& collectives() const { return crew_->comm().collectives(); }
+  Collectives& collectives() const { return file_group_->comm().collectives(); }
 
   void note(std::optional<Error> failure) {
     if (!failure_) failure_ = std::move(failure);
@@ -397,7 +398,7 @@ class CollectiveAccess final : public Request, private Task {
     return transfer;
   }
 
-  Ref<Crew> crew_;
+  Ref<FileGroup> file_group_;
   Access access_;
   Step next_ = &CollectiveAccess::report;
   bool running_ = false;
@@ -432,8 +433,8 @@ class CollectiveAccess final : public Request, private Task {
 
 }  // namespace
 
-std::unique_ptr<Request> start_collectively(Crew& crew, Access access) {
-  return std::make_unique<CollectiveAccess>(crew, std::move(access));
+std::unique_ptr<Request> start_collectively(FileGroup& file_group, Access access) {
+  return std::make_unique<CollectiveAccess>(file_group, std::move(access));
 }
 
 }  // namespace weft::io

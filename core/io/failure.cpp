@@ -4,7 +4,7 @@
 #include <cstring>
 #include <new>
 
-#include "core/base/callback.hpp"
+#include "core/object/callback.hpp"
 #include "datatypes/error.hpp"
 
 namespace weft::io {

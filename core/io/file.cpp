@@ -9,8 +9,8 @@
 #include <filesystem>
 
 #include "core/comm/hints.hpp"
-#include "core/io/crew.hpp"
 #include "core/io/failure.hpp"
+#include "core/io/file_group.hpp"
 #include "core/io/nfs.hpp"
 #include "core/io/shared_pointer.hpp"
 #include "core/io/view.hpp"
@@ -45,9 +45,9 @@ unsigned permissions_from(const Hints& hints) {
 }
 
 // Once no rank has the file open, since NFS would only rename it.
-void delete_together(io::Crew& crew, const std::string& path) {
-  crew.agree(io::attempt([&] {
-    if (crew.is_root()) io::remove_file(path);
+void delete_together(io::FileGroup& file_group, const std::string& path) {
+  file_group.agree(io::attempt([&] {
+    if (file_group.is_root()) io::remove_file(path);
   }));
   io::nfs::refresh_path(path);
 }
@@ -67,17 +67,17 @@ File::File(Comm& comm, std::string_view name, unsigned mode, const Hints& hints)
     : group_(&comm.group()), mode_(mode), name_(name), view_(make_ref<io::View>()) {
   comm.require_intra();
   inherit_errhandler(null_owner());
-  crew_ = make_ref<io::Crew>(comm);
-  crew_->agree(io::attempt([&] { check_mode(mode); }), mode, "the access mode");
+  file_group_ = make_ref<io::FileGroup>(comm);
+  file_group_->agree(io::attempt([&] { check_mode(mode); }), mode, "the access mode");
   open(io::FileName(name), hints);
-  shared_ = std::make_unique<io::SharedPointer>(crew_->comm(), crew_->on_one_host());
+  shared_ = std::make_unique<io::SharedPointer>(file_group_->comm(), file_group_->on_one_host());
   if ((mode & io::append) != 0) {
     Count end = 0;
-    crew_->agree(io::attempt([&] { end = size(); }));
-    position_ = crew_->from_root(end);
-    if (crew_->is_root()) shared_->set(position_);
+    file_group_->agree(io::attempt([&] { end = size(); }));
+    position_ = file_group_->from_root(end);
+    if (file_group_->is_root()) shared_->set(position_);
   }
-  crew_->tune(hints);
+  file_group_->tune(hints);
 }
 
 File::~File() = default;
@@ -89,22 +89,22 @@ void File::open(const io::FileName& name, const Hints& hints) {
                   : (mode_ & io::read_write) != 0 ? O_RDWR
                                                   : O_WRONLY;
   const auto open_with = [&](int flags) {
-    const bool just_made = (mode_ & io::create) != 0 && !crew_->is_root();
+    const bool just_made = (mode_ & io::create) != 0 && !file_group_->is_root();
     storage_ = make_ref<io::Storage>(name.path, flags, permissions_from(hints), just_made);
   };
   const bool is_new = (mode_ & io::create) != 0 && (mode_ & io::exclusive) != 0;
   if ((mode_ & io::create) != 0) {
-    crew_->agree(io::attempt([&] {
-      if (crew_->is_root()) open_with(use | O_CREAT | (is_new ? O_EXCL : 0));
+    file_group_->agree(io::attempt([&] {
+      if (file_group_->is_root()) open_with(use | O_CREAT | (is_new ? O_EXCL : 0));
     }));
   }
   try {
-    crew_->agree(io::attempt([&] {
+    file_group_->agree(io::attempt([&] {
       if (!storage_) open_with(use);
       // An NFS client may write back whole pages, other hosts' bytes too, unless it holds a lock.
       // Ranks on other hosts may open the file by themselves, unless the program says otherwise.
-      const bool one_client =
-          crew_->on_one_host() && (process_job->on_one_host() || (mode_ & io::unique_open) != 0);
+      const bool one_client = file_group_->on_one_host() &&
+                              (process_job->on_one_host() || (mode_ & io::unique_open) != 0);
       always_locking_ = name.says_nfs || (storage_->on_nfs() && !one_client);
       if ((mode_ & io::delete_on_close) != 0) {
         std::error_code unknown_folder;
@@ -115,8 +115,8 @@ void File::open(const io::FileName& name, const Hints& hints) {
     storage_.reset();
     if (is_new) {
       io::attempt([&] {
-        crew_->agree({});
-        delete_together(*crew_, name.path);
+        file_group_->agree({});
+        delete_together(*file_group_, name.path);
       });
     }
     throw;
@@ -125,33 +125,33 @@ void File::open(const io::FileName& name, const Hints& hints) {
 
 void File::close() {
   // Once all are here, no rank has an access under way or a question for the root.
-  auto failure = io::attempt([&] { crew_->agree({}); });
+  auto failure = io::attempt([&] { file_group_->agree({}); });
   shared_.reset();
-  const Ref<io::Crew> crew = std::move(crew_);
+  const Ref<io::FileGroup> file_group = std::move(file_group_);
   if (failure) throw Error(*failure);
 
   // An NFS client takes other hosts' writes between its own for its own, and would show the next
   // program the pages that it has, with zeros in the place of their bytes.
   if (always_locking_ && (mode_ & io::read_only) == 0) storage_->forget_cache();
-  failure = io::attempt([&] { crew->agree(io::attempt([&] { storage_->close(); })); });
-  if ((mode_ & io::delete_on_close) != 0) delete_together(*crew, path_to_delete_);
+  failure = io::attempt([&] { file_group->agree(io::attempt([&] { storage_->close(); })); });
+  if ((mode_ & io::delete_on_close) != 0) delete_together(*file_group, path_to_delete_);
   if (failure) throw Error(*failure);
 }
 
 Hints File::hints() const {
   Hints hints;
   if (name_.size() <= longest_reported_name) hints.set("filename", name_);
-  crew_->report_tuning(hints);
+  file_group_->report_tuning(hints);
   report_memory_kinds(hints);
   return hints;
 }
 
-void File::set_hints(const Hints& hints) { crew_->tune(hints); }
+void File::set_hints(const Hints& hints) { file_group_->tune(hints); }
 
 void File::set_view(std::optional<Count> displacement, const Type& etype, const Type& filetype,
                     std::string_view representation, const Hints& hints) {
   const bool is_sequential = (mode_ & io::sequential) != 0;
-  if (is_sequential) crew_->agree({});  // The shared pointer comes to rest.
+  if (is_sequential) file_group_->agree({});  // The shared pointer comes to rest.
   Ref<const io::View> view;
   const auto failure = io::attempt([&] {
     if (displacement.has_value() == is_sequential) {
@@ -164,28 +164,28 @@ void File::set_view(std::optional<Count> displacement, const Type& etype, const 
                               (mode_ & io::read_only) == 0);
   });
   const std::size_t name = view ? std::hash<std::string>{}(view->representation().name()) : 0;
-  crew_->agree(failure, static_cast<Count>(name), "the data representation");
+  file_group_->agree(failure, static_cast<Count>(name), "the data representation");
   view_ = view;
   position_ = 0;
-  if (crew_->is_root()) shared_->set(0);
-  crew_->tune(hints);  // No rank leaves this before the root has set the pointer.
+  if (file_group_->is_root()) shared_->set(0);
+  file_group_->tune(hints);  // No rank leaves this before the root has set the pointer.
 }
 
 void File::set_atomic(bool atomic) {
-  crew_->agree({}, atomic ? 1 : 0, "the flag");
+  file_group_->agree({}, atomic ? 1 : 0, "the flag");
   atomic_ = atomic;
 }
 
 // The first agreement ends every rank's earlier accesses, and the second holds back later ones.
 template <class Action>
 void File::change_size(Count size, Action action) {
-  crew_->agree(io::attempt([&] {
-                 if (size < 0) fail(ErrorClass::arg, "the size {} is negative", size);
-                 require(io::Direction::write);
-               }),
-               size, "the size");
-  crew_->agree(io::attempt([&] {
-    if (crew_->is_root()) action();
+  file_group_->agree(io::attempt([&] {
+                       if (size < 0) fail(ErrorClass::arg, "the size {} is negative", size);
+                       require(io::Direction::write);
+                     }),
+                     size, "the size");
+  file_group_->agree(io::attempt([&] {
+    if (file_group_->is_root()) action();
   }));
 }
 
@@ -199,7 +199,7 @@ void File::preallocate(Count size) {
 
 // Every rank takes part, because an aggregator holds the data of others.
 void File::sync() {
-  crew_->agree(io::attempt([&] { storage_->sync(); }));
+  file_group_->agree(io::attempt([&] { storage_->sync(); }));
 }
 
 }  // namespace weft

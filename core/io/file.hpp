@@ -5,16 +5,16 @@
 #include <optional>
 #include <string>
 
-#include "core/base/datatype.hpp"
-#include "core/base/info.hpp"
 #include "core/comm/comm.hpp"
 #include "core/io/storage.hpp"
+#include "core/object/datatype.hpp"
+#include "core/object/info.hpp"
 
 namespace weft {
 namespace io {
 
 struct Access;
-class Crew;
+class FileGroup;
 class SharedPointer;
 class View;
 
@@ -106,7 +106,7 @@ class File : public Object<File, ErrorOwner> {
   Ref<Group> group_;
   unsigned mode_;
   std::string name_;
-  Ref<io::Crew> crew_;
+  Ref<io::FileGroup> file_group_;
   Ref<io::Storage> storage_;
   std::string path_to_delete_;
   Ref<const io::View> view_;

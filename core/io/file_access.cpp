@@ -65,21 +65,21 @@ void File::seek(Count offset, io::Whence whence) {
 }
 
 void File::seek_shared(Count offset, io::Whence whence) {
-  crew_->agree({}, offset, "the offset");
-  crew_->agree(io::attempt([&] {
-                 if (crew_->is_root()) {
-                   shared_->set(position_after_seek(shared_->advance(0), offset, whence));
-                 }
-               }),
-               static_cast<Count>(whence), "whence");
+  file_group_->agree({}, offset, "the offset");
+  file_group_->agree(io::attempt([&] {
+                       if (file_group_->is_root()) {
+                         shared_->set(position_after_seek(shared_->advance(0), offset, whence));
+                       }
+                     }),
+                     static_cast<Count>(whence), "whence");
 }
 
 Count File::claim_in_rank_order(Count bytes) {
-  const std::vector<Count> sizes = crew_->from_all(bytes);
+  const std::vector<Count> sizes = file_group_->from_all(bytes);
   const Count total = checked_displacement(std::accumulate(sizes.begin(), sizes.end(), Wide{0}));
-  const Count first = crew_->from_root(crew_->is_root() ? shared_->advance(total) : 0);
+  const Count first = file_group_->from_root(file_group_->is_root() ? shared_->advance(total) : 0);
   return checked_displacement(
-      std::accumulate(sizes.begin(), sizes.begin() + crew_->rank(), Wide{first}));
+      std::accumulate(sizes.begin(), sizes.begin() + file_group_->rank(), Wide{first}));
 }
 
 io::Access File::prepare(const io::Call& call) {
@@ -113,19 +113,19 @@ io::Access File::prepare(const io::Call& call) {
 
 std::unique_ptr<Request> File::start(const io::Call& call) {
   io::Access access = prepare(call);
-  const io::Tuning& tuning = crew_->tuning();
+  const io::Tuning& tuning = file_group_->tuning();
   const io::Merging merging = call.direction == io::Direction::read ? tuning.reads : tuning.writes;
   // Ordered accesses never interleave, and merging would mix accesses that must be atomic.
   if (call.way != io::Way::collective || atomic_ || merging == io::Merging::disable ||
-      crew_->size() == 1) {
+      file_group_->size() == 1) {
     return std::make_unique<IndependentAccess>(access);
   }
-  return io::start_collectively(*crew_, std::move(access));
+  return io::start_collectively(*file_group_, std::move(access));
 }
 
 std::unique_ptr<Request> File::perform(const io::Call& call) {
   std::unique_ptr<Request> request = start(call);
-  wait(crew_->comm().engine(), *request);
+  wait(file_group_->comm().engine(), *request);
   return request;
 }
 
@@ -140,7 +140,7 @@ std::unique_ptr<Request> File::end(io::Direction direction, io::Way way) {
   if (!split_ || split_direction_ != direction || split_way_ != way) {
     fail(ErrorClass::io, "'{}' has no split collective access of this kind under way", name_);
   }
-  wait(crew_->comm().engine(), *split_);
+  wait(file_group_->comm().engine(), *split_);
   return std::move(split_);
 }
 

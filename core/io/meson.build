@@ -1,7 +1,7 @@
 core_sources += files(
   'collective.cpp',
   'coverage.cpp',
-  'crew.cpp',
+  'file_group.cpp',
   'failure.cpp',
   'file.cpp',
   'file_access.cpp',

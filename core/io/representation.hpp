@@ -5,9 +5,9 @@
 #include <string>
 #include <string_view>
 
-#include "core/base/callback.hpp"
-#include "core/base/datatype.hpp"
 #include "core/io/storage.hpp"
+#include "core/object/callback.hpp"
+#include "core/object/datatype.hpp"
 
 namespace weft::io {
 

@@ -4,7 +4,7 @@
 #include <list>
 #include <string_view>
 
-#include "core/base/callback.hpp"
+#include "core/object/callback.hpp"
 #include "core/p2p/protocol/observation.hpp"
 #include "datatypes/counted.hpp"
 

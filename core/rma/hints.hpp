@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/base/info.hpp"
+#include "core/object/info.hpp"
 
 namespace weft::rma {
 

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "core/base/op.hpp"
 #include "core/comm/comm.hpp"
+#include "core/object/op.hpp"
 #include "core/rma/completion.hpp"
 #include "core/rma/memory.hpp"
 #include "core/rma/ordering.hpp"

@@ -10,7 +10,7 @@
 
 #include "core/base/descriptor.hpp"
 #include "core/base/error.hpp"
-#include "core/runtime/guests.hpp"
+#include "core/runtime/external_peers.hpp"
 #include "core/runtime/modex.hpp"
 #include "datatypes/dss/dss.hpp"
 
@@ -62,7 +62,7 @@ Job::Job(std::unique_ptr<Launcher> launcher, Modex& modex, HostId host)
       modex_(modex),
       host_(host),
       secret_(random_value<Secret>()),
-      guests_(std::make_unique<Guests>(placement().size)) {
+      external_peers_(std::make_unique<ExternalPeers>(placement().size)) {
   placement_.appnum = launcher_->given_appnum.value_or(placement_.appnum);
   if (const auto size = launcher_->given_universe_size)
     placement_.universe_size = std::max(*size, placement_.size);
@@ -79,17 +79,17 @@ Job::~Job() = default;
 void Job::exchange() {
   launcher_->exchange(modex_.snapshot());
   modex_.set_source([this](PeerId peer) {
-    return is_guest(peer) ? Modex::Bytes() : launcher_->record_of(static_cast<int>(peer));
+    return is_external(peer) ? Modex::Bytes() : launcher_->record_of(static_cast<int>(peer));
   });
 }
 
 ProcessName Job::name_of(PeerId peer) const {
-  return is_guest(peer) ? guests_->name_of(peer)
-                        : ProcessName{placement().job, static_cast<int>(peer)};
+  return is_external(peer) ? external_peers_->name_of(peer)
+                           : ProcessName{placement().job, static_cast<int>(peer)};
 }
 
 PeerId Job::peer_named(const ProcessName& name) const {
-  if (const auto guest = guests_->find(name)) return *guest;
+  if (const auto external_peer = external_peers_->find(name)) return *external_peer;
   if (name.job != placement().job || name.rank < 0 || name.rank >= placement().size) {
     fail(ErrorClass::group, "rank {} of job {:x} is not connected to this process", name.rank,
          name.job);
@@ -98,7 +98,7 @@ PeerId Job::peer_named(const ProcessName& name) const {
 }
 
 HostId Job::host_of(PeerId peer) const {
-  if (is_guest(peer)) return guests_->host_of(peer);
+  if (is_external(peer)) return external_peers_->host_of(peer);
   return on_one_host() ? host_ : card_of(modex_, peer).host;
 }
 

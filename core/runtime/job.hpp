@@ -5,13 +5,13 @@
 #include <memory>
 #include <vector>
 
-#include "core/runtime/launcher.hpp"
+#include "core/runtime/launchers/launcher.hpp"
 #include "core/runtime/peer.hpp"
 #include "core/runtime/secret.hpp"
 
 namespace weft {
 
-class Guests;
+class ExternalPeers;
 class Modex;
 
 // Names a process across jobs and hosts.
@@ -42,8 +42,8 @@ class Job {
   Launcher& launcher() const { return *launcher_; }
   Modex& modex() const { return modex_; }
   // The processes of other jobs that this one is connected to.
-  Guests& guests() const { return *guests_; }
-  bool is_guest(PeerId peer) const { return peer >= static_cast<PeerId>(placement().size); }
+  ExternalPeers& external_peers() const { return *external_peers_; }
+  bool is_external(PeerId peer) const { return peer >= static_cast<PeerId>(placement().size); }
 
   PeerId self() const { return static_cast<PeerId>(placement().rank); }
   ProcessName name_of(PeerId peer) const;
@@ -76,7 +76,7 @@ class Job {
   Modex& modex_;
   HostId host_;
   Secret secret_;
-  std::unique_ptr<Guests> guests_;
+  std::unique_ptr<ExternalPeers> external_peers_;
   mutable std::vector<PeerId> local_peers_;
   mutable int local_cpus_ = 0;
 };

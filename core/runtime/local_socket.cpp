@@ -46,25 +46,26 @@ bool LocalSocket::peer_is_this_user() const {
 }
 
 bool LocalSocket::send(std::span<const std::byte> message, int attached) const {
-  Letter letter(message);
-  letter.attach(attached);
-  if (TEMP_FAILURE_RETRY(sendmsg(descriptor(), letter.header(), MSG_NOSIGNAL)) >= 0) return true;
+  FdMessage fd_message(message);
+  fd_message.attach(attached);
+  if (TEMP_FAILURE_RETRY(sendmsg(descriptor(), fd_message.header(), MSG_NOSIGNAL)) >= 0)
+    return true;
   if (errno == EPIPE || errno == ECONNRESET) return false;
   fail_system("send on a local socket");
 }
 
 std::optional<LocalSocket::Received> LocalSocket::receive(std::span<std::byte> buffer,
                                                           Wait wait) const {
-  Letter letter(buffer);
+  FdMessage fd_message(buffer);
   const int flags = MSG_CMSG_CLOEXEC | (wait == Wait::yes ? 0 : MSG_DONTWAIT);
   ssize_t size = 0;
   // A peer that closed with messages unread causes one ECONNRESET, ahead of those that it sent.
-  while ((size = recvmsg(descriptor(), letter.header(), flags)) < 0) {
+  while ((size = recvmsg(descriptor(), fd_message.header(), flags)) < 0) {
     if (errno == EAGAIN) return std::nullopt;
     if (errno != EINTR && errno != ECONNRESET) fail_system("receive on a local socket");
   }
-  const int attached = letter.attached();
-  if (attached < 0 && (letter.header()->msg_flags & MSG_CTRUNC) != 0) {
+  const int attached = fd_message.attached();
+  if (attached < 0 && (fd_message.header()->msg_flags & MSG_CTRUNC) != 0) {
     fail(ErrorClass::other, "cannot receive a descriptor: Too many open files");
   }
   return Received{static_cast<std::size_t>(size), Descriptor(attached)};

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <numeric>
 
-#include "core/runtime/guests.hpp"
+#include "core/runtime/external_peers.hpp"
 
 namespace weft {
 
-PeerList::PeerList(PeerId first, int size) : first_(first), size_(size) { hold_guests(); }
+PeerList::PeerList(PeerId first, int size) : first_(first), size_(size) { hold_external_peers(); }
 
 PeerList::PeerList(std::vector<PeerId> peers) : size_(static_cast<int>(peers.size())) {
   const auto is_gap = [](PeerId left, PeerId right) { return right != left + 1; };
@@ -16,23 +16,24 @@ PeerList::PeerList(std::vector<PeerId> peers) : size_(static_cast<int>(peers.siz
   } else if (!peers.empty()) {
     first_ = peers.front();
   }
-  hold_guests();
+  hold_external_peers();
 }
 
 PeerList::~PeerList() {
-  for (int rank = 0; has_guests_ && rank < size_; ++rank) {
-    if (process_job->guests().contains((*this)[rank])) process_job->guests().release((*this)[rank]);
+  for (int rank = 0; has_external_peers_ && rank < size_; ++rank) {
+    if (process_job->external_peers().contains((*this)[rank]))
+      process_job->external_peers().release((*this)[rank]);
   }
 }
 
-void PeerList::hold_guests() {
+void PeerList::hold_external_peers() {
   if (process_job == nullptr || size_ == 0) return;
-  Guests& guests = process_job->guests();
-  if (listed_.empty() && !guests.contains((*this)[size_ - 1])) return;
+  ExternalPeers& external_peers = process_job->external_peers();
+  if (listed_.empty() && !external_peers.contains((*this)[size_ - 1])) return;
   for (int rank = 0; rank < size_; ++rank) {
-    if (!guests.contains((*this)[rank])) continue;
-    guests.hold((*this)[rank]);
-    has_guests_ = true;
+    if (!external_peers.contains((*this)[rank])) continue;
+    external_peers.hold((*this)[rank]);
+    has_external_peers_ = true;
   }
 }
 

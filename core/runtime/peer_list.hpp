@@ -21,12 +21,12 @@ class PeerList : public Counted {
   // The rank of `peer`, or -1 if it is no member.
   int rank_of(PeerId peer) const;
   // Whether some member belongs to another job. Such members stay connected while the list lives.
-  bool has_guests() const { return has_guests_; }
+  bool has_external_peers() const { return has_external_peers_; }
 
  private:
-  void hold_guests();
+  void hold_external_peers();
 
-  bool has_guests_ = false;
+  bool has_external_peers_ = false;
   PeerId first_ = 0;
   int size_;
   std::vector<PeerId> listed_;

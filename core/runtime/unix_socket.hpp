@@ -27,17 +27,17 @@ class AbstractName {
 };
 
 // What sendmsg and recvmsg take: bytes, and room for one descriptor.
-class Letter {
+class FdMessage {
  public:
-  explicit Letter(std::span<const std::byte> bytes)
+  explicit FdMessage(std::span<const std::byte> bytes)
       : bytes_{const_cast<std::byte*>(bytes.data()), bytes.size()} {
     header_.msg_iov = &bytes_;
     header_.msg_iovlen = 1;
     header_.msg_control = control_;
     header_.msg_controllen = CMSG_LEN(sizeof(int));
   }
-  Letter(const Letter&) = delete;
-  Letter& operator=(const Letter&) = delete;
+  FdMessage(const FdMessage&) = delete;
+  FdMessage& operator=(const FdMessage&) = delete;
 
   msghdr* header() { return &header_; }
 

@@ -28,8 +28,9 @@ class Line {
 
   // Gives the other end one message and returns its own. Throws ErrorClass::port if it cannot.
   virtual std::vector<std::byte> trade(std::span<const std::byte> mine, Deadline deadline) = 0;
-  // Makes a guest of the XMPI program at the other end. Its frames become messages for `context`.
-  virtual PeerId become_xmpi_guest(std::uint32_t context) = 0;
+  // Makes an external peer of the XMPI program at the other end. Its frames become messages for
+  // `context`.
+  virtual PeerId become_xmpi_peer(std::uint32_t context) = 0;
 };
 
 struct PortOptions {
@@ -51,7 +52,7 @@ class Port : public Counted {
 class Gateway {
  public:
   struct Acquaintance {
-    PeerId guest;
+    PeerId external_peer;
     std::vector<std::byte> card;
   };
 
@@ -62,11 +63,12 @@ class Gateway {
   // A line over a socket that stays the program's.
   virtual std::unique_ptr<Line> borrow(int socket) = 0;
 
-  // What a guest needs to reach this process. Whoever gives it out must already hold those guests.
+  // What an external peer needs to reach this process. Whoever gives it out must already hold those
+  // external peers.
   virtual std::vector<std::byte> card(bool beyond_host) = 0;
-  // Waits until each guest, which does the same, is connected to this process or is lost.
+  // Waits until each external peer, which does the same, is connected to this process or is lost.
   virtual void meet(std::span<const Acquaintance> acquaintances) = 0;
-  // Delivers what guests are owed, and parts with them all.
+  // Delivers what external peers are owed, and parts with them all.
   virtual void leave() = 0;
 
  protected:

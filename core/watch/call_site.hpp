@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/runtime/overseer.hpp"
+#include "core/runtime/launchers/launcher_monitor.hpp"
 
 namespace weft {
 

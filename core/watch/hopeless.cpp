@@ -20,7 +20,7 @@ bool add_senders(const Pending& pending, bool alone, std::vector<PeerId>& sender
   if (pending.is_send || (pending.lane != Lane::user && !is_collective(pending.lane))) return false;
   const std::size_t before = senders.size();
   for (const PeerId peer : pending.peers()) {
-    if (process_job->is_guest(peer) || (peer == process_job->self() && !alone)) return false;
+    if (process_job->is_external(peer) || (peer == process_job->self() && !alone)) return false;
     if (peer != process_job->self()) senders.push_back(peer);
   }
   return senders.size() > before;

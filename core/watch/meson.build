@@ -3,7 +3,7 @@ core_sources += files(
   'finishers.cpp',
   'hopeless.cpp',
   'pending.cpp',
-  'testimony.cpp',
+  'hang_report.cpp',
   'usage.cpp',
   'wait_graph.cpp',
   'watch.cpp',

@@ -5,7 +5,7 @@
 #include "core/base/log.hpp"
 #include "core/p2p/progress/engine.hpp"
 #include "core/runtime/job.hpp"
-#include "core/runtime/overseer.hpp"
+#include "core/runtime/launchers/launcher_monitor.hpp"
 
 namespace weft {
 namespace {
@@ -35,7 +35,7 @@ Usage measure_usage(Engine& engine, Clock::duration since_start) {
 
 void report_usage(Engine& engine, Clock::duration since_start) {
   const Usage usage = measure_usage(engine, since_start);
-  if (Overseer* overseer = process_job->launcher().overseer()) return overseer->account(usage);
+  if (LauncherMonitor* monitor = process_job->launcher().monitor()) return monitor->account(usage);
   std::string line = text("waited {:.3f} s of {:.3f} s", usage.seconds_waiting, usage.seconds);
   for (const auto& [transport, sent, received] : usage.routes) {
     line += text("; over {} sent {} messages of {} bytes and received {} of {}", transport,

@@ -5,10 +5,10 @@
 #include <set>
 
 #include "core/comm/world.hpp"
-#include "core/runtime/guests.hpp"
+#include "core/runtime/external_peers.hpp"
+#include "core/watch/hang_report.hpp"
 #include "core/watch/hopeless.hpp"
 #include "core/watch/pending.hpp"
-#include "core/watch/testimony.hpp"
 
 namespace weft {
 namespace {
@@ -36,9 +36,10 @@ std::optional<std::vector<PeerId>> awaited_peers(Engine& engine, const Stall& st
       if (!pending) continue;
       for (const PeerId peer : pending->peers()) {
         // A process of another job cannot be asked.
-        if (process_job->is_guest(peer)) {
-          const Endpoint* guest = engine.endpoint(peer);
-          if (guest == nullptr || !guest->starving_hook.is_linked()) return std::nullopt;
+        if (process_job->is_external(peer)) {
+          const Endpoint* external_peer = engine.endpoint(peer);
+          if (external_peer == nullptr || !external_peer->starving_hook.is_linked())
+            return std::nullopt;
         } else if (peer != process_job->self()) {
           peers.insert(peer);
         }
@@ -51,7 +52,8 @@ std::optional<std::vector<PeerId>> awaited_peers(Engine& engine, const Stall& st
 }  // namespace
 
 bool Watch::is_stalled(const Stall& stall) const {
-  return Clock::now() - stall.since >= stall_before_report && process_job->guests().empty() &&
+  return Clock::now() - stall.since >= stall_before_report &&
+         process_job->external_peers().empty() &&
          std::ranges::none_of(stall.waits, &Needs::may_end_unaided) && engine_.is_idle() &&
          all_callers_are_blocked(engine_, stall);
 }
@@ -67,18 +69,18 @@ void Watch::inspect(const Stall& stall) {
     for (const Needs& needs : stall.waits) end_if_hopeless(engine_, finishers, needs, alone);
   }
 
-  Overseer* overseer = process_job->launcher().overseer();
-  if (overseer == nullptr) return;
-  if (overseer->take_summons()) {
-    // Whatever a stalled rank had sent before the summons is here by now.
+  LauncherMonitor* monitor = process_job->launcher().monitor();
+  if (monitor == nullptr) return;
+  if (monitor->take_report_request()) {
+    // Whatever a stalled rank had sent before the report request is here by now.
     if (engine_.progress(PollDepth::thorough) || engine_.claim_all()) engine_.stir();
-    Testimony testimony = describe_stall(engine_, stall);
-    testimony.still = !engine_.stirred() && reported_stall_ == stall.since && is_stalled(stall);
-    if (!testimony.still) reported_stall_ = {};
-    overseer->testify(testimony);
+    HangReport hang_report = describe_stall(engine_, stall);
+    hang_report.still = !engine_.stirred() && reported_stall_ == stall.since && is_stalled(stall);
+    if (!hang_report.still) reported_stall_ = {};
+    monitor->make_hang_report(hang_report);
   } else if (!engine_.stirred() && is_stalled(stall)) {
     if (engine_.claim_all()) return engine_.stir();
-    if (std::exchange(reported_stall_, stall.since) != stall.since) overseer->stalled();
+    if (std::exchange(reported_stall_, stall.since) != stall.since) monitor->stalled();
   }
 }
 

@@ -112,14 +112,14 @@ static void leave_address_space(long bytes) {
   setrlimit(RLIMIT_AS, &(struct rlimit){limit, limit});
 }
 
-static void use_board(int me, int ranks) {
+static void use_shm_collective(int me, int ranks) {
   for (int turn = 0; turn < 1000; ++turn) {
     int sum;
     MPI_Barrier(MPI_COMM_WORLD);
     MPI_Allreduce(&turn, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
     REQUIRE(sum == turn * ranks);
   }
-  show_if_mapped(me, "weft-board");
+  show_if_mapped(me, "weft-coll");
 }
 
 static void use_window(int me, int ranks, MPI_Aint bytes) {
@@ -161,7 +161,7 @@ static void starve(int me, int ranks, int victim, const char* resource) {
   } else if (me == victim) {
     leave_descriptors(atoi(resource));
   }
-  use_board(me, ranks);
+  use_shm_collective(me, ranks);
   if (opens_file) use_shared_pointer(me, ranks);
   use_window(me, ranks, large ? LARGE_PART : 64);
 }

@@ -99,8 +99,8 @@ def test_a_send_to_a_sleeper_needs_no_descriptor(run, exhaust):
 @pytest.mark.parametrize("victim", [0, 1])
 @pytest.mark.parametrize("resource, shared", [
     *((left, []) for left in (0, 1, 2, 3)), ("address-space", []),
-    ("room-for-one-part", ["weft-board", "weft-file"]),
-    (20, ["weft-board", "weft-file", "weft-window"])])
+    ("room-for-one-part", ["weft-coll", "weft-file"]),
+    (20, ["weft-coll", "weft-file", "weft-window"])])
 def test_optional_shared_memory_has_a_slower_way(run, exhaust, victim, resource, shared):
     assert run("weftrun", "-n", 3, exhaust, "starve", victim, resource).stdout.split() == shared
 

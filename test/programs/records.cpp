@@ -8,7 +8,7 @@
 
 #include "core/base/words.hpp"
 #include "core/runtime/job.hpp"
-#include "core/runtime/launcher.hpp"
+#include "core/runtime/launchers/launcher.hpp"
 #include "core/runtime/modex.hpp"
 #include "tools/common/program.hpp"
 

@@ -7,7 +7,7 @@
 #include <map>
 
 #include "core/runtime/cpus.hpp"
-#include "core/runtime/launcher_clients.hpp"
+#include "core/runtime/launchers/launcher_clients.hpp"
 #include "core/runtime/topology.hpp"
 #include "tools/weftrun/binding.hpp"
 

@@ -1,6 +1,6 @@
 #include "tools/common/foreign_mpi.hpp"
 
-#include "core/runtime/launcher_tripwires.hpp"
+#include "core/runtime/launchers/launcher_tripwires.hpp"
 #include "tools/common/program.hpp"
 
 namespace weft {

@@ -5,7 +5,7 @@
 #include "core/base/error.hpp"
 #include "core/base/machine.hpp"
 #include "core/base/words.hpp"
-#include "core/runtime/weftrun_protocol.hpp"
+#include "core/runtime/launchers/weftrun_protocol.hpp"
 #include "tools/weftrun/text_file.hpp"
 
 namespace weft::weftrun {

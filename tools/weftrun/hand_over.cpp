@@ -13,7 +13,7 @@
 #include "core/base/log.hpp"
 #include "core/base/settings.hpp"
 #include "core/base/words.hpp"
-#include "core/runtime/launcher.hpp"
+#include "core/runtime/launchers/launcher.hpp"
 #include "tools/weftrun/allocation.hpp"
 #include "tools/weftrun/binding.hpp"
 #include "tools/weftrun/mca.hpp"

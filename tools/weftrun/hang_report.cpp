@@ -22,8 +22,8 @@ std::string locate(const CallSite& site) {
   return text("{} at {}", lines[0], place);
 }
 
-std::string call_of(const Testimony& testimony) {
-  return testimony.site.call.empty() ? "MPI" : testimony.site.call;
+std::string call_of(const HangReport& hang_report) {
+  return hang_report.site.call.empty() ? "MPI" : hang_report.site.call;
 }
 
 // "ranks 0-2,5"
@@ -42,13 +42,12 @@ std::string list_calls(const RanksByCall& calls) {
 
 }  // namespace
 
-std::vector<std::string> describe_ranks(const Switchboard& switchboard,
-                                        const std::vector<int>& running) {
-  const auto& testimonies = switchboard.inquest().testimonies();
+std::vector<std::string> describe_ranks(const RankServer& server, const std::vector<int>& running) {
+  const auto& hang_reports = server.detector().hang_reports();
   std::map<std::pair<std::string, std::uint64_t>, std::string> places;
   std::vector<std::string> lines;
-  for (int rank = 0; rank < switchboard.size(); ++rank) {
-    const Switchboard::Seat& seat = switchboard.seat(rank);
+  for (int rank = 0; rank < server.size(); ++rank) {
+    const RankServer::Seat& seat = server.seat(rank);
     if (!seat.connected) {
       const bool runs = std::ranges::binary_search(running, rank);
       lines.push_back(
@@ -56,23 +55,23 @@ std::vector<std::string> describe_ranks(const Switchboard& switchboard,
       continue;
     }
     lines.push_back(text("rank {} (process {}) is ", rank, seat.process));
-    if (!testimonies.contains(rank)) {
+    if (!hang_reports.contains(rank)) {
       lines.back() += "not blocked in MPI: it computes, sleeps or polls";
       continue;
     }
-    const Testimony& testimony = testimonies.at(rank);
-    lines.back() += "blocked in " + call_of(testimony);
-    if (const CallSite& site = testimony.site; !site.file.empty()) {
+    const HangReport& hang_report = hang_reports.at(rank);
+    lines.back() += "blocked in " + call_of(hang_report);
+    if (const CallSite& site = hang_report.site; !site.file.empty()) {
       std::string& place = places[{site.file, site.offset}];
       if (place.empty()) place = locate(site);
       lines.back() += ", called from " + place;
     }
-    for (const std::string& line : testimony.lines) lines.push_back("  " + line);
+    for (const std::string& line : hang_report.lines) lines.push_back("  " + line);
   }
   return lines;
 }
 
-std::vector<std::string> describe_mismatches(const std::map<int, Testimony>& testimonies) {
+std::vector<std::string> describe_mismatches(const std::map<int, HangReport>& hang_reports) {
   struct Operation {
     const CollectiveId* id = nullptr;
     int present = 0;
@@ -81,15 +80,15 @@ std::vector<std::string> describe_mismatches(const std::map<int, Testimony>& tes
   std::map<std::pair<std::string, int>, Operation> operations;
   RanksByCall everyone;
   std::size_t in_collectives = 0;
-  for (const auto& [rank, testimony] : testimonies) {
-    const CollectiveId& id = testimony.collective;
+  for (const auto& [rank, hang_report] : hang_reports) {
+    const CollectiveId& id = hang_report.collective;
     if (id.communicator_id.empty()) continue;
     Operation& operation = operations[{id.communicator_id, id.number}];
     operation.id = &id;
     ++operation.present;
     // Which call waits for a non-blocking collective says nothing about it.
-    const bool waits = testimony.site.call.starts_with("MPI_Wait");
-    const std::string call = waits ? "a non-blocking collective" : call_of(testimony);
+    const bool waits = hang_report.site.call.starts_with("MPI_Wait");
+    const std::string call = waits ? "a non-blocking collective" : call_of(hang_report);
     operation.calls[call].push_back(rank);
     everyone[text("{} on {}", call, id.communicator_name)].push_back(rank);
     ++in_collectives;
@@ -105,7 +104,7 @@ std::vector<std::string> describe_mismatches(const std::map<int, Testimony>& tes
                            operation.calls.begin()->first));
     }
   }
-  if (lines.empty() && in_collectives == testimonies.size() && operations.size() > 1)
+  if (lines.empty() && in_collectives == hang_reports.size() && operations.size() > 1)
     lines.push_back("mismatched collectives: " + list_calls(everyone));
   return lines;
 }

@@ -12,8 +12,8 @@
 #include "core/base/log.hpp"
 #include "core/base/settings.hpp"
 #include "core/base/words.hpp"
-#include "core/runtime/launcher_clients.hpp"
-#include "core/runtime/spawn_request.hpp"
+#include "core/runtime/launchers/launcher_clients.hpp"
+#include "core/runtime/launchers/spawn_request.hpp"
 #include "tools/common/foreign_mpi.hpp"
 #include "tools/common/redirect.hpp"
 #include "tools/weftrun/binding.hpp"
@@ -92,7 +92,7 @@ std::string tag_of(Tags tags, int rank, const char* stream) {
   return tags == Tags::rank ? text("[{}] ", rank) : text("[1,{}]<{}>:", rank, stream);
 }
 
-std::vector<pid_t> start_ranks(const Plan& plan, const Switchboard& switchboard, Relay& relay) {
+std::vector<pid_t> start_ranks(const Plan& plan, const RankServer& server, Relay& relay) {
   hide_other_launchers();
   // Scripts read the vendors' variables.
   set_variables({"WEFTRUN_SIZE", "PMI_SIZE", "MPI_LOCALNRANKS", "OMPI_COMM_WORLD_SIZE",
@@ -104,7 +104,7 @@ std::vector<pid_t> start_ranks(const Plan& plan, const Switchboard& switchboard,
     set_variables({"WEFTRUN_RANK", "PMI_RANK", "MPI_LOCALRANKID", "OMPI_COMM_WORLD_RANK",
                    "OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_NODE_RANK"},
                   rank);
-    setenv(ticket_variable, switchboard.ticket(rank).encode().c_str(), 1);
+    setenv(ticket_variable, server.ticket(rank).encode().c_str(), 1);
     const Relay::Outlets outlets = relay.add_rank(tag_of(plan.options.tags, rank, "stdout"),
                                                   tag_of(plan.options.tags, rank, "stderr"));
     const int appnum = plan.appnums[rank];
@@ -155,11 +155,11 @@ int supervise(const Plan& plan) {
   if (!plan.spawned.empty()) {
     for (int& appnum : appnums) appnum = plan.spawned[appnum].appnum;
   }
-  Switchboard switchboard(plan.job, appnums);
+  RankServer server(plan.job, appnums);
   Relay relay;
   Verdict verdict;
   try {
-    Supervisor supervisor(switchboard, start_ranks(plan, switchboard, relay));
+    Supervisor supervisor(server, start_ranks(plan, server, relay));
     relay.start();
     verdict = supervisor.run(std::chrono::seconds(plan.options.timeout));
   } catch (...) {
@@ -170,9 +170,8 @@ int supervise(const Plan& plan) {
   allow_sudden_end(verdict);
   relay.finish();
   if (verdict.failed_before_init && plan.job.size > 1) point_out_static_mpi(plan, verdict);
-  if (settings().verbose && switchboard.rounds() == 0)
-    relay.report("no rank called Weft's MPI_Init");
-  for (const std::string& line : describe_usage(switchboard)) relay.report(line);
+  if (settings().verbose && server.rounds() == 0) relay.report("no rank called Weft's MPI_Init");
+  for (const std::string& line : describe_usage(server)) relay.report(line);
   if (!verdict.line.empty()) relay.report(verdict.line);
   for (const std::string& line : verdict.details) relay.report(line);
   return verdict.status == 0 && relay.lost_output() ? 1 : verdict.status;

@@ -1,5 +1,5 @@
 #include "core/base/settings.hpp"
-#include "core/runtime/spawn_request.hpp"
+#include "core/runtime/launchers/spawn_request.hpp"
 #include "tools/weftrun/allocation.hpp"
 #include "tools/weftrun/binding.hpp"
 #include "tools/weftrun/hand_over.hpp"

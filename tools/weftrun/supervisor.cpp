@@ -22,11 +22,11 @@ constexpr auto settle = std::chrono::milliseconds(20);
 // or ranks that print their usage as one already has.
 constexpr auto linger = std::chrono::milliseconds(500);
 
-// A blocked rank looks for a summons ten times a second.
-constexpr auto time_to_testify = std::chrono::milliseconds(500);
+// A blocked rank looks for a report request ten times a second.
+constexpr auto time_to_report = std::chrono::milliseconds(500);
 
 // Whether the rank has aborted only because it lost another.
-bool is_echo(const Switchboard::Seat& seat) {
+bool is_echo(const RankServer::Seat& seat) {
   return seat.abort && seat.abort->reason.ends_with("(MPI_ERR_PROC_ABORTED)");
 }
 
@@ -36,13 +36,13 @@ std::string describe_signal(int signal) {
 
 }  // namespace
 
-Supervisor::Supervisor(Switchboard& switchboard, std::vector<pid_t> children)
-    : switchboard_(switchboard), children_(std::move(children)), wait_status_(children_.size()) {
+Supervisor::Supervisor(RankServer& server, std::vector<pid_t> children)
+    : server_(server), children_(std::move(children)), wait_status_(children_.size()) {
   for (int rank = 0; rank < std::ssize(children_); ++rank) running_[children_[rank]] = rank;
   const sigset_t watched = watched_signals();
   signals_ = Descriptor(signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK), "watch for signals");
   poller_.watch(signals_.get());
-  poller_.watch(switchboard_.descriptor());
+  poller_.watch(server_.descriptor());
 }
 
 Verdict Supervisor::run(std::chrono::seconds timeout) {
@@ -52,7 +52,7 @@ Verdict Supervisor::run(std::chrono::seconds timeout) {
     handle_signals();
     // In this order, all that a rank said before it ended is known when it is judged.
     const std::vector<int> ended = reap();
-    const std::vector<int> failed = switchboard_.serve();
+    const std::vector<int> failed = server_.serve();
     if (interruption_ != 0) continue;
     for (const int rank : ended) {
       if (WIFSIGNALED(wait_status_[rank].value_or(0))) blame(rank, settle);
@@ -60,7 +60,7 @@ Verdict Supervisor::run(std::chrono::seconds timeout) {
     for (const int rank : failed) judge_connection(rank);
     for (const int rank : ended) judge_exit(rank);
     if (earliest_leaver_ && left_before_init(*earliest_leaver_)) blame(*earliest_leaver_, settle);
-    if (running_.empty() && !switchboard_.has_offspring()) end_within(linger);
+    if (running_.empty() && !server_.has_offspring()) end_within(linger);
     if (deadline_ == never) look_for_deadlock();
     if (Clock::now() >= time_limit && interruption_ == 0 && !culprit_) time_out(timeout);
   }
@@ -74,7 +74,7 @@ Verdict Supervisor::run(std::chrono::seconds timeout) {
                "the job was ended by " + describe_signal(interruption_)};
   } else if (const auto rank = culprit_ ? culprit_ : first_unsuccessful_) {
     verdict = explain(*rank);
-    verdict.failed_before_init = switchboard_.seat(*rank).rounds == 0;
+    verdict.failed_before_init = server_.seat(*rank).rounds == 0;
   }
   verdict.interrupted = interruption_ != 0;
   return verdict;
@@ -82,24 +82,24 @@ Verdict Supervisor::run(std::chrono::seconds timeout) {
 
 std::vector<int> Supervisor::live_ranks() const {
   std::vector<int> ranks;
-  for (int rank = 0; rank < switchboard_.size(); ++rank) {
-    if (!wait_status_[rank] || switchboard_.seat(rank).connected) ranks.push_back(rank);
+  for (int rank = 0; rank < server_.size(); ++rank) {
+    if (!wait_status_[rank] || server_.seat(rank).connected) ranks.push_back(rank);
   }
   return ranks;
 }
 
 void Supervisor::look_for_deadlock() {
-  Inquest& inquest = switchboard_.inquest();
-  if (settings().deadlock == "ignore" || !inquest.has_stalls()) return;
+  DeadlockDetector& detector = server_.detector();
+  if (settings().deadlock == "ignore" || !detector.has_stalls()) return;
   const std::vector<int> ranks = live_ranks();
-  if (!inquest.take_proof()) {
-    if (inquest.open_if_due(ranks)) switchboard_.summon(ranks);
+  if (!detector.take_proof()) {
+    if (detector.open_if_due(ranks)) server_.request_reports(ranks);
     return;
   }
   Verdict verdict{status_deadlock,
                   "deadlock: every rank is blocked in MPI, and no message is on its way", false,
-                  describe_mismatches(inquest.testimonies())};
-  std::ranges::move(describe_ranks(switchboard_, ranks), std::back_inserter(verdict.details));
+                  describe_mismatches(detector.hang_reports())};
+  std::ranges::move(describe_ranks(server_, ranks), std::back_inserter(verdict.details));
   if (settings().deadlock == "hold") {
     log_line(verdict.line);
     for (const std::string& line : verdict.details) log_line(line);
@@ -110,17 +110,17 @@ void Supervisor::look_for_deadlock() {
 }
 
 void Supervisor::time_out(std::chrono::seconds timeout) {
-  Inquest& inquest = switchboard_.inquest();
+  DeadlockDetector& detector = server_.detector();
   const std::vector<int> ranks = live_ranks();
-  switchboard_.summon(inquest.open_survey(ranks));
-  const Clock::time_point enough = Clock::now() + time_to_testify;
-  while (!inquest.all_have_testified() && Clock::now() < enough) {
+  server_.request_reports(detector.open_survey(ranks));
+  const Clock::time_point enough = Clock::now() + time_to_report;
+  while (!detector.all_have_reported() && Clock::now() < enough) {
     poller_.wait(enough);
     handle_signals();
-    switchboard_.serve();
+    server_.serve();
   }
   hang_ = {status_timed_out, text("the job was ended by its timeout of {} s", timeout.count())};
-  if (switchboard_.rounds() > 0) hang_->details = describe_ranks(switchboard_, ranks);
+  if (server_.rounds() > 0) hang_->details = describe_ranks(server_, ranks);
   interrupt(SIGTERM, true);
 }
 
@@ -133,7 +133,7 @@ void Supervisor::handle_signals() {
     } else if (signal == SIGUSR1 || signal == SIGUSR2) {
       // Meant for the MPI program: a script around it would die of them.
       for (const auto& [child, rank] : running_) {
-        const Switchboard::Seat& seat = switchboard_.seat(rank);
+        const RankServer::Seat& seat = server_.seat(rank);
         kill(seat.connected && seat.process > 0 ? seat.process : child, signal);
       }
     } else if (signal != SIGCHLD && signal != interruption_) {
@@ -169,21 +169,21 @@ std::vector<int> Supervisor::reap() {
 }
 
 void Supervisor::judge_connection(int rank) {
-  const bool aborted = switchboard_.seat(rank).abort.has_value();
+  const bool aborted = server_.seat(rank).abort.has_value();
   // A rank can notice a peer's death, and abort, before the kernel has told weftrun of it.
   for (int other = 0; aborted && !culprit_ && other < std::ssize(children_); ++other) {
-    const Switchboard::Seat& seat = switchboard_.seat(other);
+    const RankServer::Seat& seat = server_.seat(other);
     const bool dying = seat.connected && seat.active && is_exiting(seat.process);
     if (!seat.abort && (seat.deserted || dying)) blame(other, linger);
   }
   // One that fails closes its connections first, and a peer may be quicker to say so.
-  const bool original = aborted && !is_echo(switchboard_.seat(rank));
-  if (original && culprit_ && is_echo(switchboard_.seat(*culprit_))) culprit_ = rank;
+  const bool original = aborted && !is_echo(server_.seat(rank));
+  if (original && culprit_ && is_echo(server_.seat(*culprit_))) culprit_ = rank;
   blame(rank, original ? settle : linger);
 }
 
 void Supervisor::judge_exit(int rank) {
-  const Switchboard::Seat& seat = switchboard_.seat(rank);
+  const RankServer::Seat& seat = server_.seat(rank);
   if (seat.active || culprit_ == rank) {
     blame(rank, is_echo(seat) && !running_.empty() ? linger : settle);
   } else if (wait_status_[rank] != 0) {
@@ -191,13 +191,13 @@ void Supervisor::judge_exit(int rank) {
     if (seat.rounds == 0) blame(rank, linger);
     if (!first_unsuccessful_) first_unsuccessful_ = rank;
   }
-  if (!earliest_leaver_ || seat.rounds < switchboard_.seat(*earliest_leaver_).rounds) {
+  if (!earliest_leaver_ || seat.rounds < server_.seat(*earliest_leaver_).rounds) {
     earliest_leaver_ = rank;
   }
 }
 
 bool Supervisor::left_before_init(int rank) const {
-  return switchboard_.seat(rank).rounds < switchboard_.rounds();
+  return server_.seat(rank).rounds < server_.rounds();
 }
 
 void Supervisor::blame(int rank, Clock::duration delay) {
@@ -210,7 +210,7 @@ void Supervisor::end_within(Clock::duration delay) {
 }
 
 Verdict Supervisor::explain(int rank) const {
-  const Switchboard::Seat& seat = switchboard_.seat(rank);
+  const RankServer::Seat& seat = server_.seat(rank);
   const auto verdict = [rank](int status, const std::string& what) {
     return Verdict{status, text("rank {} {}", rank, what)};
   };

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "tools/weftrun/poller.hpp"
-#include "tools/weftrun/switchboard.hpp"
+#include "tools/weftrun/rank_server.hpp"
 
 namespace weft::weftrun {
 
@@ -23,7 +23,7 @@ struct Verdict {
 class Supervisor {
  public:
   // `children` holds each rank's process.
-  Supervisor(Switchboard& switchboard, std::vector<pid_t> children);
+  Supervisor(RankServer& server, std::vector<pid_t> children);
 
   // Returns when every process has ended, or those that are left should be killed. A timeout
   // of zero is none.
@@ -45,7 +45,7 @@ class Supervisor {
   void end_within(Clock::duration delay);
   Verdict explain(int rank) const;
 
-  Switchboard& switchboard_;
+  RankServer& server_;
   std::vector<pid_t> children_;
   std::map<pid_t, int> running_;                 // ranks by process
   std::vector<std::optional<int>> wait_status_;  // by rank

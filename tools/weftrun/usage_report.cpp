@@ -6,7 +6,7 @@
 
 namespace weft::weftrun {
 
-std::vector<std::string> describe_usage(const Switchboard& switchboard) {
+std::vector<std::string> describe_usage(const RankServer& server) {
   const auto traffic = [](const auto&... cells) {
     return text("  {:<9} {:>10} {:>15} {:>10} {:>15}", cells...);
   };
@@ -16,8 +16,8 @@ std::vector<std::string> describe_usage(const Switchboard& switchboard) {
   };
   std::vector<Pair> pairs;
   std::vector<std::string> lines;
-  for (int rank = 0; rank < switchboard.size(); ++rank) {
-    const std::optional<Usage>& usage = switchboard.seat(rank).usage;
+  for (int rank = 0; rank < server.size(); ++rank) {
+    const std::optional<Usage>& usage = server.seat(rank).usage;
     if (!usage) continue;
     std::string start =
         text("{:>5} {:>10.3f} {:>10.3f}", rank, usage->seconds, usage->seconds_waiting);

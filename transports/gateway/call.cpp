@@ -98,7 +98,7 @@ void Call::hear_challenge() {
 }
 
 void Call::hear_verdict() {
-  if (wire_.local() && purpose_ == Purpose::guest && !memory_) {
+  if (wire_.local() && purpose_ == Purpose::external_peer && !memory_) {
     // The verdict must not slip in between the look for its memory and the read.
     if (!wire_.is_ready(EPOLLIN)) return;
     memory_ = wire_.peek_attached();

@@ -29,7 +29,7 @@ class Call final : public Watcher {
   bool failed() const { return stage_ == Stage::failed; }
   const std::string& failure() const { return failure_; }
 
-  // Once it has been welcomed. A guest's local wire comes with shared memory.
+  // Once it has been welcomed. An external peer's local wire comes with shared memory.
   Wire take_wire() { return std::move(wire_); }
   Descriptor take_memory() { return std::move(memory_); }
 

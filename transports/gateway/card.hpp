@@ -10,7 +10,7 @@
 
 namespace weft::gateway {
 
-// What a process gives its guests so that they can call it.
+// What a process gives its external peers so that they can call it.
 struct Card {
   Destination destination;  // with no local socket if the process is not to use shared memory
   uid_t user = 0;

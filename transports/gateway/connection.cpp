@@ -27,7 +27,7 @@ class RingConnection final : public Connection {
         shm_(shm::Segment(std::move(memory), 2), self, &hub.doorbell),
         link_(*this, 1 - self),
         receiver_(shm_, 1 - self, peer) {
-    // Among many guests, those that never send are not worth a look in every turn.
+    // Among many external peers, those that never send are not worth a look in every turn.
     constexpr std::size_t polled_from_the_start = 16;
     if (hub.polled.size() < polled_from_the_start) join_polled();
     if (hub.asleep) shm_.fall_asleep();
@@ -70,7 +70,7 @@ class RingConnection final : public Connection {
 
   void greet() override { wire_.say(Signal::greeting); }
 
-  std::unique_ptr<Farewell> part() override {
+  std::unique_ptr<GracefulClose> part() override {
     receiver_.release_all();
     wire_.say(Signal::goodbye);
     return nullptr;
@@ -80,11 +80,11 @@ class RingConnection final : public Connection {
   void check_health() override {}
 
  private:
-  // Looks for the guest's death after each packet of the chute, when that delays nothing. A guest
-  // that leaves in good order says how far it has read.
-  class GuestLink final : public shm::RingLink {
+  // Looks for the external peer's death after each packet of the chute, when that delays nothing.
+  // An external peer that leaves in good order says how far it has read.
+  class ExternalLink final : public shm::RingLink {
    public:
-    GuestLink(RingConnection& owner, shm::Member to)
+    ExternalLink(RingConnection& owner, shm::Member to)
         : RingLink(owner.shm_, to, never_awake), owner_(owner) {}
 
    private:
@@ -99,7 +99,7 @@ class RingConnection final : public Connection {
   };
 
   shm::ShmContext shm_;
-  GuestLink link_;
+  ExternalLink link_;
   shm::ShmReceiver receiver_;
 };
 
@@ -134,7 +134,8 @@ class StreamConnection final : public Connection, tcp::Inbox::Reader {
 
   bool serve(int /*descriptor*/) override try {
     using enum tcp::Inbox::Result;
-    // A guest that never pauses must not keep this process here. No socket holds more than this.
+    // An external peer that never pauses must not keep this process here. No socket holds more than
+    // this.
     constexpr int most_reads = 512;
     bool moved = out_.flush(wire_.socket());
     tcp::Inbox::Result result = more;
@@ -155,9 +156,9 @@ class StreamConnection final : public Connection, tcp::Inbox::Reader {
   bool holds_packets() const override { return out_.waiting() > 0; }
   void greet() override { signal(Signal::greeting); }
 
-  std::unique_ptr<Farewell> part() override {
+  std::unique_ptr<GracefulClose> part() override {
     signal(Signal::goodbye);
-    return std::make_unique<Farewell>(std::move(wire_), std::move(out_), Clock::duration());
+    return std::make_unique<GracefulClose>(std::move(wire_), std::move(out_), Clock::duration());
   }
 
   void check_health() override {

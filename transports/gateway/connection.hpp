@@ -4,18 +4,18 @@
 #include <optional>
 #include <string>
 
-#include "transports/gateway/farewell.hpp"
+#include "transports/gateway/graceful_close.hpp"
 #include "transports/gateway/hub.hpp"
 
 namespace weft::gateway {
 
-// The way to one guest: a socket, whose end is the news of the guest's death, and for a guest on
-// this host memory that the two share.
+// The way to one external peer: a socket, whose end is the news of the external peer's death, and
+// for an external peer on this host memory that the two share.
 class Connection : public Link, public Watcher {
  public:
   struct Ending {
     bool orderly;
-    std::string what;  // goes on from the guest's name: "has died"
+    std::string what;  // goes on from the external peer's name: "has died"
   };
 
   Connection(const Connection&) = delete;
@@ -26,10 +26,10 @@ class Connection : public Link, public Watcher {
   virtual RingReceiver* ring_receiver() { return nullptr; }
   // Delivers what has come by a way that the watch set does not announce.
   virtual bool poll(PollDepth depth) = 0;
-  // Says that this process has been introduced to the guest once more.
+  // Says that this process has been introduced to the external peer once more.
   virtual void greet() = 0;
   // Says that this process is leaving in good order. Null if nothing needs to stay open.
-  virtual std::unique_ptr<Farewell> part() = 0;
+  virtual std::unique_ptr<GracefulClose> part() = 0;
   virtual bool holds_packets() const { return false; }
   virtual void set_asleep(bool /*asleep*/) {}
   // Called about once a second.

@@ -94,8 +94,8 @@ bool Doorway::hear(Strangers::iterator stranger) {
   if (!may_be_real) return true;
 
   const Proof& proof = heard.proof.message;
-  Reception& reception = proof.purpose == Purpose::guest ? process_ : *heard.owner;
-  const bool belongs = proof.purpose == Purpose::guest ||
+  Reception& reception = proof.purpose == Purpose::external_peer ? process_ : *heard.owner;
+  const bool belongs = proof.purpose == Purpose::external_peer ||
                        (proof.purpose == Purpose::port && heard.owner != &process_);
   if (belongs && proof.meets(heard.challenge, reception.secret())) {
     heard.wire.watch(0, nullptr);

@@ -20,8 +20,8 @@ class Reception {
   ~Reception() = default;
 };
 
-// All listeners, and the connections that have not yet proved a secret. Guests may call at a port's
-// listener too, so one hole in a firewall is enough.
+// All listeners, and the connections that have not yet proved a secret. ExternalPeers may call at a
+// port's listener too, so one hole in a firewall is enough.
 class Doorway final : public Watcher {
  public:
   // Past this many, the oldest unproved connection is dropped; a real caller then tries again.

@@ -49,7 +49,7 @@ struct Challenge {
   Secret nonce;
 };
 
-enum class Purpose : std::uint32_t { port, guest };
+enum class Purpose : std::uint32_t { port, external_peer };
 
 // Shows that the caller has the secret of the port or of the process.
 struct Proof {

@@ -9,9 +9,9 @@
 
 #include "core/base/machine.hpp"
 #include "core/base/settings.hpp"
-#include "core/runtime/guests.hpp"
+#include "core/runtime/external_peers.hpp"
 #include "core/runtime/modex.hpp"
-#include "transports/gateway/guest.hpp"
+#include "transports/gateway/external_peer.hpp"
 #include "transports/gateway/port.hpp"
 #include "transports/tcp/patrol.hpp"
 
@@ -46,8 +46,8 @@ class GatewayTransport final : public Transport, public Gateway, Reception, Xmpi
   bool holds_bursts() const override { return false; }
 
   Link* connect(PeerId peer) override {
-    const auto found = guests_.find(peer);
-    return found == guests_.end() ? nullptr : found->second.connection();
+    const auto found = external_peers_.find(peer);
+    return found == external_peers_.end() ? nullptr : found->second.connection();
   }
 
   bool poll(PollDepth depth) override {
@@ -63,7 +63,7 @@ class GatewayTransport final : public Transport, public Gateway, Reception, Xmpi
   }
 
   bool holds_packets() override {
-    return !drained() || std::ranges::any_of(guests_, [](const auto& entry) {
+    return !drained() || std::ranges::any_of(external_peers_, [](const auto& entry) {
       const Connection* connection = entry.second.connection();
       return connection != nullptr && connection->holds_packets();
     });
@@ -118,30 +118,30 @@ class GatewayTransport final : public Transport, public Gateway, Reception, Xmpi
   }
 
   void meet(std::span<const Acquaintance> acquaintances) override {
-    std::vector<Guest*> met;
+    std::vector<ExternalPeer*> met;
     for (const auto& [peer, bytes] : acquaintances) {
-      Guest& guest = *met.emplace_back(&guest_for(peer));
+      ExternalPeer& external_peer = *met.emplace_back(&external_peer_for(peer));
       if (std::optional<Card> card = Card::read(bytes)) {
         if (own_.destination.local == 0 || card->user != own_.user) card->destination.local = 0;
-        guest.meet(std::move(*card));
+        external_peer.meet(std::move(*card));
       } else {
-        guest.lose("has sent a damaged card");
+        external_peer.lose("has sent a damaged card");
       }
     }
     // Twice, because a call may itself take the timeout to fail, and says more when it does.
     const Deadline deadline = Clock::now() + 2 * hub_.timeout + tcp::Patrol::max_time_unproved;
-    for (Guest* guest : met) {
-      if (!hub_.await(deadline, [guest] { return guest->is_settled(); }))
-        guest->lose("has not answered in time");
+    for (ExternalPeer* external_peer : met) {
+      if (!hub_.await(deadline, [external_peer] { return external_peer->is_settled(); }))
+        external_peer->lose("has not answered in time");
     }
   }
 
   void leave() override {
     hub_.make_progress([&] {
-      return std::ranges::none_of(guests_,
+      return std::ranges::none_of(external_peers_,
                                   [&](const auto& entry) { return hub_.sink->owes(entry.first); });
     });
-    for (auto& [peer, guest] : guests_) see_off(guest);
+    for (auto& [peer, external_peer] : external_peers_) see_off(external_peer);
     hub_.await(no_deadline, [&] { return drained(); });
     // What has come since is read, so that closing resets nothing.
     look_around(PollDepth::thorough);
@@ -158,23 +158,25 @@ class GatewayTransport final : public Transport, public Gateway, Reception, Xmpi
   const Secret& secret() const override { return own_.destination.secret; }
 
   void receive(Wire wire, const Proof& proof) override {
-    if (const auto peer = hub_.job.guests().find(proof.caller()))
-      return guest_for(*peer).answer(std::move(wire), proof, secret());
+    if (const auto peer = hub_.job.external_peers().find(proof.caller()))
+      return external_peer_for(*peer).answer(std::move(wire), proof, secret());
     wire.say(Verdict::make(Verdict::Answer::refused, proof, secret()));
   }
 
   PeerId adopt_xmpi(Wire wire, std::uint32_t context) override {
-    const PeerId peer = hub_.job.guests().admit({random_value<std::uint64_t>(), 0}, 0);
-    guest_for(peer).adopt_xmpi(std::move(wire), context);
+    const PeerId peer = hub_.job.external_peers().admit({random_value<std::uint64_t>(), 0}, 0);
+    external_peer_for(peer).adopt_xmpi(std::move(wire), context);
     return peer;
   }
 
-  Guest& guest_for(PeerId peer) { return guests_.try_emplace(peer, hub_, peer).first->second; }
+  ExternalPeer& external_peer_for(PeerId peer) {
+    return external_peers_.try_emplace(peer, hub_, peer).first->second;
+  }
 
   void set_asleep(bool asleep) {
     hub_.asleep = asleep;
-    for (auto& [peer, guest] : guests_) {
-      if (guest.connection() != nullptr) guest.connection()->set_asleep(asleep);
+    for (auto& [peer, external_peer] : external_peers_) {
+      if (external_peer.connection() != nullptr) external_peer.connection()->set_asleep(asleep);
     }
   }
 
@@ -185,12 +187,12 @@ class GatewayTransport final : public Transport, public Gateway, Reception, Xmpi
     for (Call* call : hub_.calls) moved |= call->advance();
     check_health();
     moved |= std::exchange(hub_.has_news, false);
-    for (auto& [peer, guest] : guests_) {
-      Connection* connection = guest.connection();
+    for (auto& [peer, external_peer] : external_peers_) {
+      Connection* connection = external_peer.connection();
       if (connection != nullptr && !connection->is_polled()) moved |= connection->poll(depth);
-      guest.catch_up();
+      external_peer.catch_up();
     }
-    Guests& known = hub_.job.guests();
+    ExternalPeers& known = hub_.job.external_peers();
     if (known.has_unheld()) known.sweep([&](PeerId peer) { return forget(peer); });
     std::erase_if(farewells_,
                   [&](const auto& farewell) { return farewell->is_over(hub_.timeout); });
@@ -201,19 +203,19 @@ class GatewayTransport final : public Transport, public Gateway, Reception, Xmpi
     const auto overdue = patrol_.begin_round(hub_.timeout);
     if (!overdue) return;
     doorway_.drop_strangers_from_before(*overdue);
-    for (auto& [peer, guest] : guests_) {
-      if (guest.connection() != nullptr) guest.connection()->check_health();
+    for (auto& [peer, external_peer] : external_peers_) {
+      if (external_peer.connection() != nullptr) external_peer.connection()->check_health();
     }
   }
 
-  void see_off(Guest& guest) {
-    if (auto farewell = guest.part()) farewells_.push_back(std::move(farewell));
+  void see_off(ExternalPeer& external_peer) {
+    if (auto farewell = external_peer.part()) farewells_.push_back(std::move(farewell));
   }
 
   // A buffered send may outlive its communicator.
   bool forget(PeerId peer) {
     if (hub_.sink->owes(peer)) return false;
-    if (auto entry = guests_.extract(peer)) see_off(entry.mapped());
+    if (auto entry = external_peers_.extract(peer)) see_off(entry.mapped());
     hub_.sink->renew(peer);
     hub_.job.modex().forget(peer);
     return true;
@@ -224,8 +226,8 @@ class GatewayTransport final : public Transport, public Gateway, Reception, Xmpi
   Doorway doorway_;
   Card own_;
   bool listens_outward_ = false;
-  std::map<PeerId, Guest> guests_;
-  std::vector<std::unique_ptr<Farewell>> farewells_;
+  std::map<PeerId, ExternalPeer> external_peers_;
+  std::vector<std::unique_ptr<GracefulClose>> farewells_;
   tcp::Patrol patrol_;
 };
 

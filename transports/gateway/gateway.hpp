@@ -17,8 +17,8 @@ struct OpenedGateway {
   Gateway& gateway;  // the same object, for use once the transport has been started
 };
 
-// The transport that reaches guests: over shared memory on this host, and over TCP elsewhere. It
-// may be added to an engine at any time.
+// The transport that reaches external peers: over shared memory on this host, and over TCP
+// elsewhere. It may be added to an engine at any time.
 OpenedGateway make_gateway(Job& job, Await await);
 
 }  // namespace weft

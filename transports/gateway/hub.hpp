@@ -40,7 +40,7 @@ struct Hub {
   int awaiting = 0;
   int unpolled_streams = 0;  // connections whose packets only the watch set announces
   bool look_soon = false;    // the next turn is to look at everything
-  bool has_news = false;     // some guest's call or connection has ended
+  bool has_news = false;     // some external peer's call or connection has ended
   bool asleep = false;
 
   // Two buffers, because the sink may send while it is handed a packet.

@@ -32,7 +32,7 @@ class WireLine final : public Line, Watcher {
     return std::exchange(message_, {});
   }
 
-  PeerId become_xmpi_guest(std::uint32_t context) override {
+  PeerId become_xmpi_peer(std::uint32_t context) override {
     return host_.adopt_xmpi(std::move(wire_), context);
   }
 

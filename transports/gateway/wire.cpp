@@ -91,17 +91,17 @@ bool Wire::is_ready(short events) const {
 }
 
 void Wire::say_bytes(std::span<const std::byte> bytes, int attached) const {
-  Letter letter(bytes);
-  letter.attach(attached);
-  sendmsg(descriptor(), letter.header(), MSG_NOSIGNAL | MSG_DONTWAIT);
+  FdMessage fd_message(bytes);
+  fd_message.attach(attached);
+  sendmsg(descriptor(), fd_message.header(), MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
 Descriptor Wire::peek_attached() const {
   std::byte first{};
-  Letter letter({&first, 1});
+  FdMessage fd_message({&first, 1});
   const ssize_t size =
-      recvmsg(descriptor(), letter.header(), MSG_PEEK | MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
-  return Descriptor(size > 0 ? letter.attached() : -1);
+      recvmsg(descriptor(), fd_message.header(), MSG_PEEK | MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+  return Descriptor(size > 0 ? fd_message.attached() : -1);
 }
 
 }  // namespace weft::gateway

@@ -36,8 +36,8 @@ class XmpiConnection final : public Connection {
   std::string_view kind() const override { return "xmpi"; }
   void greet() override {}
 
-  std::unique_ptr<Farewell> part() override {
-    return std::make_unique<Farewell>(std::move(wire_), tcp::Outbox(), closing_grace);
+  std::unique_ptr<GracefulClose> part() override {
+    return std::make_unique<GracefulClose>(std::move(wire_), tcp::Outbox(), closing_grace);
   }
 
   bool takes_eager_messages() const override { return false; }

@@ -22,8 +22,8 @@ inline constexpr bool suits_direct_copy(Count bytes) {
 // the buffers, so both are timed as messages come.
 class SingleCopyChoice {
  public:
-  // `crowded` says that ranks share cores, so that only the sum of their work counts.
-  explicit SingleCopyChoice(bool crowded = false) : crowded_(crowded) {}
+  // `oversubscribed` says that ranks share cores, so that only the sum of their work counts.
+  explicit SingleCopyChoice(bool oversubscribed = false) : oversubscribed_(oversubscribed) {}
 
   // `in` would take this message out of shared memory. In an exchange, `out` would put one in for
   // the peer; otherwise it is null.
@@ -52,7 +52,7 @@ class SingleCopyChoice {
   // The time of a direct copy over that of a stream.
   float slowdown(Count bytes, const Copier& in, const Copier* out);
 
-  bool crowded_;
+  bool oversubscribed_;
   std::array<Band, 11> bands_{};  // by octave of length
   Count streamed_at_first_ = 0;
 };

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/base/errhandler.hpp"
+#include "core/object/errhandler.hpp"
 
 // The part of error handling that is the same in every ABI. All of it needs the engine lock.
 namespace weft::bindings {

@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "core/base/error_codes.hpp"
 #include "core/io/file.hpp"
+#include "core/object/error_codes.hpp"
 #include "core/rma/win.hpp"
 
 namespace weft::bindings {

@@ -8,9 +8,9 @@
 #include <traits.hpp>
 #include <type_traits>
 
-#include "core/base/info.hpp"
-#include "core/base/op.hpp"
 #include "core/comm/comm.hpp"
+#include "core/object/info.hpp"
+#include "core/object/op.hpp"
 #include "core/p2p/match/unexpected_message.hpp"
 
 // A handle is one of its ABI's predefined values, or else holds a kind and an index. Handles are

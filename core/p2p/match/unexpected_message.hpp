@@ -3,10 +3,10 @@
 #include <array>
 
 #include "core/base/block_allocator.hpp"
-#include "core/base/errhandler.hpp"
 #include "core/base/immortal.hpp"
 #include "core/base/list.hpp"
 #include "core/base/slab.hpp"
+#include "core/object/errhandler.hpp"
 #include "core/p2p/match/envelope.hpp"
 #include "core/runtime/peer.hpp"
 #include "datatypes/data.hpp"

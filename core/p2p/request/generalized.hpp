@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/base/callback.hpp"
+#include "core/object/callback.hpp"
 #include "core/p2p/request/request.hpp"
 
 namespace weft {

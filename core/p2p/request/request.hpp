@@ -3,9 +3,9 @@
 #include <memory>
 
 #include "core/base/block_allocator.hpp"
-#include "core/base/errhandler.hpp"
 #include "core/base/immortal.hpp"
 #include "core/base/slab.hpp"
+#include "core/object/errhandler.hpp"
 #include "core/p2p/match/envelope.hpp"
 #include "core/p2p/request/task.hpp"
 #include "core/p2p/request/wait.hpp"

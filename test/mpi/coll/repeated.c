@@ -144,13 +144,13 @@ CASE(barrier_fills_earlier_receives_in_a_long_run, "6.3", RANKS(2), PROMISE) {
   }
 }
 
-static int boards_mapped(void) {
+static int segments_mapped(void) {
   FILE* maps = fopen("/proc/self/maps", "r");
   char line[512];
-  int boards = 0;
-  while (fgets(line, sizeof line, maps) != NULL) boards += strstr(line, "weft-board") != NULL;
+  int segments = 0;
+  while (fgets(line, sizeof line, maps) != NULL) segments += strstr(line, "weft-coll") != NULL;
   fclose(maps);
-  return boards;
+  return segments;
 }
 
 CASE(memory_of_a_long_run_goes_with_its_communicator, "7.4.3", RANKS(3), PROMISE) {
@@ -159,11 +159,11 @@ CASE(memory_of_a_long_run_goes_with_its_communicator, "7.4.3", RANKS(3), PROMISE
   MPI_Comm host;
   MPI_Comm_split_type(WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
   MPI_Barrier(host);
-  CHECK_EQ(boards_mapped(), 0);
+  CHECK_EQ(segments_mapped(), 0);
   CHECK_EQ(sum_over(well_used(host), 1), size_of(host));
-  CHECK_EQ(boards_mapped(), shared && size_of(host) > 1);
+  CHECK_EQ(segments_mapped(), shared && size_of(host) > 1);
   MPI_Comm_free(&host);
-  CHECK_EQ(boards_mapped(), 0);
+  CHECK_EQ(segments_mapped(), 0);
 }
 
 // Ranks may describe no data in different ways.

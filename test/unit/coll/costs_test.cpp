@@ -31,13 +31,13 @@ struct Counter final : Executor {
   Traffic traffic;
 };
 
-using Job = std::function<void(const Party&)>;
+using Job = std::function<void(const Subteam&)>;
 
 std::vector<Traffic> traffic_of(int size, const Job& job, const Spread* spread = nullptr) {
   std::vector<Traffic> all;
   for (int rank = 0; rank < size; ++rank) {
     Counter counter;
-    job(Party(counter, size, rank, spread));
+    job(Subteam(counter, size, rank, spread));
     all.push_back(std::move(counter.traffic));
   }
   return all;
@@ -106,7 +106,7 @@ void require_at_most(const Cost& bound, const char* name, int size, const Job& j
 
 template <class Call>
 Job job(const Call& call) {
-  return [call](const Party& party) { perform(party, call); };
+  return [call](const Subteam& subteam) { perform(subteam, call); };
 }
 
 Data bytes(Count n) { return raw_bytes(nullptr, n); }

@@ -24,7 +24,7 @@ class Trial {
     if (coin()) std::ranges::sort(ids);
     if (coin()) spread_.hosts = Hosts::of(ids);
     spread_.one_host = spread_.hosts == nullptr;
-    spread_.crowded = spread_.one_host && coin();
+    spread_.oversubscribed = spread_.one_host && coin();
   }
 
   bool coin() { return below(random, 2) == 0; }
@@ -98,17 +98,17 @@ class Trial {
   template <class Call>
   void give(int process, const Call& call) {
     const int group = group_of(process);
-    const Party party(simulation_.plan(process), size_of(group), rank(process),
-                      group == 0 ? &spread_ : nullptr, size_of(1 - group));
+    const Subteam subteam(simulation_.plan(process), size_of(group), rank(process),
+                          group == 0 ? &spread_ : nullptr, size_of(1 - group));
     if constexpr (!std::is_same_v<Call, NeighbourExchange>) {
       if (row_ != selected) {
         const Row<Call>& row = table<Call>()[row_];
-        allowed_ = row.allows(shape_of(party, call));
-        if (allowed_) row.algorithm(party, call);
+        allowed_ = row.allows(shape_of(subteam, call));
+        if (allowed_) row.algorithm(subteam, call);
         return;
       }
     }
-    perform(party, call);
+    perform(subteam, call);
   }
 
   // Returns whether the row allowed the call.
@@ -412,7 +412,7 @@ TEST_CASE("an allreduce gives every rank the same bits, whatever the timing") {
       values[p][0] = p % 2 == 0 ? 0.0 : -0.0;
       values[p][1] = std::bit_cast<double>(0x7ff8000000000001ULL + p);
       const Reduction how{&Op::of(builtin), &Datatype::of(Basic::double_)};
-      table<Allreduce>()[row].algorithm(Party(simulation.plan(p), size, p, &spread),
+      table<Allreduce>()[row].algorithm(Subteam(simulation.plan(p), size, p, &spread),
                                         {{how, values[p].data(), values[p].data(), count}});
     }
     random.seed(timing);

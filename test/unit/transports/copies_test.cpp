@@ -40,7 +40,7 @@ TEST_CASE("one vote makes an exchange direct, unless direct copies fail", "[copi
 TEST_CASE("a direct copy that is far slower than a stream is seldom tried, whatever the vote",
           "[copies]") {
   constexpr Count bytes = 1 << 20;
-  const bool crowded = GENERATE(false, true);
+  const bool oversubscribed = GENERATE(false, true);
   const auto for_each_byte = GENERATE(1e-6F * 1ns, 1e6F * 1ns);
   std::vector<std::byte> from(32768);
   std::vector<std::byte> to(from.size());
@@ -49,7 +49,7 @@ TEST_CASE("a direct copy that is far slower than a stream is seldom tried, whate
     copier.copy(to.data(), raw_bytes(from.data(), std::ssize(from)), 0, std::ssize(from));
   REQUIRE(copier.cost() > 0);
 
-  SingleCopyChoice choice(crowded);
+  SingleCopyChoice choice(oversubscribed);
   choice.note_read(bytes, for_each_byte);
   choice.note_vote(bytes, true);
   int direct = 0;

@@ -1,0 +1,8 @@
+core_sources += files(
+  'attributes.cpp',
+  'datatype.cpp',
+  'errhandler.cpp',
+  'error_codes.cpp',
+  'info.cpp',
+  'op.cpp',
+)

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "core/runtime/cpus.hpp"
+
+namespace weft {
+
+// This process's place in the job that started it.
+struct Placement {
+  std::uint64_t job = 0;  // random, so unique across jobs and hosts
+  int rank = 0;
+  int size = 1;
+  int appnum = 0;
+  int universe_size = 1;
+  int cores = 1;         // how many the launcher sees on this host; Job counts those of the ranks
+  bool one_host = true;  // false if the job may span hosts
+  // The port at which the processes that spawned this job wait for it; empty if there are none.
+  std::array<char, 256> parent_port{};
+};
+
+// These bring a rank what the user has asked for and a cluster's launcher cannot be told.
+inline constexpr const char* appnum_variable = "WEFTRUN_APPNUM";
+inline constexpr const char* universe_size_variable = "WEFTRUN_UNIVERSE_SIZE";
+
+class LauncherMonitor;
+struct SpawnRequest;
+
+// A client of whatever started the job.
+class Launcher {
+ public:
+  virtual ~Launcher() = default;
+
+  virtual std::string_view name() const = 0;
+  virtual const Placement& placement() const = 0;
+
+  // Collective over the job, once: publishes this rank's record and waits for all the others.
+  virtual void exchange(std::span<const std::byte> record) = 0;
+  // Valid after `exchange`, for the life of the client.
+  virtual std::span<const std::byte> record_of(int rank) = 0;
+
+  // Whether an exit now would be an error. Sessions can turn it on again after a finalize.
+  virtual void set_active(bool active) = 0;
+  // Says, before `set_active(false)`, that the program uses sessions and so may be active again.
+  virtual void expect_return() {}
+  // Ends the whole job with this exit status, and shows the user `reason` once.
+  [[noreturn]] virtual void abort(int status, std::string_view reason) = 0;
+
+  // Has the launcher start another job. False if it offers no such thing.
+  virtual bool spawn(const SpawnRequest& /*request*/) { return false; }
+  // Asks the launcher to outlast a job that this process has started itself, which holds the other
+  // end of this pipe.
+  virtual void outlast(int /*pipe*/) {}
+
+  // Null unless the launcher is one.
+  virtual LauncherMonitor* monitor() { return nullptr; }
+
+  // A descriptor that hangs up only if the launcher has gone, or -1.
+  virtual int lifeline() const = 0;
+
+  // What `connect_to_launcher` finds in the process itself.
+  Cpus affinity;  // if empty, the host's ranks share the placement's cores
+  std::optional<int> given_appnum;
+  std::optional<int> given_universe_size;
+};
+
+// Picks the client from the environment; a process with no launcher is a job of one.
+std::unique_ptr<Launcher> connect_to_launcher();
+
+}  // namespace weft

@@ -1,0 +1,115 @@
+#include "core/runtime/launchers/store_client.hpp"
+
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <iterator>
+#include <utility>
+
+#include "core/base/log.hpp"
+#include "core/base/words.hpp"
+#include "core/runtime/cpus.hpp"
+#include "core/runtime/launchers/launcher_clients.hpp"
+#include "core/runtime/secret.hpp"
+
+namespace weft {
+namespace {
+
+StoreClient* joined = nullptr;
+
+// The launcher may have bound this rank, but not its own daemon, which is the parent. If a script
+// stands between them the count is too low, which only makes waiting ranks yield sooner.
+int cores_of_local_ranks() {
+  const Cpus own = allowed_cpus();
+  const Cpus parents = CpuMask::of_process(getppid()).cpus();
+  Cpus all;
+  std::set_union(own.begin(), own.end(), parents.begin(), parents.end(), std::back_inserter(all));
+  return within_cpu_quota(static_cast<int>(all.size()));
+}
+
+// A launcher that ends a job drops the output that it has not read yet. Waits 0.2 s at most.
+void let_launcher_read_output() {
+  for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) {
+    struct stat file {};
+    if (fstat(stream, &file) < 0 || !S_ISFIFO(file.st_mode)) continue;
+    int unread = 0;
+    for (int turn = 0; turn < 100 && ioctl(stream, FIONREAD, &unread) == 0 && unread > 0; ++turn) {
+      usleep(1000);
+    }
+  }
+}
+
+}  // namespace
+
+StoreClient::~StoreClient() {
+  if (joined == this) joined = nullptr;
+}
+
+void StoreClient::join() {
+  placement_ = connect();
+  placement_.cores = cores_of_local_ranks();
+  placement_.universe_size = std::max(placement_.universe_size, placement_.size);
+  process_ = getpid();
+  joined = this;
+  on_exit(note_exit, nullptr);
+  // The store's own name will not do for the job's: Slurm's is as short as "1.0".
+  if (placement_.rank == 0) put("weft-job", std::to_string(random_value<std::int64_t>()));
+  fence();
+  placement_.job = parse_integer(get(0, "weft-job")).value_or(0);
+}
+
+// All are read now, since the store is out of reach after `finalize`.
+void StoreClient::exchange(std::span<const std::byte> record) {
+  put("weft-record", {reinterpret_cast<const char*>(record.data()), record.size()});
+  fence();
+  for (int rank = 0; rank < placement_.size; ++rank) records_.push_back(get(rank, "weft-record"));
+}
+
+std::span<const std::byte> StoreClient::record_of(int rank) {
+  return std::as_bytes(std::span(records_[rank]));
+}
+
+// Without need, the goodbye is not left to an exit handler, which `_exit` and `exec` would skip.
+void StoreClient::set_active(bool active) {
+  active_ = active;
+  if (!active && !stays_until_exit_) finalize_once();
+}
+
+void StoreClient::expect_return() { stays_until_exit_ = !exit_status_; }
+
+void StoreClient::abort(int status, std::string_view reason) {
+  end_job(exit_status_for(status), text("aborted: {}", reason));
+  _exit(exit_status_for(status));
+}
+
+void StoreClient::finalize_once() {
+  if (!std::exchange(finalized_, true)) finalize();
+}
+
+void StoreClient::end_job(int status, std::string_view reason) {
+  flush_output();
+  log_line(reason);
+  let_launcher_read_output();
+  if (!std::exchange(finalized_, true)) request_abort(status);
+}
+
+void StoreClient::note_exit(int status, void* /*unused*/) {
+  if (joined == nullptr || joined->process_ != getpid()) return;
+  joined->exit_status_ = status;
+  joined->stays_until_exit_ = false;
+  if (!joined->active_) joined->finalize_once();
+}
+
+// Runs after the program's exit handlers and destructors, any of which may call MPI_Finalize.
+[[gnu::destructor]] void report_desertion() {
+  if (joined == nullptr || !joined->exit_status_ || !joined->active_) return;
+  if (joined->notices_desertion()) return;
+  const int status = joined->exit_status_.value_or(0) & 0xff;
+  joined->end_job(std::max(status, 1),
+                  text("exited with status {} without calling MPI_Finalize", status));
+}
+
+}  // namespace weft

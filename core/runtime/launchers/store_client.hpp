@@ -1,0 +1,60 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/runtime/launchers/launcher.hpp"
+
+namespace weft {
+
+// What the clients of PMI-1 and PMIx have in common. Each gives a store that the whole job can
+// read after a fence, and one chance to say that the process is done.
+class StoreClient : public Launcher {
+ public:
+  StoreClient() = default;
+  StoreClient(const StoreClient&) = delete;
+  StoreClient& operator=(const StoreClient&) = delete;
+  ~StoreClient() override;
+
+  const Placement& placement() const final { return placement_; }
+  void exchange(std::span<const std::byte> record) final;
+  std::span<const std::byte> record_of(int rank) final;
+  void set_active(bool active) final;
+  void expect_return() final;
+  [[noreturn]] void abort(int status, std::string_view reason) final;
+
+  // Collective over the job, once, before anything else.
+  void join();
+
+ protected:
+  // Connects, and tells all of the placement but `job` and `cores`.
+  virtual Placement connect() = 0;
+  virtual void put(const std::string& key, std::string_view bytes) = 0;
+  virtual void fence() = 0;
+  virtual std::string get(int rank, const std::string& key) = 0;
+  virtual void finalize() = 0;
+  // Asks the launcher to end the job.
+  virtual void request_abort(int status) = 0;
+  // Whether the launcher ends the job when a process exits without `finalize`.
+  virtual bool notices_desertion() const = 0;
+
+ private:
+  void finalize_once();
+  void end_job(int status, std::string_view reason);
+  static void note_exit(int status, void* unused);
+  friend void report_desertion();
+
+  Placement placement_;
+  std::vector<std::string> records_;
+  pid_t process_ = 0;  // a forked child inherits this object, yet is no rank
+  bool active_ = true;
+  bool stays_until_exit_ = false;
+  bool finalized_ = false;
+  std::optional<int> exit_status_;
+};
+
+}  // namespace weft

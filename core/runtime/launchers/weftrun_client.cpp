@@ -1,0 +1,108 @@
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "core/base/error.hpp"
+#include "core/base/log.hpp"
+#include "core/runtime/launchers/launcher_clients.hpp"
+#include "core/runtime/launchers/launcher_monitor.hpp"
+#include "core/runtime/launchers/weftrun_protocol.hpp"
+
+namespace weft {
+namespace {
+
+using weftrun::Kind;
+
+weftrun::Message await_answer(const LocalSocket& socket) {
+  auto answer = weftrun::receive(socket);
+  // A rank that is still starting has nothing to tell of the job's timeout.
+  while (answer && answer->kind == Kind::report_request) answer = weftrun::receive(socket);
+  if (!answer) fail(ErrorClass::other, "weftrun has closed its connection to this rank");
+  return std::move(*answer);
+}
+
+class WeftrunClient final : public Launcher, private LauncherMonitor {
+ public:
+  WeftrunClient(LocalSocket socket, const Placement& placement)
+      : socket_(std::move(socket)), placement_(placement) {}
+  WeftrunClient(const WeftrunClient&) = delete;
+  WeftrunClient& operator=(const WeftrunClient&) = delete;
+  ~WeftrunClient() override {
+    if (!records_.empty()) munmap(records_.data(), records_.size());
+  }
+
+  std::string_view name() const override { return "weftrun"; }
+  const Placement& placement() const override { return placement_; }
+
+  void exchange(std::span<const std::byte> record) override {
+    for (std::size_t sent = 0; sent < record.size(); sent += weftrun::max_payload) {
+      weftrun::send(socket_, Kind::record, record.subspan(sent));
+    }
+    weftrun::send(socket_, Kind::exchange);
+    // All ranks map one copy, and touch only the records that they use.
+    const Descriptor file = await_answer(socket_).attached;
+    const auto size = static_cast<std::size_t>(lseek(file.get(), 0, SEEK_END));
+    void* start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0);
+    if (start == MAP_FAILED) fail_system("map the records of the job's ranks");
+    records_ = {static_cast<std::byte*>(start), size};
+  }
+
+  std::span<const std::byte> record_of(int rank) override {
+    const auto* offsets = reinterpret_cast<const weftrun::RecordOffset*>(records_.data());
+    return records_.subspan(offsets[rank], offsets[rank + 1] - offsets[rank]);
+  }
+
+  void set_active(bool active) override {
+    if (std::exchange(active_, active) != active) {
+      weftrun::send(socket_, active ? Kind::active : Kind::inactive);
+    }
+  }
+
+  [[noreturn]] void abort(int status, std::string_view reason) override {
+    flush_output();
+    const std::string payload = static_cast<char>(exit_status_for(status)) + std::string(reason);
+    if (!weftrun::send(socket_, Kind::abort, std::as_bytes(std::span(payload)))) log_line(reason);
+    _exit(exit_status_for(status));
+  }
+
+  void outlast(int pipe) override { weftrun::send(socket_, Kind::outlast, {}, pipe); }
+
+  int lifeline() const override { return socket_.descriptor(); }
+
+  LauncherMonitor* monitor() override { return this; }
+
+ private:
+  void stalled() override { weftrun::send(socket_, Kind::stalled); }
+  bool take_report_request() override {
+    return weftrun::receive(socket_, LocalSocket::Wait::no).has_value();
+  }
+  void make_hang_report(const HangReport& hang_report) override {
+    weftrun::send(socket_, Kind::hang_report, hang_report.encode());
+  }
+  void account(const Usage& usage) override { weftrun::send(socket_, Kind::usage, usage.encode()); }
+
+  LocalSocket socket_;
+  Placement placement_;
+  std::span<std::byte> records_;
+  bool active_ = true;
+};
+
+}  // namespace
+
+std::unique_ptr<Launcher> connect_to_weftrun(std::string_view ticket_text) {
+  const auto ticket = weftrun::Ticket::decode(ticket_text);
+  LocalSocket socket = LocalSocket::connect(ticket.address);
+  if (!socket) {
+    fail(ErrorClass::other,
+         "cannot reach the weftrun that started rank {}: it has ended, or runs as another user or "
+         "in another network namespace",
+         ticket.rank);
+  }
+  weftrun::send(socket, Kind::hello, weftrun::bytes_of(ticket));
+  const auto placement = await_answer(socket).as<Placement>();
+  if (!placement) return nullptr;
+  return std::make_unique<WeftrunClient>(std::move(socket), *placement);
+}
+
+}  // namespace weft

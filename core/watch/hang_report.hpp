@@ -1,0 +1,11 @@
+#pragma once
+
+#include "core/p2p/progress/engine.hpp"
+#include "core/runtime/launchers/launcher_monitor.hpp"
+
+namespace weft {
+
+// Describes the waits of a stall. It must run on the thread of the first.
+HangReport describe_stall(Engine& engine, const Stall& stall);
+
+}  // namespace weft

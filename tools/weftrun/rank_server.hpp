@@ -1,0 +1,85 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/runtime/launchers/launcher.hpp"
+#include "core/runtime/launchers/weftrun_protocol.hpp"
+#include "tools/weftrun/deadlock_detector.hpp"
+#include "tools/weftrun/poller.hpp"
+
+namespace weft::weftrun {
+
+// weftrun's end of the protocol: admits each rank's MPI process and exchanges the records. A rank
+// that is a script may run several MPI programs in turn, and each round of them is a job.
+class RankServer {
+ public:
+  struct Abort {
+    int status;
+    std::string reason;
+  };
+
+  // What is known of one rank from its MPI processes.
+  struct Seat {
+    Placement placement;
+    pid_t process = 0;  // the one connected now
+    bool connected = false;
+    int rounds = 0;         // how many have joined
+    bool active = false;    // between Init and Finalize
+    bool deserted = false;  // one has left while active
+    std::optional<Abort> abort;
+    std::optional<Usage> usage;
+  };
+
+  // `job` holds what all ranks have in common.
+  RankServer(const Placement& job, const std::vector<int>& appnums);
+
+  Ticket ticket(int rank) const { return {listener_.address(), secret_, rank}; }
+  const Seat& seat(int rank) const { return seats_[rank]; }
+  int size() const { return static_cast<int>(seats_.size()); }
+  // The most rounds that any rank has joined.
+  int rounds() const { return rounds_; }
+
+  // Whether some job that a rank has spawned is still running.
+  bool has_offspring() const { return !offspring_.empty(); }
+
+  DeadlockDetector& detector() { return detector_; }
+  const DeadlockDetector& detector() const { return detector_; }
+  // Asks those of these ranks, which are in order, that are connected for their hang reports.
+  void request_reports(const std::vector<int>& ranks) const;
+
+  // Readable when `serve` has work.
+  int descriptor() const { return poller_.descriptor(); }
+  // Handles all that has arrived. Returns the ranks that have just aborted or deserted, in order.
+  std::vector<int> serve();
+
+ private:
+  struct Caller {
+    LocalSocket socket;
+    int rank = -1;  // until it has shown a ticket
+    std::string record;
+  };
+
+  // False if the connection is to be closed.
+  bool handle(Caller& caller, Message& message);
+  bool admit(Caller& caller, const Message& hello);
+  void hang_up(int descriptor);
+  void publish_records();
+
+  LocalListener listener_;
+  Secret secret_ = random_value<Secret>();
+  Poller poller_;
+  std::map<int, Caller> callers_;        // by descriptor
+  std::map<int, Descriptor> offspring_;  // the pipes that they hold open
+  std::vector<Seat> seats_;
+  std::map<int, std::string> records_;  // the complete ones of this round, by rank
+  std::vector<int> failed_;
+  int rounds_ = 0;
+  DeadlockDetector detector_;
+};
+
+}  // namespace weft::weftrun
