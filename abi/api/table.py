@@ -1,4 +1,7 @@
-"""Reads the tables of kinds, functions and constants. docs/internals/abi-layer.md gives their format."""
+"""Reads the tables of kinds, functions and constants.
+
+docs/internals/abi-layer.md gives their format.
+"""
 
 import re
 from collections.abc import Iterator
