@@ -2,12 +2,14 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "harness/case.h"
 
 typedef void Sender(const char* data, int bytes);
 
-// The receiver starts once every send is over, and the sender then stays outside MPI.
+// The receiver starts once every send is over, or after 2 s, since a send may wait for it. The
+// sender then stays outside MPI.
 static void check_arrival(Sender* send, int messages, int bytes) {
   static int round;
   char sent[32], received[32];
@@ -20,7 +22,7 @@ static void check_arrival(Sender* send, int messages, int bytes) {
     announce(sent);
     await(received);
   } else {
-    await(sent);
+    for (int waited = 0; waited < 2000 && access(sent, F_OK) != 0; ++waited) sleep_ms(1);
     for (int i = 0; i < messages; ++i) {
       memset(data, 0, bytes);
       MPI_Recv(data, bytes, MPI_BYTE, 0, 0, WORLD, MPI_STATUS_IGNORE);

@@ -142,7 +142,10 @@ ContextId Claim::note(const Outcome& found) {
 }
 
 void Claim::fetch_if_short() {
-  if (state_ == State::held && length <= longest_early_fetch) fetch(staging_.resize(length));
+  // A claimed message stays in such a transport's list, which it walks for every other message.
+  const TaggedLimits& limits = queue_.fabric.limits;
+  const Count longest = std::max(longest_early_fetch, limits.unexpected != 0 ? limits.prompt : 0);
+  if (state_ == State::held && length <= longest) fetch(staging_.resize(length));
 }
 
 void Claim::fetch(std::span<std::byte> room) {

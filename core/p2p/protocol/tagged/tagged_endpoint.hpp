@@ -113,6 +113,7 @@ struct TaggedEndpoint final : Endpoint {
   bool reached = false;  // the transport has taken something for it
   bool away = false;     // it has kept a lender waiting, and nothing has moved since
   bool reported = false;
+  bool connecting_back = false;  // it may need this process's help before it can receive
   Clock::time_point stuck_since;
   SelfUnlinkingHook backlog_hook;
 

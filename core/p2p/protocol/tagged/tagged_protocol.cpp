@@ -117,6 +117,7 @@ void TaggedProtocol::hear(TaggedEndpoint& from, const Notice& notice) {
       return;
     case Notice::Kind::receipt:
       ++from.receipts_seen;
+      sender_.note_connection(from);
       from.credit.add(notice.bytes);
       from.confirmed = std::max(from.confirmed, notice.count);
       from.said_starved = false;
@@ -150,6 +151,7 @@ void TaggedProtocol::send_receipt(TaggedEndpoint& to, std::uint64_t count) {
 
 void TaggedProtocol::lose(Endpoint& endpoint) {
   Sender::lose(as_tagged(endpoint));
+  sender_.note_connection(as_tagged(endpoint));
   as_tagged(endpoint).streams.for_each([](Stream& stream) { stream.give_up(); });
 }
 

@@ -191,6 +191,7 @@ class Sender::SendOperation final : public OperationContext, public Queued, publ
       to_.urgent.push_back(
           *new SendOperation(sender_, to_, {.kind = Notice::Kind::claim, .count = to_.sent}));
     }
+    if (limits.connects_to_receive && to_.sent == 1) sender_.await_connection(to_);
     if (eager_ && length() <= limits.prompt) end_send_early();
   }
 
@@ -271,6 +272,19 @@ void Sender::notify(TaggedEndpoint& to, const Notice& notice) {
   if (to.loss != nullptr) return;
   to.urgent.push_back(*new SendOperation(*this, to, notice));
   push(to);
+}
+
+// The peer's first receipt shows that it has connected. Until then the progress thread answers it.
+void Sender::await_connection(TaggedEndpoint& to) {
+  to.connecting_back = true;
+  ++counts_.owed;
+  to.urgent.push_back(
+      *new SendOperation(*this, to, {.kind = Notice::Kind::query, .count = to.sent}));
+  fabric_.endpoints.host.request_progress();
+}
+
+void Sender::note_connection(TaggedEndpoint& to) {
+  if (std::exchange(to.connecting_back, false)) --counts_.owed;
 }
 
 void Sender::disown(TaggedEndpoint& to) {

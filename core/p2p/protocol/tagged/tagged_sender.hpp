@@ -24,6 +24,8 @@ class Sender {
   void notify(TaggedEndpoint& to, const Notice& notice);
   // Has the peer claim all that was started for it, and so drop what it will never receive.
   void disown(TaggedEndpoint& to);
+  // The peer needs no more help to connect to this process.
+  void note_connection(TaggedEndpoint& to);
 
   // The peer's answer to a numbered message or to its cancellation.
   static void hear_answer(TaggedEndpoint& to, const Notice& notice);
@@ -41,6 +43,7 @@ class Sender {
   class SendOperation;
 
   static bool transmit(TaggedEndpoint::Queue& queue);
+  void await_connection(TaggedEndpoint& to);
   bool lose_patience(TaggedEndpoint& to, Clock::time_point now) const;
 
   Fabric& fabric_;
