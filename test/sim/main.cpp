@@ -31,19 +31,19 @@ weft::sim::Totals run_seeds(std::int64_t first, std::int64_t count) {
 }  // namespace
 
 int main(int argc, char** argv) try {
-  const auto first = argc == 3 ? weft::parse_integer(argv[1]) : std::nullopt;
-  const auto count = argc == 3 ? weft::parse_integer(argv[2]) : std::nullopt;
-  weft::sim::expect(first && count, "usage: simulate FIRST-SEED COUNT");
+  const std::int64_t first = argc == 3 ? weft::parse_integer(argv[1]).value_or(-1) : -1;
+  const std::int64_t count = argc == 3 ? weft::parse_integer(argv[2]).value_or(-1) : -1;
+  weft::sim::expect(first >= 0 && count > 0, "usage: simulate FIRST-SEED COUNT");
   for (const int signal : {SIGSEGV, SIGABRT, SIGTERM}) std::signal(signal, name_seed);
 
-  const weft::sim::Totals all = run_seeds(*first, *count);
+  const weft::sim::Totals all = run_seeds(first, count);
   fmt::print(
       "{} seeds: {} messages, {} short sends, {} immediate receives, {} reposts, {} cancelled "
       "sends, {} truncations, {} collectives, {} deaths\n",
-      *count, all.messages, all.short_sends, all.immediate_receives, all.reposts,
+      count, all.messages, all.short_sends, all.immediate_receives, all.reposts,
       all.cancelled_sends, all.truncations, all.collectives, all.deaths);
-  if (*count < 100) return 0;
-  weft::sim::expect(run_seeds(*first, 20).fingerprint == run_seeds(*first, 20).fingerprint,
+  if (count < 100) return 0;
+  weft::sim::expect(run_seeds(first, 20).fingerprint == run_seeds(first, 20).fingerprint,
                     "a seed does not replay exactly");
   weft::sim::expect(std::min({all.short_sends, all.immediate_receives, all.reposts, all.deaths,
                               all.cancelled_sends, all.truncations, all.collectives}) > 0,

@@ -7,8 +7,8 @@
 #include "datatypes/copy_bytes.hpp"
 
 TEST_CASE("a buffer that no cache keeps is copied past the caches") {
-  CHECK(stores_for(longest_cached) != Stores::streaming);
-  CHECK(stores_for(longest_cached + 1) == Stores::streaming);
+  CHECK(weft::stores_for(weft::longest_cached) != weft::Stores::streaming);
+  CHECK(weft::stores_for(weft::longest_cached + 1) == weft::Stores::streaming);
 }
 
 TEST_CASE("a long copy moves its bytes and no others, on every path that this CPU has") {
