@@ -1,4 +1,4 @@
-// What every case file includes. docs/conformance.md explains how to add a case.
+// What every case file includes. docs/internals/testing.md explains how to add a case.
 #pragma once
 
 #include <limits.h>
