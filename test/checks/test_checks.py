@@ -22,15 +22,18 @@ def test_includes_may_point_down(tmp_path):
 @pytest.mark.parametrize("file, header", [
     ("datatypes/a.cpp", '"core/base/b.hpp"'), ("core/p2p/a.cpp", '"transports/shm/b.hpp"'),
     ("core/p2p/a.cpp", "<mpi.h>"), ("core/p2p/a.cpp", '"../../abi/b.hpp"'),
+    ("transports/tcp/a.cpp", '"core/p2p/progress/b.hpp"'),
     ("transports/tcp/a.cpp", '"core/comm/b.hpp"'), ("abi/a.cpp", '"tools/b.hpp"')])
 def test_an_include_against_the_layers_is_named(tmp_path, file, header):
     [violation] = layer_violations(tmp_path, {file: header})
     assert violation.startswith(f"{file}:2 includes {header[1:-1]}")
 
 
-def test_a_circle_among_the_folders_of_core_is_named(tmp_path):
-    includes = {"core/a/x.hpp": '"core/b/y.hpp"', "core/b/x.hpp": '"core/c/y.hpp"',
-                "core/c/x.hpp": '"core/a/y.hpp"'}
+@pytest.mark.parametrize("includes", [
+    *({f"{top}/a/x.hpp": f'"{top}/b/y.hpp"', f"{top}/b/x.hpp": f'"{top}/c/y.hpp"',
+       f"{top}/c/x.hpp": f'"{top}/a/y.hpp"'} for top in ("core", "core/p2p", "transports")),
+    {"core/p2p/a/x.cpp": '"core/p2p/a/y.hpp"', "core/p2p/a/y.cpp": '"core/p2p/a/x.hpp"'}])
+def test_a_circle_among_folders_or_files_is_named(tmp_path, includes):
     [violation] = layer_violations(tmp_path, includes)
     assert "circle" in violation and all(file in violation for file in includes)
 

@@ -21,6 +21,8 @@ class Build:
     sanitizers: str = ""
     # Ninja's targets besides ONE_ABI.
     extra: tuple[str, ...] = ("all",)
+    # Without it, each source file shows that it includes what it needs.
+    unity: bool = True
     compiled: bool | None = None
 
     def configure(self) -> bool:
@@ -33,6 +35,8 @@ class Build:
             options = [f"-Db_sanitize={self.sanitizers}", "-Doptimization=0", "-Dcpp_args=-g1",
                        "-Dc_args=-g1", "-Db_lundef=false"]
             compilers = {"CC": SANITIZING_CC, "CXX": SANITIZING_CXX}
+        if not self.unity:
+            options.append("-Dunity=off")
         return subprocess.run(["meson", "setup", self.folder, TOP, "-Dtests=enabled", *options],
                               env=os.environ | compilers).returncode == 0
 

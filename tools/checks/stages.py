@@ -70,9 +70,10 @@ class Stages:
             self.mpi_tests(build)
 
     def tsan(self) -> None:
-        """the MPI thread tests under ThreadSanitizer"""
+        """the MPI thread tests under ThreadSanitizer, in a build with -Dunity=off"""
         # The Fortran layer is here so that Clang compiles it too.
         build = self.sanitized("tsan", "thread", "abi/standard/libweft_fortran.so.1")
+        build.unity = False
         if self.ready(build):
             self.mpi_tests(build, "threads")
 
