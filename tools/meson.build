@@ -26,7 +26,6 @@ weftrun_sources = files(
   'weftrun/main.cpp',
   'weftrun/mca.cpp',
   'weftrun/options.cpp',
-  'weftrun/poller.cpp',
   'weftrun/processes.cpp',
   'weftrun/relay.cpp',
   'weftrun/supervisor.cpp',
@@ -34,8 +33,8 @@ weftrun_sources = files(
   'weftrun/text_file.cpp',
   'weftrun/usage_report.cpp',
 )
-programs += {'weftrun': executable('weftrun', weftrun_sources, dependencies: [program_dep, cli11],
-                                   install: true)}
+programs += {'weftrun': executable('weftrun', weftrun_sources, poller_source,
+                                   dependencies: [program_dep, cli11], install: true)}
 programs += {'weft-exec': executable('weft-exec', 'weft_exec.cpp', dependencies: program_dep,
                                      install: true)}
 foreach wrapper, language : {'weftcc': 'c', 'weftcxx': 'cxx', 'weftfort': 'fortran'}

@@ -10,6 +10,7 @@ transports_sources = files(
   'shm/single_copy_choice.cpp',
 )
 transports_deps = [core_dep]
+subdir('net')
 subdir('ofi')
 subdir('tcp')
 subdir('gateway')

@@ -1,6 +1,7 @@
-// Feeds any bytes to what reads port names, handshakes, cards and frames. The first byte picks
+// Feeds any bytes to what reads port names, handshakes, contacts and frames. The first byte picks
 // which.
 
+#include <poll.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -9,9 +10,9 @@
 #include <cstring>
 
 #include "core/base/error.hpp"
-#include "transports/gateway/card.hpp"
-#include "transports/gateway/doorway.hpp"
-#include "transports/tcp/inbox.hpp"
+#include "transports/gateway/authenticator.hpp"
+#include "transports/gateway/contact.hpp"
+#include "transports/net/frame_reader.hpp"
 
 namespace fuzz {
 namespace {
@@ -49,47 +50,43 @@ void read_names(std::string_view written) {
 
 void read_messages(Input input) {
   const Secret key{{1, 2}};
-  require(!message_in<Verdict>(input).answers(Proof{}, key));
-  const auto heading = message_in<Heading>(input);
-  require(!heading.objection().empty() || heading.size <= Heading::max_size);
+  require(!message_in<Reply>(input).answers(Proof{}, key));
+  const auto line = message_in<LineHeader>(input);
+  require(!line.objection().empty() || line.size <= LineHeader::max_size);
   const auto header = message_in<XmpiHeader>(input);
   require(!header.objection().empty() || header.length >= 0);
-  if (const auto card = Card::read(input)) require(Card::read(card->write()).has_value());
+  if (const auto contact = GatewayContact::read(input))
+    require(GatewayContact::read(contact->write()).has_value());
 }
 
-struct Closed final : Reception {
-  const Secret& secret() const override { return key; }
-  void receive(Wire /*wire*/, const Proof& /*proof*/) override { std::abort(); }
+void never_admit(net::WatchedSocket /*socket*/, const Proof& /*proof*/) { std::abort(); }
 
-  Secret key = random_value<Secret>();
-};
-
-void call_at_a_door(Input input, std::size_t piece) {
-  static WatchSet sockets;
-  static Closed process;
-  static Closed port;
-  static Doorway doorway(sockets, process);
-  static const LocalAddress address = doorway.listen_locally(port);
+void connect_and_send(Input input, std::size_t piece) {
+  static net::Reactor sockets;
+  static net::Acceptor acceptor(16, net::Acceptor::OutOfDescriptors::wait);
+  static Authenticator process(sockets, acceptor, never_admit);
+  static Authenticator port(process, never_admit);
+  static const LocalAddress address = port.listen_locally();
   {
-    const Wire caller = Wire::connect_locally(sockets, address);
+    const net::WatchedSocket caller = net::WatchedSocket::connect_locally(sockets, address);
     require(static_cast<bool>(caller));
     for (; !input.empty(); input = input.subspan(std::min(piece, input.size()))) {
-      const iovec next[] = {tcp::piece(input.data(), std::min(piece, input.size()))};
-      if (caller.socket().write(next) <= 0) break;
+      const iovec next[] = {net::piece(input.data(), std::min(piece, input.size()))};
+      if (caller.write(next) <= 0) break;
       sockets.serve(PollDepth::thorough);
     }
   }
-  while (sockets.serve(PollDepth::thorough)) {
-  }
+  for (pollfd ready{sockets.descriptor(), POLLIN, 0}; poll(&ready, 1, 0) > 0;)
+    sockets.serve(PollDepth::thorough);
 }
 
-struct Frames final : tcp::Inbox::Reader {
-  void take(const tcp::Frame& frame, Input payload) override {
+struct Frames final : net::FrameSink {
+  void take(const net::Frame& frame, Input payload) override {
     require(frame.is_valid() && payload.size() == frame.size);
     bytes += sizeof frame + std::vector(payload.begin(), payload.end()).size();
   }
   // Of the exact size, so that a write past it is seen.
-  std::byte* landing(const tcp::Frame& frame) override {
+  std::byte* landing(const net::Frame& frame) override {
     return frame.header.tag % 2 == 0 ? nullptr
                                      : (place = std::vector<std::byte>(frame.size)).data();
   }
@@ -101,13 +98,13 @@ struct Frames final : tcp::Inbox::Reader {
 void cut_frames(Input input, std::size_t piece) {
   std::array<int, 2> ends{};
   require(socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) == 0);
-  const tcp::Socket reading(ends[0]);
+  const net::Socket reading(ends[0]);
   const Descriptor writing(ends[1]);
   require(write(writing.get(), input.data(), input.size()) == std::ssize(input));
-  std::vector<std::byte> shared(sizeof(tcp::Frame) + piece);
-  tcp::Inbox inbox;
+  std::vector<std::byte> shared(sizeof(net::Frame) + piece);
+  net::FrameReader reader;
   Frames frames;
-  while (inbox.read(reading, shared, frames) == tcp::Inbox::Result::more) {
+  while (reader.read(reading, shared, frames) == net::FrameReader::Result::more) {
   }
   require(frames.bytes <= input.size());
 }
@@ -127,7 +124,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
       fuzz::read_messages(input);
       break;
     case 2:
-      fuzz::call_at_a_door(input, piece);
+      fuzz::connect_and_send(input, piece);
       break;
     default:
       fuzz::cut_frames(input, piece);

@@ -24,8 +24,9 @@ SEEDS = [
 SOURCES = [
     "test/fuzz/gateway.cpp", "core/runtime/secret.cpp",
     *(f"core/base/{name}.cpp" for name in ("descriptor", "error", "words")),
-    *(f"transports/tcp/{name}.cpp" for name in ("address", "inbox", "socket")),
-    *(f"transports/gateway/{name}.cpp" for name in ("card", "doorway", "formats", "wire")),
+    *(f"transports/net/{name}.cpp"
+      for name in ("acceptor", "address", "frame_reader", "poller", "reactor", "socket")),
+    *(f"transports/gateway/{name}.cpp" for name in ("authenticator", "contact", "formats")),
 ]
 
 

@@ -46,7 +46,8 @@ RankServer::RankServer(const Placement& job, const std::vector<int>& appnums)
 }
 
 std::vector<int> RankServer::serve() {
-  for (auto ready = poller_.wait(at_once); !ready.empty(); ready = poller_.wait(at_once)) {
+  for (auto ready = poller_.wait(net::at_once); !ready.empty();
+       ready = poller_.wait(net::at_once)) {
     // A hello waits until the seated have been heard out, since it may be a successor's.
     const bool seated_first = std::any_of(ready.begin(), ready.end(), [this](int descriptor) {
       return callers_.contains(descriptor) && callers_.at(descriptor).rank >= 0;

@@ -10,7 +10,7 @@
 #include "core/runtime/launchers/launcher.hpp"
 #include "core/runtime/launchers/weftrun_protocol.hpp"
 #include "tools/weftrun/deadlock_detector.hpp"
-#include "tools/weftrun/poller.hpp"
+#include "transports/net/poller.hpp"
 
 namespace weft::weftrun {
 
@@ -72,7 +72,7 @@ class RankServer {
 
   LocalListener listener_;
   Secret secret_ = random_value<Secret>();
-  Poller poller_;
+  net::Poller poller_;
   std::map<int, Caller> callers_;        // by descriptor
   std::map<int, Descriptor> offspring_;  // the pipes that they hold open
   std::vector<Seat> seats_;

@@ -8,9 +8,11 @@
 #include <thread>
 
 #include "core/base/descriptor.hpp"
-#include "tools/weftrun/poller.hpp"
+#include "transports/net/poller.hpp"
 
 namespace weft::weftrun {
+
+using net::Clock, net::never;
 
 // Copies the ranks' output to weftrun's own, so that no line holds text of two ranks. It has a
 // thread to itself, because a slow reader must not delay signals or the end of a failed job.
@@ -63,7 +65,7 @@ class Relay {
   Sink* error_sink_;  // the output's own if both lead to one file, which keeps their order
   std::map<int, Source> sources_;
   std::deque<std::pair<Clock::time_point, int>> timers_;
-  Poller poller_;
+  net::Poller poller_;
   Descriptor finish_event_;
   std::thread thread_;
 };

@@ -129,7 +129,7 @@ void Supervisor::handle_signals() {
     const int signal = static_cast<int>(info.ssi_signo);
     if (signal == orphan_signal()) {
       interruption_ = SIGKILL;
-      deadline_ = at_once;
+      deadline_ = net::at_once;
     } else if (signal == SIGUSR1 || signal == SIGUSR2) {
       // Meant for the MPI program: a script around it would die of them.
       for (const auto& [child, rank] : running_) {

@@ -5,10 +5,12 @@
 #include <string>
 #include <vector>
 
-#include "tools/weftrun/poller.hpp"
 #include "tools/weftrun/rank_server.hpp"
+#include "transports/net/poller.hpp"
 
 namespace weft::weftrun {
+
+using net::Clock, net::never;
 
 // How a job ended.
 struct Verdict {
@@ -50,7 +52,7 @@ class Supervisor {
   std::map<pid_t, int> running_;                 // ranks by process
   std::vector<std::optional<int>> wait_status_;  // by rank
   Descriptor signals_;
-  Poller poller_;
+  net::Poller poller_;
   bool any_process_ = true;
   Clock::time_point deadline_ = never;
   int interruption_ = 0;         // the signal that ends the job

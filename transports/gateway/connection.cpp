@@ -1,7 +1,6 @@
 #include "transports/gateway/connection.hpp"
 
 #include <poll.h>
-#include <sys/epoll.h>
 
 #include <cerrno>
 #include <cstring>
@@ -9,7 +8,6 @@
 #include "core/base/error.hpp"
 #include "transports/shm/ring_link.hpp"
 #include "transports/shm/shm_receiver.hpp"
-#include "transports/tcp/inbox.hpp"
 
 namespace weft::gateway {
 namespace {
@@ -22,15 +20,16 @@ constexpr const char* has_left = "has disconnected";
 // Packets go through rings in memory of the pair's own; the socket carries only signals.
 class RingConnection final : public Connection {
  public:
-  RingConnection(Hub& hub, PeerId peer, Wire wire, Descriptor memory, shm::Member self)
-      : Connection(hub, peer, std::move(wire)),
-        shm_(shm::Segment(std::move(memory), 2), self, &hub.doorbell),
+  RingConnection(GatewayContext& gateway, PeerId peer, net::WatchedSocket socket, Descriptor memory,
+                 shm::Member self)
+      : Connection(gateway, peer, std::move(socket)),
+        shm_(shm::Segment(std::move(memory), 2), self, &gateway.doorbell),
         link_(*this, 1 - self),
         receiver_(shm_, 1 - self, peer) {
     // Among many external peers, those that never send are not worth a look in every turn.
     constexpr std::size_t polled_from_the_start = 16;
-    if (hub.polled.size() < polled_from_the_start) join_polled();
-    if (hub.asleep) shm_.fall_asleep();
+    if (gateway.polled.size() < polled_from_the_start) join_polled();
+    if (gateway.asleep) shm_.fall_asleep();
   }
 
   std::string_view kind() const override { return "shm"; }
@@ -44,7 +43,7 @@ class RingConnection final : public Connection {
   RingReceiver* ring_receiver() override { return &receiver_; }
 
   bool poll(PollDepth depth) override try {
-    if (!receiver_.poll(*hub_.sink, depth)) return false;
+    if (!receiver_.poll(*gateway_.sink, depth)) return false;
     if (!is_polled()) [[unlikely]]
       join_polled();
     return true;
@@ -55,8 +54,8 @@ class RingConnection final : public Connection {
 
   bool serve(int /*descriptor*/) override {
     Signal signal{};
-    const iovec room[] = {tcp::piece(&signal, sizeof signal)};
-    const ssize_t count = wire_.socket().read(room);
+    const iovec room[] = {net::piece(&signal, sizeof signal)};
+    const ssize_t count = stream_.socket.read(room);
     if (count == 0) return false;
     if (count > 0 && signal == Signal::greeting) {
       ++greetings_heard_;
@@ -68,11 +67,11 @@ class RingConnection final : public Connection {
     return true;
   }
 
-  void greet() override { wire_.say(Signal::greeting); }
+  void greet() override { stream_.socket.send(Signal::greeting); }
 
   std::unique_ptr<GracefulClose> part() override {
     receiver_.release_all();
-    wire_.say(Signal::goodbye);
+    stream_.socket.send(Signal::goodbye);
     return nullptr;
   }
 
@@ -80,8 +79,8 @@ class RingConnection final : public Connection {
   void check_health() override {}
 
  private:
-  // Looks for the external peer's death after each packet of the chute, when that delays nothing.
-  // An external peer that leaves in good order says how far it has read.
+  // Looks for the peer's death after each packet in the ring, when that delays nothing. A peer that
+  // leaves in good order says how far it has read.
   class ExternalLink final : public shm::RingLink {
    public:
     ExternalLink(RingConnection& owner, shm::Member to)
@@ -104,67 +103,61 @@ class RingConnection final : public Connection {
 };
 
 // Carries the frames of the TCP transport.
-class StreamConnection final : public Connection, tcp::Inbox::Reader {
+class StreamConnection final : public Connection, net::FrameSink {
  public:
-  StreamConnection(Hub& hub, PeerId peer, Wire wire) : Connection(hub, peer, std::move(wire)) {
-    // Reading a socket outright is quicker than asking the watch set first.
+  StreamConnection(GatewayContext& gateway, PeerId peer, net::WatchedSocket socket)
+      : Connection(gateway, peer, std::move(socket)) {
+    // Reading a socket outright is quicker than asking the reactor first.
     constexpr std::size_t read_outright = 2;
-    if (hub.polled.size() < read_outright) {
+    if (gateway.polled.size() < read_outright) {
       join_polled();
     } else {
-      ++hub_.unpolled_streams;
+      ++gateway_.unpolled_streams;
     }
   }
   ~StreamConnection() override {
-    if (!is_polled()) --hub_.unpolled_streams;
+    if (!is_polled()) --gateway_.unpolled_streams;
   }
 
   std::string_view kind() const override { return "tcp"; }
 
   Count send(Header header, const Data& data, Count offset, SendFlags /*flags*/) override {
-    if (out_.is_full() || !seems_alive()) return refused;
-    const std::size_t size = std::min(static_cast<std::size_t>(data.bytes - offset),
-                                      data.layout ? Hub::buffer_size : tcp::Frame::max_payload);
-    if (data.layout != nullptr) data.read(offset, hub_.packed.get(), static_cast<Count>(size));
-    write(header, {data.layout ? hub_.packed.get() : displace(data.base, offset), size});
-    return static_cast<Count>(size);
+    if (stream_.out.is_full() || !seems_alive()) return refused;
+    const auto payload = gateway_.buffers.payload(data, offset);
+    write(header, payload);
+    return std::ssize(payload);
   }
 
-  bool poll(PollDepth /*depth*/) override { return is_polled() && serve(wire_.descriptor()); }
+  bool poll(PollDepth /*depth*/) override {
+    return is_polled() && serve(stream_.socket.descriptor());
+  }
 
   bool serve(int /*descriptor*/) override try {
-    using enum tcp::Inbox::Result;
-    // An external peer that never pauses must not keep this process here. No socket holds more than
-    // this.
+    using enum net::FrameReader::Result;
+    // A peer that never pauses must not keep this process here. No socket holds more than this.
     constexpr int most_reads = 512;
-    bool moved = out_.flush(wire_.socket());
-    tcp::Inbox::Result result = more;
+    bool moved = stream_.flush();
+    net::FrameReader::Result result = more;
     satisfied_ = false;
     for (int reads = 0; result == more && reads < most_reads && !satisfied_ && !ending(); ++reads) {
-      result = in_.read(wire_.socket(), {hub_.received.get(), Hub::buffer_size / 4}, *this);
+      result = stream_.read(gateway_.buffers, *this);
       moved |= result != nothing;
     }
     if (result == ended) end_by_errno();
     if (result == garbled) end(false, "has sent bytes that are not a frame");
-    watch();
+    stream_.watch(true, this);
     return moved;
   } catch (const Error& error) {
     end(false, text("has broken the protocol: {}", error.what()));
     return true;
   }
 
-  bool holds_packets() const override { return out_.waiting() > 0; }
+  bool holds_packets() const override { return stream_.out.waiting() > 0; }
   void greet() override { signal(Signal::greeting); }
 
   std::unique_ptr<GracefulClose> part() override {
     signal(Signal::goodbye);
-    return std::make_unique<GracefulClose>(std::move(wire_), std::move(out_), Clock::duration());
-  }
-
-  void check_health() override {
-    in_.trim();
-    out_.trim();
-    Connection::check_health();
+    return std::make_unique<GracefulClose>(std::move(stream_), Clock::duration());
   }
 
  private:
@@ -175,57 +168,52 @@ class StreamConnection final : public Connection, tcp::Inbox::Reader {
   }
 
   void write(Header header, std::span<const std::byte> payload) {
-    out_.write(wire_.socket(),
-               {tcp::Frame::Kind::packet, static_cast<std::uint32_t>(payload.size()), header},
-               payload);
-    if (holds_packets()) hub_.sink->request_progress();
-    watch();
+    stream_.write(net::Frame::of(header, payload), payload);
+    if (holds_packets()) gateway_.sink->request_progress();
+    stream_.watch(true, this);
   }
 
-  void watch() { wire_.watch(out_.waiting() > 0 ? EPOLLIN | EPOLLOUT : EPOLLIN, this); }
-
-  void take(const tcp::Frame& frame, std::span<const std::byte> payload) override {
+  void take(const net::Frame& frame, std::span<const std::byte> payload) override {
     const auto kind = static_cast<Signal>(frame.header.kind);
     if (kind == Signal::greeting) {
       ++greetings_heard_;
     } else if (kind == Signal::goodbye) {
       end(true, has_left);
     } else {
-      satisfied_ |= !hub_.sink->deliver(peer_, frame.header, payload);
+      satisfied_ |= !gateway_.sink->deliver(peer_, frame.header, payload);
     }
   }
 
-  std::byte* landing(const tcp::Frame& frame) override {
-    return hub_.sink->landing(peer_, frame.header, frame.size);
+  std::byte* landing(const net::Frame& frame) override {
+    return gateway_.sink->landing(peer_, frame.header, frame.size);
   }
 
-  tcp::Inbox in_;
-  tcp::Outbox out_;
   bool satisfied_ = false;  // the sink has asked this poll to return
 };
 
 }  // namespace
 
-Connection::Connection(Hub& hub, PeerId peer, Wire wire)
-    : hub_(hub), peer_(peer), wire_(std::move(wire)) {
-  if (!hub.job.shares_host(peer)) wire_.socket().probe_when_idle(hub.timeout);
-  wire_.watch(EPOLLIN, this);
+Connection::Connection(GatewayContext& gateway, PeerId peer, net::WatchedSocket socket)
+    : gateway_(gateway), peer_(peer), stream_{std::move(socket)} {
+  if (!gateway.job.shares_host(peer)) stream_.socket.probe_when_idle(gateway.timeout);
+  stream_.socket.watch(EPOLLIN, this);
 }
 
 void Connection::join_polled() {
   polled_ = true;
-  hub_.polled.push_back(this);
+  gateway_.polled.push_back(this);
 }
 
 void Connection::check_health() {
-  if (!hub_.job.shares_host(peer_) && wire_.socket().is_silent(hub_.timeout)) {
-    end(false, text("is lost: its host has not answered for {} s", hub_.timeout.count()));
+  stream_.trim();
+  if (!gateway_.job.shares_host(peer_) && stream_.socket.is_silent(gateway_.timeout)) {
+    end(false, text("is lost: its host has not answered for {} s", gateway_.timeout.count()));
   }
 }
 
 void Connection::end(bool orderly, std::string what) {
   if (!ending_) ending_ = {orderly, std::move(what)};
-  hub_.has_news = true;
+  gateway_.has_news = true;
 }
 
 void Connection::end_by_errno() {
@@ -234,8 +222,8 @@ void Connection::end_by_errno() {
 }
 
 bool Connection::look_for_hangup(std::int64_t period) {
-  if (wire_.is_ready(POLLRDHUP)) {
-    hub_.look_soon = true;
+  if (stream_.socket.is_ready(POLLRDHUP)) {
+    gateway_.look_soon = true;
     return false;
   }
   alive_in_ = period;
@@ -244,14 +232,16 @@ bool Connection::look_for_hangup(std::int64_t period) {
 
 Descriptor make_pair_memory() { return make_shared_memory("weft-pair", shm::Segment::size_for(2)); }
 
-std::unique_ptr<Connection> make_ring_connection(Hub& hub, PeerId peer, Wire wire,
-                                                 Descriptor memory, bool called) {
-  return std::make_unique<RingConnection>(hub, peer, std::move(wire), std::move(memory),
-                                          called ? 0 : 1);
+std::unique_ptr<Connection> make_ring_connection(GatewayContext& gateway, PeerId peer,
+                                                 net::WatchedSocket socket, Descriptor memory,
+                                                 bool accepted) {
+  return std::make_unique<RingConnection>(gateway, peer, std::move(socket), std::move(memory),
+                                          accepted ? 0 : 1);
 }
 
-std::unique_ptr<Connection> make_stream_connection(Hub& hub, PeerId peer, Wire wire) {
-  return std::make_unique<StreamConnection>(hub, peer, std::move(wire));
+std::unique_ptr<Connection> make_stream_connection(GatewayContext& gateway, PeerId peer,
+                                                   net::WatchedSocket socket) {
+  return std::make_unique<StreamConnection>(gateway, peer, std::move(socket));
 }
 
 }  // namespace weft::gateway

@@ -4,29 +4,29 @@
 #include <optional>
 #include <string>
 
+#include "transports/gateway/context.hpp"
 #include "transports/gateway/graceful_close.hpp"
-#include "transports/gateway/hub.hpp"
 
 namespace weft::gateway {
 
-// The way to one external peer: a socket, whose end is the news of the external peer's death, and
-// for an external peer on this host memory that the two share.
-class Connection : public Link, public Watcher {
+// The way to one external peer: a socket, whose end is the news of the peer's death, and for a
+// peer on this host memory that the two share.
+class Connection : public Link, public net::Watcher {
  public:
   struct Ending {
     bool orderly;
-    std::string what;  // goes on from the external peer's name: "has died"
+    std::string what;  // goes on from the peer's name: "has died"
   };
 
   Connection(const Connection&) = delete;
   Connection& operator=(const Connection&) = delete;
-  virtual ~Connection() { std::erase(hub_.polled, this); }
+  virtual ~Connection() { std::erase(gateway_.polled, this); }
 
   virtual std::string_view kind() const = 0;
   virtual RingReceiver* ring_receiver() { return nullptr; }
-  // Delivers what has come by a way that the watch set does not announce.
+  // Delivers what has come by a way that the reactor does not announce.
   virtual bool poll(PollDepth depth) = 0;
-  // Says that this process has been introduced to the external peer once more.
+  // Says that this process has been introduced to the peer once more.
   virtual void greet() = 0;
   // Says that this process is leaving in good order. Null if nothing needs to stay open.
   virtual std::unique_ptr<GracefulClose> part() = 0;
@@ -41,7 +41,7 @@ class Connection : public Link, public Watcher {
   const std::optional<Ending>& ending() const { return ending_; }
 
  protected:
-  Connection(Hub& hub, PeerId peer, Wire wire);
+  Connection(GatewayContext& gateway, PeerId peer, net::WatchedSocket socket);
 
   void join_polled();
   void end(bool orderly, std::string what);
@@ -56,9 +56,9 @@ class Connection : public Link, public Watcher {
     return period == alive_in_ || look_for_hangup(period);
   }
 
-  Hub& hub_;
+  GatewayContext& gateway_;
   PeerId peer_;
-  Wire wire_;
+  net::FramedStream stream_;  // only a stream connection puts frames on it
   int greetings_heard_ = 0;
 
  private:
@@ -70,11 +70,13 @@ class Connection : public Link, public Watcher {
 };
 
 Descriptor make_pair_memory();
-// The two ends of a pair pass different values of `called`.
-std::unique_ptr<Connection> make_ring_connection(Hub& hub, PeerId peer, Wire wire,
-                                                 Descriptor memory, bool called);
-std::unique_ptr<Connection> make_stream_connection(Hub& hub, PeerId peer, Wire wire);
-std::unique_ptr<Connection> make_xmpi_connection(Hub& hub, PeerId peer, Wire wire,
-                                                 std::uint32_t context);
+// The two ends of a pair pass different values of `accepted`.
+std::unique_ptr<Connection> make_ring_connection(GatewayContext& gateway, PeerId peer,
+                                                 net::WatchedSocket socket, Descriptor memory,
+                                                 bool accepted);
+std::unique_ptr<Connection> make_stream_connection(GatewayContext& gateway, PeerId peer,
+                                                   net::WatchedSocket socket);
+std::unique_ptr<Connection> make_xmpi_connection(GatewayContext& gateway, PeerId peer,
+                                                 net::WatchedSocket socket, std::uint32_t context);
 
 }  // namespace weft::gateway

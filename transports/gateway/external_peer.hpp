@@ -4,9 +4,9 @@
 #include <optional>
 #include <string>
 
-#include "transports/gateway/call.hpp"
-#include "transports/gateway/card.hpp"
 #include "transports/gateway/connection.hpp"
+#include "transports/gateway/contact.hpp"
+#include "transports/gateway/outgoing_connection.hpp"
 
 namespace weft::gateway {
 
@@ -17,13 +17,13 @@ namespace weft::gateway {
 // and has a connection to rely on only when it has been greeted as often.
 class ExternalPeer {
  public:
-  ExternalPeer(Hub& hub, PeerId peer) : hub_(hub), peer_(peer) {}
+  ExternalPeer(GatewayContext& gateway, PeerId peer) : gateway_(gateway), peer_(peer) {}
 
-  void meet(Card card);
-  void adopt_xmpi(Wire wire, std::uint32_t context);
-  // Answers a call from the external peer, which has proved `secret`.
-  void answer(Wire wire, const Proof& proof, const Secret& secret);
-  // Acts on the end of its call or connection.
+  void meet(GatewayContact contact);
+  void adopt_xmpi(net::WatchedSocket socket, std::uint32_t context);
+  // Answers a connection from the peer, which has proved `secret`.
+  void answer(net::WatchedSocket socket, const Proof& proof, const Secret& secret);
+  // Acts on the end of its connection, or of the attempt at one.
   void catch_up();
   void lose(std::string_view what);
   // Null if nothing needs to stay open.
@@ -35,18 +35,18 @@ class ExternalPeer {
   }
 
  private:
-  bool calls_first() const;
-  void call();
-  void establish(Wire wire, Descriptor memory, bool called);
+  bool connects_first() const;
+  void connect();
+  void establish(net::WatchedSocket socket, Descriptor memory, bool accepted);
   void install(std::unique_ptr<Connection> connection);
   std::string describe(std::string_view what) const;
 
-  Hub& hub_;
+  GatewayContext& gateway_;
   PeerId peer_;
-  std::optional<Card> card_;
+  std::optional<GatewayContact> contact_;
   std::string xmpi_address_;
-  std::optional<Call> call_;
-  Deadline give_up_at_ = no_deadline;  // set when the call has failed
+  std::optional<OutgoingConnection> outgoing_;
+  Deadline give_up_at_ = no_deadline;  // set when connecting has failed
   std::unique_ptr<Connection> connection_;
   int meetings_ = 0;  // that the present or the next connection must carry a greeting for
   bool lost_ = false;

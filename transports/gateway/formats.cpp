@@ -32,13 +32,13 @@ std::optional<std::uint16_t> read_port_number(std::string_view digits) {
   return static_cast<std::uint16_t>(number);
 }
 
-std::optional<tcp::SocketAddress> read_endpoint(std::string_view written) {
+std::optional<net::SocketAddress> read_endpoint(std::string_view written) {
   const std::size_t colon = written.rfind(':');
   if (colon == std::string_view::npos) return std::nullopt;
-  const auto address = tcp::Address::parse(written.substr(0, colon));
+  const auto address = net::Address::parse(written.substr(0, colon));
   const auto port = read_port_number(written.substr(colon + 1));
   if (!address || !port) return std::nullopt;
-  return tcp::SocketAddress{*address, *port};
+  return net::SocketAddress{*address, *port};
 }
 
 std::string_view without_white_space(std::string_view name) {
@@ -49,13 +49,13 @@ std::string_view without_white_space(std::string_view name) {
   return words.front();
 }
 
-tcp::Mac sign_proof(const Proof& proof, const Challenge& challenge, const Secret& key) {
-  return tcp::sign(key, "weft proof", challenge, proof.banner, proof.job, proof.rank, proof.purpose,
+net::Mac sign_proof(const Proof& proof, const Challenge& challenge, const Secret& key) {
+  return net::sign(key, "weft proof", challenge, proof.banner, proof.job, proof.rank, proof.purpose,
                    proof.nonce);
 }
 
-tcp::Mac sign_verdict(Verdict::Answer answer, const Proof& proof, const Secret& key) {
-  return tcp::sign(key, "weft verdict", proof.mac, answer);
+net::Mac sign_reply(Reply::Answer answer, const Proof& proof, const Secret& key) {
+  return net::sign(key, "weft reply", proof.mac, answer);
 }
 
 }  // namespace
@@ -63,7 +63,7 @@ tcp::Mac sign_verdict(Verdict::Answer answer, const Proof& proof, const Secret& 
 std::string write_port_name(const Destination& port) {
   std::string name = text("{}{}:{:016x}:{:016x}:{:016x}{:016x}", name_prefix, wire_version,
                           port.host, port.local, port.secret.words[0], port.secret.words[1]);
-  for (const tcp::SocketAddress& endpoint : port.endpoints) {
+  for (const net::SocketAddress& endpoint : port.endpoints) {
     const std::string more = text(",{}:{}", endpoint.address.text(), endpoint.port);
     if (name.size() + more.size() <= max_port_name) name += more;
   }
@@ -116,18 +116,18 @@ Proof Proof::make(const Challenge& challenge, ProcessName caller, Purpose purpos
 }
 
 bool Proof::meets(const Challenge& challenge, const Secret& key) const {
-  return tcp::same(mac, sign_proof(*this, challenge, key));
+  return net::same(mac, sign_proof(*this, challenge, key));
 }
 
-Verdict Verdict::make(Answer answer, const Proof& proof, const Secret& key) {
-  return {answer, sign_verdict(answer, proof, key)};
+Reply Reply::make(Answer answer, const Proof& proof, const Secret& key) {
+  return {answer, sign_reply(answer, proof, key)};
 }
 
-bool Verdict::answers(const Proof& proof, const Secret& key) const {
-  return tcp::same(mac, sign_verdict(answer, proof, key));
+bool Reply::answers(const Proof& proof, const Secret& key) const {
+  return net::same(mac, sign_reply(answer, proof, key));
 }
 
-std::string Heading::objection() const {
+std::string LineHeader::objection() const {
   std::string found = banner.objection();
   if (!found.empty() || size <= max_size) return found;
   return text("the other end announces {} bytes, and the limit is {}", size, max_size);

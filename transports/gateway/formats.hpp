@@ -9,10 +9,10 @@
 
 #include "core/runtime/job.hpp"
 #include "core/runtime/local_socket.hpp"
-#include "transports/tcp/address.hpp"
-#include "transports/tcp/mac.hpp"
+#include "transports/net/address.hpp"
+#include "transports/net/mac.hpp"
 
-// Everything that the gateway reads from a user or a stranger.
+// Everything that the gateway reads from a user or an unproved connection.
 namespace weft::gateway {
 
 // Changes whenever anything that two connected jobs exchange does, shared memory included.
@@ -23,7 +23,7 @@ struct Destination {
   HostId host = 0;
   LocalAddress local = 0;  // 0 if there is no local socket to use
   Secret secret;
-  std::vector<tcp::SocketAddress> endpoints;
+  std::vector<net::SocketAddress> endpoints;
 };
 
 // MPICH's limit, which is the lowest, without the null.
@@ -58,7 +58,7 @@ struct Proof {
   std::int32_t rank = 0;
   Purpose purpose = Purpose::port;
   Secret nonce;
-  tcp::Mac mac{};
+  net::Mac mac{};
 
   static Proof make(const Challenge& challenge, ProcessName caller, Purpose purpose,
                     const Secret& key);
@@ -67,18 +67,18 @@ struct Proof {
 };
 
 // Shows that the listener has the secret too. A refusal is not signed.
-struct Verdict {
+struct Reply {
   enum class Answer : std::uint64_t { refused, later, welcome };
 
   Answer answer = Answer::refused;
-  tcp::Mac mac{};
+  net::Mac mac{};
 
-  static Verdict make(Answer answer, const Proof& proof, const Secret& key);
+  static Reply make(Answer answer, const Proof& proof, const Secret& key);
   bool answers(const Proof& proof, const Secret& key) const;
 };
 
 // Goes before each message on a line.
-struct Heading {
+struct LineHeader {
   static constexpr std::uint64_t max_size = 256 << 20;
 
   Banner banner;

@@ -2,26 +2,27 @@
 
 #include <memory>
 
-#include "transports/gateway/hub.hpp"
+#include "transports/gateway/context.hpp"
 
 namespace weft::gateway {
 
 // What lines and ports need of the gateway.
 class XmpiHost {
  public:
-  virtual PeerId adopt_xmpi(Wire wire, std::uint32_t context) = 0;
+  virtual PeerId adopt_xmpi(net::WatchedSocket socket, std::uint32_t context) = 0;
 
  protected:
   ~XmpiHost() = default;
 };
 
-std::unique_ptr<Line> make_line(Hub& hub, XmpiHost& host, Wire wire);
+std::unique_ptr<Line> make_line(GatewayContext& gateway, XmpiHost& host, net::WatchedSocket socket);
 
 // Gateway::connect.
-std::unique_ptr<Line> call_port(Hub& hub, XmpiHost& host, std::string_view name,
-                                PortProtocol protocol, Deadline deadline);
+std::unique_ptr<Line> connect_to_port(GatewayContext& gateway, XmpiHost& host,
+                                      std::string_view name, PortProtocol protocol,
+                                      Deadline deadline);
 
 // The IPv4 addresses of a host name, or the one that is written. Empty if there is none.
-std::vector<tcp::Address> resolve_ipv4(const std::string& host);
+std::vector<net::Address> resolve_ipv4(const std::string& host);
 
 }  // namespace weft::gateway

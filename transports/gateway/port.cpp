@@ -1,7 +1,5 @@
 #include "transports/gateway/port.hpp"
 
-#include <sys/epoll.h>
-
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
@@ -13,25 +11,25 @@
 namespace weft::gateway {
 namespace {
 
-bool is_wildcard(const tcp::Address& address) {
+bool is_wildcard(const net::Address& address) {
   return address.text() == "0.0.0.0" || address.text() == "::";
 }
 
 // Clients wait their turn in a queue.
-class QueueingPort : public Port, protected Watcher {
+class QueueingPort : public Port, protected net::Watcher {
  public:
-  QueueingPort(Hub& hub, XmpiHost& host) : hub_(hub), host_(host) {}
+  QueueingPort(GatewayContext& gateway, XmpiHost& host) : gateway_(gateway), host_(host) {}
 
   const std::string& name() const override { return name_; }
 
   std::unique_ptr<Line> accept(Deadline deadline) override {
-    hub_.make_progress([] { return true; });  // Drops the clients that have given up.
-    if (!hub_.await(deadline, [&] { return closed_ || !waiting_.empty(); })) return nullptr;
+    gateway_.make_progress([] { return true; });  // Drops the clients that have given up.
+    if (!gateway_.await(deadline, [&] { return closed_ || !waiting_.empty(); })) return nullptr;
     if (closed_) fail(ErrorClass::port, "the port has been closed");
-    Wire wire = std::move(waiting_.front());
+    net::WatchedSocket socket = std::move(waiting_.front());
     waiting_.pop_front();
-    wire.watch(0, nullptr);
-    return make_line(hub_, host_, std::move(wire));
+    socket.watch(0, nullptr);
+    return make_line(gateway_, host_, std::move(socket));
   }
 
   void close() override {
@@ -40,25 +38,26 @@ class QueueingPort : public Port, protected Watcher {
   }
 
  protected:
-  Hub& hub_;
+  GatewayContext& gateway_;
   XmpiHost& host_;
   std::string name_;
-  std::deque<Wire> waiting_;
+  std::deque<net::WatchedSocket> waiting_;
   bool closed_ = false;
 };
 
-class WeftPort final : public QueueingPort, Reception {
+class WeftPort final : public QueueingPort {
  public:
-  WeftPort(Hub& hub, XmpiHost& host, Doorway& doorway)
-      : QueueingPort(hub, host), doorway_(doorway) {}
-  WeftPort(const WeftPort&) = delete;
-  WeftPort& operator=(const WeftPort&) = delete;
-  ~WeftPort() override { doorway_.close(*this); }
+  WeftPort(GatewayContext& gateway, XmpiHost& host, Authenticator& process)
+      : QueueingPort(gateway, host),
+        authenticator_(process, std::bind_front(&WeftPort::receive, this)) {}
 
-  void listen(const PortOptions& options) {
-    Destination own{hub_.job.host_of(hub_.job.self()), doorway_.listen_locally(*this), secret_, {}};
+  void open(const PortOptions& options) {
+    Destination own{gateway_.job.host_of(gateway_.job.self()),
+                    authenticator_.listen_locally(),
+                    authenticator_.secret(),
+                    {}};
     if (options.beyond_host) {
-      own.endpoints = doorway_.listen(*this, addresses_for(options.address), options.number);
+      own.endpoints = authenticator_.listen(addresses_for(options.address), options.number);
       if (own.endpoints.empty() && !options.address.empty())
         fail(ErrorClass::port, "ip_address {} is not an address of this host", options.address);
     }
@@ -68,69 +67,67 @@ class WeftPort final : public QueueingPort, Reception {
   PortProtocol protocol() const override { return PortProtocol::weft; }
 
   void close() override {
-    doorway_.close(*this);
+    authenticator_.stop_listening();
     QueueingPort::close();
   }
 
  private:
-  // Further clients are told to call again, and so cost no descriptor meanwhile.
+  // Further clients are told to connect again, and so cost no descriptor meanwhile.
   static constexpr std::size_t max_waiting = 512;
 
-  static std::vector<tcp::Address> addresses_for(const std::string& written) {
+  static std::vector<net::Address> addresses_for(const std::string& written) {
     if (!written.empty()) {
-      const auto address = tcp::Address::parse(written);
+      const auto address = net::Address::parse(written);
       if (!address)
         fail(ErrorClass::info_value, "ip_address \"{}\" is not an IPv4 or IPv6 address", written);
       if (!is_wildcard(*address)) return {*address};
     }
-    std::vector<tcp::Address> addresses = outward_addresses();
-    addresses.insert(addresses.begin(), tcp::loopback);
+    std::vector<net::Address> addresses = outward_addresses();
+    addresses.insert(addresses.begin(), net::loopback);
     return addresses;
   }
 
-  const Secret& secret() const override { return secret_; }
-
-  void receive(Wire wire, const Proof& proof) override {
+  void receive(net::WatchedSocket socket, const Proof& proof) {
     const bool room = waiting_.size() < max_waiting;
-    wire.say(
-        Verdict::make(room ? Verdict::Answer::welcome : Verdict::Answer::later, proof, secret_));
+    socket.send(Reply::make(room ? Reply::Answer::welcome : Reply::Answer::later, proof,
+                            authenticator_.secret()));
     if (!room) return;
-    if (!wire.local()) wire.socket().probe_when_idle(hub_.timeout);
-    wire.watch(EPOLLRDHUP, this);
-    waiting_.push_back(std::move(wire));
+    if (!socket.is_local()) socket.probe_when_idle(gateway_.timeout);
+    socket.watch(EPOLLRDHUP, this);
+    waiting_.push_back(std::move(socket));
   }
 
   // A client has stopped waiting.
   bool serve(int descriptor) override {
-    const auto gone = std::ranges::find(waiting_, descriptor, &Wire::descriptor);
+    const auto gone = std::ranges::find(waiting_, descriptor, &net::WatchedSocket::descriptor);
     if (gone->is_ready(EPOLLRDHUP)) waiting_.erase(gone);
     return true;
   }
 
-  Doorway& doorway_;
-  Secret secret_ = random_value<Secret>();
+  Authenticator authenticator_;
 };
 
 // Its callers can prove nothing, so all but the next one are left with the kernel.
 class XmpiPort final : public QueueingPort {
  public:
-  XmpiPort(Hub& hub, XmpiHost& host, const PortOptions& options) : QueueingPort(hub, host) {
+  XmpiPort(GatewayContext& gateway, XmpiHost& host, const PortOptions& options)
+      : QueueingPort(gateway, host) {
     const auto address =
-        options.address.empty() ? tcp::loopback : tcp::Address::parse(options.address);
+        options.address.empty() ? net::loopback : net::Address::parse(options.address);
     if (!address || !address->is_v4())
       fail(ErrorClass::info_value,
            "the XMPI protocol needs an IPv4 address, and ip_address is \"{}\"", options.address);
-    listener_ = Wire(hub.sockets, tcp::Socket::listen(*address, options.number), false);
+    listener_ = net::WatchedSocket(gateway.reactor, net::Socket::listen(*address, options.number));
     if (!listener_) {
       const char* cause = std::strerror(errno);
       fail(ErrorClass::port, "cannot listen on {}: {}",
-           tcp::SocketAddress{*address, options.number}.text(), cause);
+           net::SocketAddress{*address, options.number}.text(), cause);
     }
-    tcp::SocketAddress named = listener_.socket().local();
+    net::SocketAddress named = listener_.local();
     if (is_wildcard(*address)) {
       const auto outward = outward_addresses();
-      const auto first = std::ranges::find_if(outward, &tcp::Address::is_v4);
-      named.address = first == outward.end() ? tcp::loopback : *first;
+      const auto first = std::ranges::find_if(outward, &net::Address::is_v4);
+      named.address = first == outward.end() ? net::loopback : *first;
     }
     name_ = named.text();
     listener_.watch(EPOLLIN, this);
@@ -153,29 +150,30 @@ class XmpiPort final : public QueueingPort {
  private:
   bool serve(int /*descriptor*/) override {
     if (waiting_.empty()) {
-      if (Wire wire = listener_.accept()) waiting_.push_back(std::move(wire));
+      if (net::WatchedSocket socket = listener_.accept()) waiting_.push_back(std::move(socket));
     }
     if (!waiting_.empty()) listener_.watch(0, nullptr);
     return true;
   }
 
-  Wire listener_;
+  net::WatchedSocket listener_;
 };
 
 }  // namespace
 
-Ref<Port> make_port(Hub& hub, XmpiHost& host, Doorway& doorway, const PortOptions& options) {
-  if (options.protocol == PortProtocol::xmpi) return make_ref<XmpiPort>(hub, host, options);
-  const auto port = make_ref<WeftPort>(hub, host, doorway);
-  port->listen(options);
+Ref<Port> make_port(GatewayContext& gateway, XmpiHost& host, Authenticator& process,
+                    const PortOptions& options) {
+  if (options.protocol == PortProtocol::xmpi) return make_ref<XmpiPort>(gateway, host, options);
+  const auto port = make_ref<WeftPort>(gateway, host, process);
+  port->open(options);
   return port;
 }
 
-std::vector<tcp::Address> outward_addresses() {
+std::vector<net::Address> outward_addresses() {
   constexpr std::size_t most = 15;
-  std::vector<tcp::Address> addresses =
-      tcp::select_addresses(tcp::host_interfaces(), settings().interface);
-  std::erase_if(addresses, [](const tcp::Address& address) { return address.is_loopback(); });
+  std::vector<net::Address> addresses =
+      net::select_addresses(net::host_interfaces(), settings().interface);
+  std::erase_if(addresses, [](const net::Address& address) { return address.is_loopback(); });
   addresses.resize(std::min(addresses.size(), most));
   return addresses;
 }

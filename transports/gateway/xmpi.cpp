@@ -1,7 +1,6 @@
 // Stands in for an engine at the other end, and turns its packets into XMPI's frames and back.
 
 #include <poll.h>
-#include <sys/epoll.h>
 
 #include <cerrno>
 #include <cstring>
@@ -13,7 +12,6 @@
 #include "core/p2p/protocol/packet/packets.hpp"
 #include "transports/gateway/connection.hpp"
 #include "transports/gateway/formats.hpp"
-#include "transports/tcp/handshake.hpp"
 
 namespace weft::gateway {
 namespace {
@@ -26,18 +24,18 @@ constexpr std::chrono::seconds closing_grace(10);
 
 class XmpiConnection final : public Connection {
  public:
-  XmpiConnection(Hub& hub, PeerId peer, Wire wire, ContextId context)
-      : Connection(hub, peer, std::move(wire)), context_(context) {
+  XmpiConnection(GatewayContext& gateway, PeerId peer, net::WatchedSocket socket, ContextId context)
+      : Connection(gateway, peer, std::move(socket)), context_(context) {
     join_polled();
-    ++hub_.unpolled_streams;
+    ++gateway_.unpolled_streams;
   }
-  ~XmpiConnection() override { --hub_.unpolled_streams; }
+  ~XmpiConnection() override { --gateway_.unpolled_streams; }
 
   std::string_view kind() const override { return "xmpi"; }
   void greet() override {}
 
   std::unique_ptr<GracefulClose> part() override {
-    return std::make_unique<GracefulClose>(std::move(wire_), tcp::Outbox(), closing_grace);
+    return std::make_unique<GracefulClose>(std::move(stream_), closing_grace);
   }
 
   bool takes_eager_messages() const override { return false; }
@@ -47,7 +45,7 @@ class XmpiConnection final : public Connection {
     if (packet == Packet::data) return write_payload(data, offset);
     Control control;
     data.read(offset, &control, sizeof control);
-    if (packet == Packet::rts) offers_.push_back(control);
+    if (packet == Packet::rts) requests_.push_back(control);
     if (packet == Packet::credit) credit_ += control.bytes;
     if (packet == Packet::cts) {
       wanted_ = control.bytes;
@@ -57,11 +55,11 @@ class XmpiConnection final : public Connection {
     return sizeof control;
   }
 
-  bool poll(PollDepth /*depth*/) override { return due_ && serve(wire_.descriptor()); }
+  bool poll(PollDepth /*depth*/) override { return due_ && serve(stream_.socket.descriptor()); }
 
   bool serve(int /*descriptor*/) override {
     due_ = wants_room_ = false;
-    bool moved = answer_offers();
+    bool moved = answer_requests();
     // Enough to empty the socket of a peer that has gone, yet not to be kept by one that sends on.
     for (int reads = 0; (reads < 1024 || write_failed_) && !ending() && read(); ++reads)
       moved = true;
@@ -74,36 +72,30 @@ class XmpiConnection final : public Connection {
   enum class Reading : std::uint8_t { header, whole_payload, nothing, stream };
 
   void watch() {
-    wire_.watch((reading_ == Reading::nothing ? 0U : EPOLLIN) | (wants_room_ ? EPOLLOUT : 0U),
-                this);
+    stream_.socket.watch(
+        (reading_ == Reading::nothing ? 0U : EPOLLIN) | (wants_room_ ? EPOLLOUT : 0U), this);
   }
 
   void deliver(Header header, const Control& control) {
-    hub_.sink->deliver(peer_, header, std::as_bytes(std::span(&control, 1)));
+    gateway_.sink->deliver(peer_, header, std::as_bytes(std::span(&control, 1)));
   }
 
   // One at a time, so that an empty frame, which has no data packet, keeps its place.
-  bool answer_offers() {
+  bool answer_requests() {
     bool moved = false;
-    while (!offers_.empty() && !streaming_) {
-      const Control offer = offers_.front();
-      if (offer.bytes == 0 && write({}) == refused) break;
-      streaming_ = offer.bytes > 0;
+    while (!requests_.empty() && !streaming_) {
+      const Control rts = requests_.front();
+      if (rts.bytes == 0 && write({}) == refused) break;
+      streaming_ = rts.bytes > 0;
       if (!streaming_) finish_frame();
-      deliver(header_of(Packet::cts), offer);
+      deliver(header_of(Packet::cts), rts);
       moved = true;
     }
     return moved;
   }
 
   Count write_payload(const Data& data, Count offset) {
-    auto size = static_cast<std::size_t>(data.bytes - offset);
-    if (data.layout != nullptr) {
-      size = std::min(size, Hub::buffer_size);
-      data.read(offset, hub_.packed.get(), static_cast<Count>(size));
-    }
-    const Count taken =
-        write({data.layout ? hub_.packed.get() : displace(data.base, offset), size});
+    const Count taken = write(gateway_.buffers.payload(data, offset, SIZE_MAX));
     if (taken != refused && offset + taken == data.bytes) finish_frame();
     return taken;
   }
@@ -111,17 +103,17 @@ class XmpiConnection final : public Connection {
   // XMPI misreads a header that comes in pieces, so one is written only to a socket with room, and
   // in one call with its payload.
   Count write(std::span<const std::byte> payload) {
-    const XmpiHeader header{.length = static_cast<std::int32_t>(offers_.front().bytes)};
+    const XmpiHeader header{.length = static_cast<std::int32_t>(requests_.front().bytes)};
     const auto rest = std::as_bytes(std::span(&header, 1)).subspan(header_sent_);
-    const iovec pieces[] = {tcp::piece(rest.data(), rest.size()),
-                            tcp::piece(payload.data(), payload.size())};
+    const iovec pieces[] = {net::piece(rest.data(), rest.size()),
+                            net::piece(payload.data(), payload.size())};
     ssize_t count = 0;
-    if (header_sent_ == 0 && wire_.is_ready(POLLRDHUP)) {
-      count = tcp::Socket::ended;
-    } else if (header_sent_ > 0 || wire_.is_ready(POLLOUT)) {
-      count = wire_.socket().write(pieces);
+    if (header_sent_ == 0 && stream_.socket.is_ready(POLLRDHUP)) {
+      count = net::Socket::ended;
+    } else if (header_sent_ > 0 || stream_.socket.is_ready(POLLOUT)) {
+      count = stream_.socket.write(pieces);
     }
-    if (count == tcp::Socket::ended) {
+    if (count == net::Socket::ended) {
       write_failed_ = due_ = true;
       return refused;
     }
@@ -134,7 +126,7 @@ class XmpiConnection final : public Connection {
   }
 
   void finish_frame() {
-    offers_.pop_front();
+    requests_.pop_front();
     header_sent_ = 0;
     streaming_ = false;
     due_ = true;
@@ -142,9 +134,9 @@ class XmpiConnection final : public Connection {
 
   // Returns whether any byte came.
   bool read_into(void* place, Count most, Count& count) {
-    const iovec room[] = {tcp::piece(place, static_cast<std::size_t>(most))};
-    count = wire_.socket().read(room);
-    if (count != tcp::Socket::ended) return count > 0;
+    const iovec room[] = {net::piece(place, static_cast<std::size_t>(most))};
+    count = stream_.socket.read(room);
+    if (count != net::Socket::ended) return count > 0;
     const bool between_frames = reading_ == Reading::header && filled_ == 0;
     end(false, errno != 0 && errno != ECONNRESET
                    ? text("is lost: {}", std::strerror(errno))
@@ -166,13 +158,13 @@ class XmpiConnection final : public Connection {
         if ((filled_ += count) == header_.length) deliver_whole();
         return true;
       case Reading::stream:
-        if (left > 0 &&
-            !read_into(hub_.received.get(), std::min<Count>(left, Hub::buffer_size), count))
+        if (left > 0 && !read_into(gateway_.buffers.received.get(),
+                                   std::min<Count>(left, net::Buffers::size), count))
           return false;
         // What does not fit the receive is skipped.
         if (const Count kept = std::min(count, wanted_ - filled_); kept > 0) {
-          hub_.sink->deliver(peer_, header_of(Packet::data),
-                             {hub_.received.get(), static_cast<std::size_t>(kept)});
+          gateway_.sink->deliver(peer_, header_of(Packet::data),
+                                 {gateway_.buffers.received.get(), static_cast<std::size_t>(kept)});
         }
         if ((filled_ += count) == header_.length) await_header();
         return true;
@@ -199,7 +191,7 @@ class XmpiConnection final : public Connection {
     Header header = envelope(Packet::message);
     header.length = static_cast<std::uint32_t>(header_.length);
     await_header();
-    hub_.sink->deliver(peer_, header, payload_);
+    gateway_.sink->deliver(peer_, header, payload_);
   }
 
   void await_header() {
@@ -213,8 +205,8 @@ class XmpiConnection final : public Connection {
   ContextId context_;
   bool due_ = false;
 
-  std::deque<Control> offers_;
-  bool streaming_ = false;  // the first offer has been accepted
+  std::deque<Control> requests_;
+  bool streaming_ = false;  // the first RTS has had its CTS
   std::size_t header_sent_ = 0;
   bool wants_room_ = false;
   bool write_failed_ = false;
@@ -229,9 +221,9 @@ class XmpiConnection final : public Connection {
 
 }  // namespace
 
-std::unique_ptr<Connection> make_xmpi_connection(Hub& hub, PeerId peer, Wire wire,
-                                                 std::uint32_t context) {
-  return std::make_unique<XmpiConnection>(hub, peer, std::move(wire), context);
+std::unique_ptr<Connection> make_xmpi_connection(GatewayContext& gateway, PeerId peer,
+                                                 net::WatchedSocket socket, std::uint32_t context) {
+  return std::make_unique<XmpiConnection>(gateway, peer, std::move(socket), context);
 }
 
 }  // namespace weft::gateway

@@ -1,32 +1,32 @@
 #include "transports/tcp/handshake.hpp"
 
-#include "transports/tcp/card.hpp"
+#include "transports/tcp/contact.hpp"
 
 namespace weft::tcp {
 namespace {
 
-Mac sign_hello(const Hello& hello, ProcessName listener, const Secret& key,
-               const SocketAddress& from, const SocketAddress& to) {
-  return sign(key, "weft hello", hello.version, hello.job, hello.rank, listener.job, listener.rank,
-              from, to);
+net::Mac sign_hello(const Hello& hello, ProcessName listener, const Secret& key,
+                    const net::SocketAddress& from, const net::SocketAddress& to) {
+  return net::sign(key, "weft hello", hello.version, hello.job, hello.rank, listener.job,
+                   listener.rank, from, to);
 }
 
-Mac sign_welcome(const Welcome& welcome, const Hello& hello, const Secret& key) {
-  return sign(key, "weft welcome", hello.mac, welcome.continues);
+net::Mac sign_welcome(const Welcome& welcome, const Hello& hello, const Secret& key) {
+  return net::sign(key, "weft welcome", hello.mac, welcome.continues);
 }
 
 }  // namespace
 
 Hello Hello::make(ProcessName caller, ProcessName listener, const Secret& key,
-                  const Socket& outgoing) {
+                  const net::Socket& outgoing) {
   Hello hello{caller.job, caller.rank, wire_version};
   hello.mac = sign_hello(hello, listener, key, outgoing.local(), outgoing.remote());
   return hello;
 }
 
-bool Hello::is_proved(ProcessName listener, const Secret& key, const Socket& incoming) const {
+bool Hello::is_proved(ProcessName listener, const Secret& key, const net::Socket& incoming) const {
   return version == wire_version &&
-         same(mac, sign_hello(*this, listener, key, incoming.remote(), incoming.local()));
+         net::same(mac, sign_hello(*this, listener, key, incoming.remote(), incoming.local()));
 }
 
 Welcome Welcome::make(const Hello& hello, bool continues, const Secret& key) {
@@ -36,7 +36,7 @@ Welcome Welcome::make(const Hello& hello, bool continues, const Secret& key) {
 }
 
 bool Welcome::answers(const Hello& hello, const Secret& key) const {
-  return same(mac, sign_welcome(*this, hello, key));
+  return net::same(mac, sign_welcome(*this, hello, key));
 }
 
 }  // namespace weft::tcp

@@ -3,8 +3,8 @@
 #include <cstdint>
 
 #include "core/runtime/job.hpp"
-#include "transports/tcp/mac.hpp"
-#include "transports/tcp/socket.hpp"
+#include "transports/net/mac.hpp"
+#include "transports/net/socket.hpp"
 
 namespace weft::tcp {
 
@@ -15,11 +15,11 @@ struct Hello {
   std::uint64_t job = 0;
   std::int32_t rank = 0;
   std::uint32_t version = 0;
-  Mac mac{};
+  net::Mac mac{};
 
   static Hello make(ProcessName caller, ProcessName listener, const Secret& key,
-                    const Socket& outgoing);
-  bool is_proved(ProcessName listener, const Secret& key, const Socket& incoming) const;
+                    const net::Socket& outgoing);
+  bool is_proved(ProcessName listener, const Secret& key, const net::Socket& incoming) const;
   ProcessName caller() const { return {job, rank}; }
 };
 
@@ -27,27 +27,10 @@ struct Hello {
 struct Welcome {
   // Nonzero if its earlier packets are on a connection that it made itself.
   std::uint64_t continues = 0;
-  Mac mac{};
+  net::Mac mac{};
 
   static Welcome make(const Hello& hello, bool continues, const Secret& key);
   bool answers(const Hello& hello, const Secret& key) const;
-};
-
-// A hello or a welcome, as far as it has arrived.
-template <class Message>
-struct Arriving {
-  Message message;
-  std::size_t filled = 0;
-
-  bool is_complete() const { return filled == sizeof message; }
-  // Reads no byte past the message. False if the connection has ended.
-  bool read(const Socket& socket) {
-    const iovec rest[] = {
-        piece(reinterpret_cast<std::byte*>(&message) + filled, sizeof message - filled)};
-    const ssize_t count = socket.read(rest);
-    if (count > 0) filled += static_cast<std::size_t>(count);
-    return count != Socket::ended;
-  }
 };
 
 }  // namespace weft::tcp

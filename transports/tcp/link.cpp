@@ -1,7 +1,5 @@
 #include "transports/tcp/link.hpp"
 
-#include <sys/epoll.h>
-
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
@@ -26,34 +24,31 @@ constexpr const char* ended_early = "the connection ended before that process fi
 
 }  // namespace
 
-void Hub::read_directly(bool wanted) {
+void TcpContext::read_directly(bool wanted) {
   const bool direct = wanted && active.size() <= max_direct_links;
   if (std::exchange(reads_directly, direct) == direct) return;
   for (PeerLink* link : active) link->watch();
 }
 
-PeerLink::PeerLink(Hub& hub, PeerId peer, Card card)
-    : hub_(hub), peer_(peer), card_(std::move(card)) {}
+PeerLink::PeerLink(TcpContext& tcp, PeerId peer, TcpContact contact)
+    : tcp_(tcp), peer_(peer), contact_(std::move(contact)) {}
 
 Count PeerLink::send(Header header, const Data& data, Count offset, SendFlags flags) {
   if (writer_ == nullptr) [[unlikely]]
-    start_call();
+    start_connecting();
   // The next poll reports the loss, or has already; a peer that has left expects nothing.
   if (is_broken()) [[unlikely]]
     return data.bytes - offset;
-  Outbox& out = writer_->out;
+  net::WriteBuffer& out = writer_->out;
   if (out.is_full()) return refused;
 
-  const std::size_t size = std::min(static_cast<std::size_t>(data.bytes - offset),
-                                    data.layout ? Hub::pack_size : Frame::max_payload);
-  if (data.layout != nullptr) data.read(offset, hub_.packed.get(), static_cast<Count>(size));
-  const std::span<const std::byte> payload(
-      data.layout ? hub_.packed.get() : displace(data.base, offset), size);
-  const Frame frame{Frame::Kind::packet, static_cast<std::uint32_t>(size), header};
+  const auto payload = tcp_.buffers.payload(data, offset);
+  const std::size_t size = payload.size();
+  const auto frame = net::Frame::of(header, payload);
   if (continues_burst(flags, size)) {
     out.append(frame, payload);
   } else {
-    out.write(writer_->socket, frame, payload);
+    writer_->write(frame, payload);
     note_held_packets();
   }
   if (out.waiting() > 0) make_due();
@@ -61,22 +56,22 @@ Count PeerLink::send(Header header, const Data& data, Count offset, SendFlags fl
   return static_cast<Count>(size);
 }
 
-// An address may lead to another process on another host, and then the call is made again.
+// An address may lead to another process on another host, and then the connection is made again.
 bool PeerLink::holds_packets() const {
   return !is_broken() && (made_.out.waiting() > 0 || accepted_.out.waiting() > 0 ||
-                          (call_ && !hub_.job.shares_host(peer_)));
+                          (connecting_ && !tcp_.job.shares_host(peer_)));
 }
 
 void PeerLink::note_held_packets() {
   if (!holds_packets()) [[likely]]
     return;
-  hub_.holding.insert(this);
-  hub_.sink->request_progress();
+  tcp_.holding.insert(this);
+  tcp_.sink->request_progress();
 }
 
 bool PeerLink::continues_burst(SendFlags flags, std::size_t size) {
-  if (flags == SendFlags::now || burst_poll_ != hub_.polls) {
-    burst_poll_ = hub_.polls;
+  if (flags == SendFlags::now || burst_poll_ != tcp_.polls) {
+    burst_poll_ = tcp_.polls;
     burst_length_ = 0;
   }
   return flags == SendFlags::burst && ++burst_length_ > burst_sent_at_once &&
@@ -84,100 +79,102 @@ bool PeerLink::continues_burst(SendFlags flags, std::size_t size) {
 }
 
 void PeerLink::activate() {
-  hub_.active.push_back(this);
-  hub_.read_directly(hub_.reads_directly);
+  tcp_.active.push_back(this);
+  tcp_.read_directly(tcp_.reads_directly);
 }
 
-void PeerLink::start_call() {
+void PeerLink::start_connecting() {
   activate();
   writer_ = &made_;
-  if (card_.version != wire_version)
-    return break_off(text("it has wire version {}, and this process has version {}", card_.version,
-                          wire_version));
-  std::vector<SocketAddress> routes = card_.endpoints;
+  if (contact_.version != wire_version)
+    return mark_broken(text("it has wire version {}, and this process has version {}",
+                            contact_.version, wire_version));
+  std::vector<net::SocketAddress> routes = contact_.endpoints;
   std::size_t first = 0;
-  if (hub_.job.shares_host(peer_)) {
-    std::stable_partition(routes.begin(), routes.end(),
-                          [](const SocketAddress& route) { return route.address.is_loopback(); });
+  if (tcp_.job.shares_host(peer_)) {
+    std::stable_partition(routes.begin(), routes.end(), [](const net::SocketAddress& route) {
+      return route.address.is_loopback();
+    });
   } else {
-    routes = order_routes(std::move(routes), hub_.interfaces);
-    first = hub_.last_route;
+    routes = net::order_routes(std::move(routes), tcp_.interfaces);
+    first = tcp_.last_route;
   }
-  call_ = Call{Dial(std::move(routes), first, hub_.timeout)};
+  connecting_ = Connecting{net::Connector(std::move(routes), first, tcp_.timeout)};
   made_.out.keep(true);
-  advance_call(first_send_patience);
+  advance_connecting(first_send_patience);
 }
 
-bool PeerLink::advance_call(milliseconds patience) {
-  made_.socket = call_->dial.advance(patience);
+bool PeerLink::advance_connecting(milliseconds patience) {
+  made_.socket = {tcp_.reactor, connecting_->connector.advance(patience)};
   if (!made_.socket) {
-    if (call_->dial.has_failed()) break_off(text("cannot connect ({})", call_->dial.failures()));
+    if (connecting_->connector.has_failed())
+      mark_broken(text("cannot connect ({})", connecting_->connector.failures()));
     make_due();
     return false;
   }
-  const Job& job = hub_.job;
+  const Job& job = tcp_.job;
   prepare(made_.socket);
-  call_->hello =
+  connecting_->hello =
       Hello::make(job.name_of(job.self()), job.name_of(peer_), job.secret_of(peer_), made_.socket);
-  call_->welcome = {};
-  // A new socket has room for this. If it has already ended, `hear_welcome` finds out.
-  const iovec hello[] = {piece(&call_->hello, sizeof(Hello))};
-  made_.socket.write(hello);
+  connecting_->welcome = {};
+  // A new socket has room for this. If it has already ended, `read_welcome` finds out.
+  made_.socket.send(connecting_->hello);
   made_.out.rewind();
-  made_.out.flush(made_.socket);
+  made_.flush();
   watch();
   return true;
 }
 
-bool PeerLink::hear_welcome() {
-  const bool open = call_->welcome.read(made_.socket);
-  if (open && !call_->welcome.is_complete()) return false;
-  const Welcome& welcome = call_->welcome.message;
-  if (open && welcome.answers(call_->hello, hub_.job.secret_of(peer_))) {
+bool PeerLink::read_welcome() {
+  const bool open = connecting_->welcome.read(made_.socket);
+  if (open && !connecting_->welcome.is_complete()) return false;
+  const Welcome& welcome = connecting_->welcome.message;
+  if (open && welcome.answers(connecting_->hello, tcp_.job.secret_of(peer_))) {
     peer_will_move_ = welcome.continues != 0;
-    if (!hub_.job.shares_host(peer_)) hub_.last_route = call_->dial.winner();
-    call_.reset();
+    if (!tcp_.job.shares_host(peer_)) tcp_.last_route = connecting_->connector.winner();
+    connecting_.reset();
     made_.out.keep(false);
   } else {
-    hang_up(made_);
-    call_->dial.retry();
-    advance_call(milliseconds(0));
+    made_.socket = {};
+    connecting_->connector.retry();
+    advance_connecting(milliseconds(0));
   }
   return true;
 }
 
-void PeerLink::adopt(Socket socket, const Hello& hello) {
+void PeerLink::adopt(net::WatchedSocket socket, const Hello& hello) {
   if (has_accepted_ || closed_) return;
   has_accepted_ = true;
   prepare(socket);
   accepted_.socket = std::move(socket);
 
-  const ProcessName own = hub_.job.name_of(hub_.job.self());
+  const ProcessName own = tcp_.job.name_of(tcp_.job.self());
   const bool moves =
       writer_ != nullptr && std::tie(own.job, own.rank) > std::tie(hello.job, hello.rank);
-  if (moves) made_.out.append(Frame{Frame::Kind::moved});
+  if (moves) made_.out.append(net::Frame{net::Frame::Kind::moved});
   if (writer_ == nullptr) activate();
   if (writer_ == nullptr || moves) {
     writer_ = &accepted_;
     may_leave_ = false;
   }
-  const Welcome welcome = Welcome::make(hello, moves, hub_.job.secret());
+  const Welcome welcome = Welcome::make(hello, moves, tcp_.job.secret());
   accepted_.out.append(std::as_bytes(std::span(&welcome, 1)));
-  accepted_.out.flush(accepted_.socket);
+  accepted_.flush();
+  watch();
   make_due();
 }
 
-void PeerLink::prepare(const Socket& socket) const {
-  if (!hub_.job.shares_host(peer_)) socket.probe_when_idle(hub_.timeout);
+void PeerLink::prepare(const net::Socket& socket) const {
+  if (!tcp_.job.shares_host(peer_)) socket.probe_when_idle(tcp_.timeout);
 }
 
-bool PeerLink::serve(PollDepth depth) {
+bool PeerLink::poll(PollDepth depth) {
   bool moved = false;
-  if (call_ && !is_broken()) [[unlikely]]
-    moved = made_.socket ? hear_welcome() : advance_call(milliseconds(0));
-  for (Connection* connection : {&accepted_, &made_}) {
+  if (connecting_ && !is_broken()) [[unlikely]]
+    moved = made_.socket ? read_welcome() : advance_connecting(milliseconds(0));
+  for (net::FramedStream* connection : {&accepted_, &made_}) {
     if (!connection->socket) continue;
-    moved |= connection->out.flush(connection->socket);
+    moved |= connection->flush();
     moved |= read(*connection, depth);
   }
   note_held_packets();
@@ -189,119 +186,103 @@ bool PeerLink::serve_due(PollDepth depth) {
   due_ = false;
   if (closed_) return false;
   const bool closing = is_broken();
-  const bool moved = serve(closing ? PollDepth::thorough : depth);
+  const bool moved = poll(closing ? PollDepth::thorough : depth);
   if (closing) close();
   return moved || closing;
 }
 
-bool PeerLink::may_read(const Connection& connection) const {
+bool PeerLink::may_read(const net::FramedStream& connection) const {
   return connection.socket &&
-         (&connection == &accepted_ || (!call_ && (!peer_will_move_ || peer_has_moved_)));
+         (&connection == &accepted_ || (!connecting_ && (!peer_will_move_ || peer_has_moved_)));
 }
 
-bool PeerLink::read(Connection& connection, PollDepth depth) {
-  using enum Inbox::Result;
+bool PeerLink::read(net::FramedStream& connection, PollDepth depth) {
+  using enum net::FrameReader::Result;
   bool moved = false;
-  Inbox::Result result = more;
+  net::FrameReader::Result result = more;
   while (result == more && may_read(connection)) {
-    result = connection.in.read(connection.socket, {hub_.received.get(), Hub::receive_size}, *this);
+    result = connection.read(tcp_.buffers, *this);
     moved |= result != nothing;
-    if (depth == PollDepth::quick && hub_.satisfied) break;
+    if (depth == PollDepth::quick && tcp_.satisfied) break;
   }
   // The spare connection of a pair that connected at once ends when its last frame has been read.
   const bool finished = &connection == &accepted_ ? peer_has_moved_ : result == ended;
   if (&connection != writer_ && finished) {
-    hang_up(connection);
+    connection.socket = {};
   } else if (result == ended || result == garbled) {
-    break_off(result == garbled ? "it sent bytes that are not a frame"
-              : errno == 0      ? ended_early
-                                : std::strerror(errno));
-    hang_up(connection);
+    mark_broken(result == garbled ? "it sent bytes that are not a frame"
+                : errno == 0      ? ended_early
+                                  : std::strerror(errno));
+    connection.socket = {};
   }
   return moved;
 }
 
-void PeerLink::take(const Frame& frame, std::span<const std::byte> payload) {
-  peer_may_leave_ = frame.kind == Frame::Kind::may_leave;
-  if (frame.kind == Frame::Kind::packet) [[likely]] {
-    hub_.satisfied |= !hub_.sink->deliver(peer_, frame.header, payload);
-  } else if (frame.kind == Frame::Kind::moved) {
+void PeerLink::take(const net::Frame& frame, std::span<const std::byte> payload) {
+  peer_may_leave_ = frame.kind == net::Frame::Kind::may_leave;
+  if (frame.kind == net::Frame::Kind::packet) [[likely]] {
+    tcp_.satisfied |= !tcp_.sink->deliver(peer_, frame.header, payload);
+  } else if (frame.kind == net::Frame::Kind::moved) {
     peer_has_moved_ = true;
   } else {
-    for (const Connection* connection : {&accepted_, &made_})
+    for (const net::FramedStream* connection : {&accepted_, &made_})
       if (connection->socket) connection->socket.acknowledge_now();
   }
 }
 
-std::byte* PeerLink::landing(const Frame& frame) {
+std::byte* PeerLink::landing(const net::Frame& frame) {
   peer_may_leave_ = false;
-  return hub_.sink->landing(peer_, frame.header, frame.size);
+  return tcp_.sink->landing(peer_, frame.header, frame.size);
 }
 
 void PeerLink::watch() {
-  for (Connection* connection : {&accepted_, &made_}) {
-    std::uint32_t events = 0;
-    if (connection->socket && !hub_.reads_directly) {
-      if (may_read(*connection) || call_) events |= EPOLLIN;
-      if (connection->out.waiting() > 0) events |= EPOLLOUT;
+  for (net::FramedStream* connection : {&accepted_, &made_}) {
+    if (tcp_.reads_directly) {
+      connection->socket.watch(0, nullptr);
+    } else {
+      connection->watch(may_read(*connection) || connecting_, this);
     }
-    if (events == connection->watched) continue;
-    hub_.poller.change(connection->socket.descriptor(), connection->watched, events, this);
-    connection->watched = events;
   }
 }
 
 void PeerLink::check_health() {
-  for (Connection* connection : {&accepted_, &made_}) {
-    connection->in.trim();
-    connection->out.trim();
-    if (connection->socket && !hub_.job.shares_host(peer_) &&
-        connection->socket.is_silent(hub_.timeout))
-      break_off(text("its host has not answered for {} s", hub_.timeout.count()));
+  for (net::FramedStream* connection : {&accepted_, &made_}) {
+    connection->trim();
+    if (connection->socket && !tcp_.job.shares_host(peer_) &&
+        connection->socket.is_silent(tcp_.timeout))
+      mark_broken(text("its host has not answered for {} s", tcp_.timeout.count()));
   }
   // Nothing reads `made_` now, so nothing else would see its end.
-  if (peer_will_move_ && !has_accepted_ && !made_.socket.is_established()) break_off(ended_early);
+  if (peer_will_move_ && !has_accepted_ && !made_.socket.is_established()) mark_broken(ended_early);
 }
 
 bool PeerLink::drained() {
   if (is_broken()) return true;
   if (!std::exchange(may_leave_, true)) {
-    writer_->out.write(writer_->socket, Frame{Frame::Kind::may_leave}, {});
+    writer_->write({net::Frame::Kind::may_leave});
     if (writer_->out.waiting() > 0) make_due();
   }
-  const auto is_drained = [](const Connection& connection) {
-    return !connection.socket ||
-           (connection.out.waiting() == 0 && connection.socket.all_acknowledged());
-  };
-  return !call_ && is_drained(made_) && is_drained(accepted_);
-}
-
-void PeerLink::hang_up(Connection& connection) {
-  if (!connection.socket) return;
-  hub_.poller.change(connection.socket.descriptor(), std::exchange(connection.watched, 0), 0, this);
-  connection.socket = Socket();
+  return !connecting_ && made_.drained() && accepted_.drained();
 }
 
 void PeerLink::make_due() {
-  if (!std::exchange(due_, true)) hub_.due.push_back(this);
+  if (!std::exchange(due_, true)) tcp_.due.push_back(this);
 }
 
-void PeerLink::break_off(std::string cause) {
+void PeerLink::mark_broken(std::string cause) {
   if (!is_broken()) breakage_ = std::move(cause);
   make_due();
 }
 
 void PeerLink::close() {
   closed_ = true;
-  call_.reset();
-  for (Connection* connection : {&accepted_, &made_}) {
-    hang_up(*connection);
-    *connection = Connection();
-  }
-  std::erase(hub_.active, this);
+  connecting_.reset();
+  accepted_ = {};
+  made_ = {};
+  std::erase(tcp_.active, this);
   if (peer_may_leave_) return;
-  hub_.sink->lose(peer_, text("TCP to rank {} on {}: {}", hub_.job.name_of(peer_).rank,
-                              card_.host.empty() ? "another host" : card_.host, breakage_));
+  tcp_.sink->lose(peer_, text("TCP to rank {} on {}: {}", tcp_.job.name_of(peer_).rank,
+                              contact_.host.empty() ? "another host" : contact_.host, breakage_));
 }
 
 }  // namespace weft::tcp

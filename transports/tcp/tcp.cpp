@@ -3,118 +3,135 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "core/base/error.hpp"
 #include "core/base/machine.hpp"
 #include "core/base/settings.hpp"
-#include "transports/tcp/doorway.hpp"
+#include "transports/net/acceptor.hpp"
 #include "transports/tcp/link.hpp"
-#include "transports/tcp/patrol.hpp"
 
 namespace weft {
 namespace tcp {
 namespace {
 
 // While links are read directly, the listeners are looked at once in this many quick polls.
-constexpr unsigned polls_per_look_around = 32;
+constexpr unsigned polls_per_epoll = 32;
+constexpr std::size_t max_listeners = 16;
 
-std::vector<Address> addresses_to_listen_on(const Hub& hub, std::string_view wanted) {
-  std::vector<Address> addresses = select_addresses(hub.interfaces, wanted);
-  std::erase_if(addresses, [&](const Address& address) {
-    return hub.job.on_one_host() || address.is_loopback();
+std::vector<net::Address> addresses_to_listen_on(const TcpContext& tcp, std::string_view wanted) {
+  std::vector<net::Address> addresses = net::select_addresses(tcp.interfaces, wanted);
+  std::erase_if(addresses, [&](const net::Address& address) {
+    return tcp.job.on_one_host() || address.is_loopback();
   });
-  addresses.insert(addresses.begin(), loopback);
+  addresses.insert(addresses.begin(), net::loopback);
   return addresses;
 }
 
-class TcpTransport final : public Transport {
+class TcpTransport final : public Transport, net::Service {
  public:
   TcpTransport(Job& job, const TcpOptions& options)
-      : hub_{job, options.timeout,
-             job.on_one_host() && options.interfaces.empty() ? std::vector<Interface>()
-                                                             : host_interfaces()},
-        doorway_(job, addresses_to_listen_on(hub_, options.interfaces), hub_.poller,
-                 [this](Socket socket, const Hello& hello) { admit(std::move(socket), hello); }) {
-    Card{wire_version, this_machine().nodename, doorway_.endpoints()}.publish(job.modex());
+      : tcp_{job, options.timeout,
+             job.on_one_host() && options.interfaces.empty() ? std::vector<net::Interface>()
+                                                             : net::host_interfaces()} {
+    TcpContact own{wire_version, this_machine().nodename, {}};
+    for (const net::Address& address : addresses_to_listen_on(tcp_, options.interfaces)) {
+      if (own.endpoints.size() == max_listeners) break;
+      // An IPv6 address cannot be bound while it is tentative.
+      if (net::Socket listener = net::Socket::listen(address)) {
+        own.endpoints.push_back(listener.local());
+        acceptor_.add({tcp_.reactor, std::move(listener)}, *this);
+      }
+    }
+    if (own.endpoints.empty()) fail_system("listen for TCP connections");
+    own.publish(job.modex());
   }
 
   std::string_view name() const override { return "tcp"; }
-  void start(Sink& sink) override { hub_.sink = &sink; }
+  void start(Sink& sink) override { tcp_.sink = &sink; }
   Link* connect(PeerId peer) override { return link_to(peer); }
 
   bool poll(PollDepth depth) override {
-    ++hub_.polls;
-    hub_.satisfied = false;
+    ++tcp_.polls;
+    tcp_.satisfied = false;
+    tcp_.depth = depth;
     bool moved = false;
-    if (hub_.reads_directly) {
+    if (tcp_.reads_directly) {
       // By index, because the sink may make links.
-      for (std::size_t i = 0; i < hub_.active.size(); ++i) moved |= hub_.active[i]->serve(depth);
+      for (std::size_t i = 0; i < tcp_.active.size(); ++i) moved |= tcp_.active[i]->poll(depth);
     }
-    if (!hub_.reads_directly || depth == PollDepth::thorough ||
-        hub_.polls % polls_per_look_around == 0) {
-      moved |= hub_.poller.serve(depth, 2 * hub_.active.size() + Doorway::max_sockets);
+    if (!tcp_.reads_directly || depth == PollDepth::thorough || tcp_.polls % polls_per_epoll == 0) {
+      moved |= tcp_.reactor.serve(depth);
       check_health();
     }
-    if (!hub_.due.empty()) moved |= serve_due(depth);
+    if (!tcp_.due.empty()) moved |= serve_due(depth);
     return moved;
   }
 
   bool holds_packets() override {
-    auto& links = hub_.holding;
+    auto& links = tcp_.holding;
     while (!links.empty() && !(*links.begin())->holds_packets()) links.erase(links.begin());
     return !links.empty();
   }
 
   bool drained() override {
     bool all = true;
-    for (PeerLink* link : hub_.active) all &= link->drained();
+    for (PeerLink* link : tcp_.active) all &= link->drained();
     return all;
   }
 
   int begin_sleep() override {
-    hub_.read_directly(false);
-    return hub_.poller.descriptor();
+    tcp_.read_directly(false);
+    return tcp_.reactor.descriptor();
   }
 
-  void end_sleep() override { hub_.read_directly(true); }
+  void end_sleep() override { tcp_.read_directly(true); }
 
  private:
   PeerLink* link_to(PeerId peer) {
     if (const auto known = links_.find(peer); known != links_.end()) return &known->second;
-    auto card = peer == hub_.job.self() ? std::nullopt : Card::of(peer, hub_.job.modex());
-    if (!card) return nullptr;
-    return &links_.try_emplace(peer, hub_, peer, std::move(*card)).first->second;
+    auto contact = peer == tcp_.job.self() ? std::nullopt : TcpContact::of(peer, tcp_.job.modex());
+    if (!contact) return nullptr;
+    return &links_.try_emplace(peer, tcp_, peer, std::move(*contact)).first->second;
   }
 
-  void admit(Socket socket, const Hello& hello) {
-    const PeerId peer = hub_.job.peer_named(hello.caller());
+  net::Handshake begin_handshake(const net::WatchedSocket& /*socket*/) override {
+    return [this, hello = net::Partial<Hello>()](net::WatchedSocket& socket) mutable {
+      if (!hello.read(socket)) return true;
+      if (!hello.is_complete()) return false;
+      const Job& job = tcp_.job;
+      if (hello.message.is_proved(job.name_of(job.self()), job.secret(), socket))
+        admit(std::move(socket), hello.message);
+      return true;
+    };
+  }
+
+  void admit(net::WatchedSocket socket, const Hello& hello) {
+    const PeerId peer = tcp_.job.peer_named(hello.caller());
     PeerLink* link = link_to(peer);
     if (link == nullptr) return;
-    hub_.sink->attach(peer, *this, nullptr);
+    tcp_.sink->attach(peer, *this, nullptr);
     link->adopt(std::move(socket), hello);
   }
 
   bool serve_due(PollDepth depth) {
     bool moved = false;
     // A peer that has gone may have left packets on a connection that is still to be accepted.
-    if (std::any_of(hub_.due.begin(), hub_.due.end(), std::mem_fn(&PeerLink::is_broken)))
-      moved = doorway_.serve(depth);
+    if (std::any_of(tcp_.due.begin(), tcp_.due.end(), std::mem_fn(&PeerLink::is_broken)))
+      moved = acceptor_.serve_all();
     serving_.clear();
-    serving_.swap(hub_.due);
+    serving_.swap(tcp_.due);
     for (PeerLink* link : serving_) moved |= link->serve_due(depth);
     return moved;
   }
 
   void check_health() {
-    const auto overdue = patrol_.begin_round(hub_.timeout);
-    if (!overdue) return;
-    doorway_.drop_strangers_from_before(*overdue);
-    for (PeerLink* link : hub_.active) link->check_health();
+    if (!acceptor_.sweep(tcp_.timeout)) return;
+    for (PeerLink* link : tcp_.active) link->check_health();
   }
 
-  Hub hub_;
-  Doorway doorway_;
+  TcpContext tcp_;
+  net::Acceptor acceptor_{net::Acceptor::max_pending, net::Acceptor::OutOfDescriptors::fail};
   std::unordered_map<PeerId, PeerLink> links_;
   std::vector<PeerLink*> serving_;
-  Patrol patrol_;
 };
 
 }  // namespace

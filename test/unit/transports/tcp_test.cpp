@@ -10,14 +10,16 @@
 
 #include "core/base/error.hpp"
 #include "test/unit/transports/rig.hpp"
-#include "transports/tcp/card.hpp"
-#include "transports/tcp/doorway.hpp"
-#include "transports/tcp/frame.hpp"
+#include "transports/net/acceptor.hpp"
+#include "transports/net/frame.hpp"
+#include "transports/tcp/contact.hpp"
+#include "transports/tcp/handshake.hpp"
 
 namespace weft::test {
 namespace {
 
 using namespace std::chrono_literals;
+using namespace net;
 using namespace tcp;
 using Catch::Contains;
 
@@ -29,11 +31,13 @@ long open_descriptors() {
   return std::distance(std::filesystem::directory_iterator("/proc/self/fd"), {});
 }
 
-Card card_of(Rig& rig, PeerId rank) { return Card::of(rank, rig[rank].modex).value(); }
+TcpContact contact_of(Rig& rig, PeerId rank) {
+  return TcpContact::of(rank, rig[rank].modex).value();
+}
 
-// Makes rank `deceived` believe that `rank` has this card.
-void replace_card(Rig& rig, PeerId deceived, PeerId rank, const Card& card) {
-  card.publish(rig[rank].modex);
+// Makes rank `deceived` believe that `rank` has this contact.
+void replace_contact(Rig& rig, PeerId deceived, PeerId rank, const TcpContact& contact) {
+  contact.publish(rig[rank].modex);
   rig[deceived].modex.merge(rank, rig[rank].modex.snapshot());
 }
 
@@ -47,7 +51,7 @@ std::string loss_of(Rig& rig, PeerId observer, PeerId peer) {
 // A hand-made connection to rank 0.
 struct Caller {
   explicit Caller(Rig& rig)
-      : rig(rig), socket(Socket::start_connecting(card_of(rig, 0).endpoints.at(0))) {
+      : rig(rig), socket(Socket::start_connecting(contact_of(rig, 0).endpoints.at(0))) {
     REQUIRE(rig.run_until([&] { return socket.is_established(); }, {1}));
   }
   Hello hello_of(PeerId rank) const {
@@ -69,9 +73,9 @@ struct Caller {
 
 TEST_CASE("a job on one host listens on loopback only", "[tcp]") {
   Rig rig(with(), 2);
-  const Card card = card_of(rig, 0);
-  REQUIRE(card.endpoints.size() == 1);
-  REQUIRE(card.endpoints[0].address == loopback);
+  const TcpContact contact = contact_of(rig, 0);
+  REQUIRE(contact.endpoints.size() == 1);
+  REQUIRE(contact.endpoints[0].address == loopback);
 }
 
 TEST_CASE("a large payload is read straight into its place", "[tcp]") {
@@ -98,7 +102,7 @@ TEST_CASE("a peer that dies is lost once, after what it had sent", "[tcp]") {
   rig[1].offer(0, 0, data_of(pattern(1000, 1)));
   if (crossed) rig[0].offer(1, 0, data_of(pattern(8, 1)));
   rig[1].transport.reset();
-  CHECK_THAT(loss_of(rig, 0, 1), Contains("rank 1 on " + card_of(rig, 1).host));
+  CHECK_THAT(loss_of(rig, 0, 1), Contains("rank 1 on " + contact_of(rig, 1).host));
   REQUIRE(rig[0].message(1, 0) == pattern(1000, 1));
   rig[0].offer(1, 0, data_of(pattern(8, 1)));
   REQUIRE(rig.carries(0, 2, 0));
@@ -118,19 +122,19 @@ TEST_CASE("a peer that sends after it was drained has not left in order", "[tcp]
 TEST_CASE("a peer that cannot be reached is lost, with the cause", "[tcp]") {
   Rig rig(with(), 3);
   rig[1].transport.reset();
-  replace_card(rig, 0, 2, Card{wire_version + 1, "", {}});
+  replace_contact(rig, 0, 2, TcpContact{wire_version + 1, "", {}});
   for (const PeerId peer : {1, 2}) rig[0].offer(peer, 0, data_of({}));
   CHECK_THAT(loss_of(rig, 0, 1),
-             Contains(card_of(rig, 1).endpoints[0].text() + ": Connection refused"));
+             Contains(contact_of(rig, 1).endpoints[0].text() + ": Connection refused"));
   CHECK_THAT(loss_of(rig, 0, 2), Contains(text("version {}", wire_version + 1)) &&
                                      Contains(text("version {}", wire_version)));
 }
 
 TEST_CASE("packets that went to the wrong process are sent again to the right one", "[tcp]") {
   Rig rig(with(), 3);
-  Card card = card_of(rig, 1);
-  card.endpoints.insert(card.endpoints.begin(), card_of(rig, 2).endpoints[0]);
-  replace_card(rig, 0, 1, card);
+  TcpContact contact = contact_of(rig, 1);
+  contact.endpoints.insert(contact.endpoints.begin(), contact_of(rig, 2).endpoints[0]);
+  replace_contact(rig, 0, 1, contact);
   const Bytes sent = rig[0].fill(1);
   REQUIRE(rig.carries(0, 1, 1));
   REQUIRE((rig[1].message(0, 0) == sent));
@@ -140,7 +144,7 @@ TEST_CASE("packets that went to the wrong process are sent again to the right on
 TEST_CASE("a listener that cannot prove the secret is not heard", "[tcp]") {
   Rig rig(with(), 2);
   const Socket impostor = Socket::listen(loopback);
-  replace_card(rig, 0, 1, Card{wire_version, "there", {impostor.local()}});
+  replace_contact(rig, 0, 1, TcpContact{wire_version, "there", {impostor.local()}});
   rig[0].offer(1, 0, data_of({}));
   const Welcome welcome;
   const Frame frame;
@@ -196,12 +200,12 @@ TEST_CASE("strangers are limited in number and time, and delay nobody", "[tcp]")
   Rig rig(with({"", 1s}), 2);
   const long before = open_descriptors();
   std::vector<Caller> strangers;
-  for (std::size_t i = 0; i < 2 * Doorway::max_strangers; ++i) {
+  for (std::size_t i = 0; i < 2 * Acceptor::max_pending; ++i) {
     const Caller& stranger = strangers.emplace_back(rig);
     if (i % 2 == 0) stranger.say(stranger.hello_of(1), sizeof(Hello) / 2);
   }
   REQUIRE(rig.carries(1, 0, 0));
-  REQUIRE(open_descriptors() <= before + 3 * long{Doorway::max_strangers} + 2);
+  REQUIRE(open_descriptors() <= before + 3 * long{Acceptor::max_pending} + 2);
   for (const Caller& stranger : strangers) REQUIRE(stranger.is_dropped());
   REQUIRE(rig.carries(0, 1, 0));
 }
@@ -293,7 +297,7 @@ TEST_CASE_METHOD(Hosts, "a first send gets past addresses that lead nowhere", "[
   make_black_hole(0, "10.8.0.2");
   on_both("addr add 10.9.0.#/24 dev eth0");
   Rig pair = rig();
-  REQUIRE(card_of(pair, 1).endpoints.size() == 5);
+  REQUIRE(contact_of(pair, 1).endpoints.size() == 5);
   pair[0].offer(1, 0, data_of(pattern(8, 0)));
   REQUIRE(pair.run_until([&] { return pair[1].message(0, 0).size() == 8; }, {1}));
 }
@@ -302,8 +306,8 @@ TEST_CASE_METHOD(Hosts, "a rank listens only where WEFT_INTERFACE says", "[.host
   on_both("addr add 10.8.0.#/24 dev eth0");
   on_both("addr add 10.9.0.#/24 dev eth0");
   Rig pair = rig({"10.9.0.0/16", 60s});
-  REQUIRE(card_of(pair, 1).endpoints.size() == 2);
-  REQUIRE(card_of(pair, 1).endpoints[1].address.text() == "10.9.0.2");
+  REQUIRE(contact_of(pair, 1).endpoints.size() == 2);
+  REQUIRE(contact_of(pair, 1).endpoints[1].address.text() == "10.9.0.2");
   REQUIRE(pair.carries(0, 1, 0));
 }
 
@@ -325,7 +329,7 @@ TEST_CASE_METHOD(Hosts, "a host that does not answer is lost after the timeout",
   make_black_hole(0, "10.9.0.2");
   make_black_hole(1, "10.9.0.1");
   if (sends) pair[0].offer(1, 2, data_of({}));
-  CHECK_THAT(loss_of(pair, 0, 1), Contains("rank 1 on " + card_of(pair, 1).host));
+  CHECK_THAT(loss_of(pair, 0, 1), Contains("rank 1 on " + contact_of(pair, 1).host));
 }
 
 TEST_CASE_METHOD(Hosts, "a peer that only computes is not lost", "[.hosts]") {

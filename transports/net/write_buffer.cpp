@@ -1,8 +1,8 @@
-#include "transports/tcp/outbox.hpp"
+#include "transports/net/write_buffer.hpp"
 
 #include <algorithm>
 
-namespace weft::tcp {
+namespace weft::net {
 namespace {
 
 // Below this a copy is cheaper than a system call with two pieces.
@@ -16,16 +16,17 @@ std::size_t offer(const Socket& socket, std::span<const iovec> pieces, std::size
 
 }  // namespace
 
-void Outbox::append(std::span<const std::byte> bytes) {
+void WriteBuffer::append(std::span<const std::byte> bytes) {
   bytes_.insert(bytes_.end(), bytes.begin(), bytes.end());
 }
 
-void Outbox::append(const Frame& frame, std::span<const std::byte> payload) {
+void WriteBuffer::append(const Frame& frame, std::span<const std::byte> payload) {
   append(std::as_bytes(std::span(&frame, 1)));
   append(payload);
 }
 
-void Outbox::write(const Socket& socket, const Frame& frame, std::span<const std::byte> payload) {
+void WriteBuffer::write(const Socket& socket, const Frame& frame,
+                        std::span<const std::byte> payload) {
   if (payload.size() < min_direct_payload || keeping_ || waiting() > 0) {
     append(frame, payload);
     flush(socket);
@@ -39,7 +40,7 @@ void Outbox::write(const Socket& socket, const Frame& frame, std::span<const std
   stalled_ = waiting() > 0;
 }
 
-bool Outbox::flush(const Socket& socket) {
+bool WriteBuffer::flush(const Socket& socket) {
   if (waiting() == 0) return false;
   const iovec rest[] = {piece(bytes_.data() + written_, waiting())};
   const std::size_t taken = offer(socket, rest, waiting());
@@ -49,19 +50,19 @@ bool Outbox::flush(const Socket& socket) {
   return taken > 0;
 }
 
-void Outbox::keep(bool keeping) {
+void WriteBuffer::keep(bool keeping) {
   keeping_ = keeping;
   discard_written();
 }
 
-void Outbox::discard_written() {
+void WriteBuffer::discard_written() {
   if (keeping_ || waiting() > 0) return;
   bytes_.clear();
   written_ = 0;
 }
 
-void Outbox::trim() {
+void WriteBuffer::trim() {
   if (bytes_.empty()) bytes_ = std::vector<std::byte>();
 }
 
-}  // namespace weft::tcp
+}  // namespace weft::net

@@ -10,8 +10,8 @@
 
 namespace weft::gateway {
 
-// What a process gives its external peers so that they can call it.
-struct Card {
+// What a process gives its external peers so that they can connect to it.
+struct GatewayContact {
   Destination destination;  // with no local socket if the process is not to use shared memory
   uid_t user = 0;
   // For messages only.
@@ -20,7 +20,7 @@ struct Card {
 
   std::vector<std::byte> write() const;
   // Empty if the bytes are damaged.
-  static std::optional<Card> read(std::span<const std::byte> bytes);
+  static std::optional<GatewayContact> read(std::span<const std::byte> bytes);
 };
 
 }  // namespace weft::gateway

@@ -1,4 +1,4 @@
-#include "transports/tcp/address.hpp"
+#include "transports/net/address.hpp"
 
 #include <arpa/inet.h>
 #include <ifaddrs.h>
@@ -12,7 +12,7 @@
 #include "core/base/error.hpp"
 #include "core/base/words.hpp"
 
-namespace weft::tcp {
+namespace weft::net {
 namespace {
 
 constexpr int v4_offset = 12;
@@ -169,4 +169,4 @@ std::vector<SocketAddress> order_routes(std::vector<SocketAddress> offered,
   return offered;
 }
 
-}  // namespace weft::tcp
+}  // namespace weft::net

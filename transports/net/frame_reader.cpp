@@ -1,9 +1,9 @@
-#include "transports/tcp/inbox.hpp"
+#include "transports/net/frame_reader.hpp"
 
 #include <algorithm>
 #include <cstring>
 
-namespace weft::tcp {
+namespace weft::net {
 namespace {
 
 // For less than this, a second piece in the read costs more than the copy that it saves.
@@ -19,7 +19,8 @@ std::size_t move_bytes(std::span<const std::byte>& from, std::span<std::byte> to
 
 }  // namespace
 
-Inbox::Result Inbox::read(const Socket& socket, std::span<std::byte> shared, Reader& reader) {
+FrameReader::Result FrameReader::read(const Socket& socket, std::span<std::byte> shared,
+                                      FrameSink& sink) {
   std::span<std::byte> direct = missing_payload();
   if (direct.size() < min_direct_read) direct = {};
   // One large payload tends to follow another, and should not pass through the shared buffer.
@@ -30,15 +31,15 @@ Inbox::Result Inbox::read(const Socket& socket, std::span<std::byte> shared, Rea
 
   const auto count = static_cast<std::size_t>(result);
   const std::size_t landed = std::min(count, direct.size());
-  if (landed > 0) add_payload(landed, reader);
-  if (!cut(shared.first(count - landed), reader)) return Result::garbled;
+  if (landed > 0) add_payload(landed, sink);
+  if (!cut(shared.first(count - landed), sink)) return Result::garbled;
   return count == direct.size() + shared.size() ? Result::more : Result::all;
 }
 
-bool Inbox::cut(std::span<const std::byte> bytes, Reader& reader) {
+bool FrameReader::cut(std::span<const std::byte> bytes, FrameSink& sink) {
   while (!bytes.empty()) {
     if (payload_ != nullptr) {
-      add_payload(move_bytes(bytes, missing_payload()), reader);
+      add_payload(move_bytes(bytes, missing_payload()), sink);
       continue;
     }
     frame_filled_ +=
@@ -47,9 +48,9 @@ bool Inbox::cut(std::span<const std::byte> bytes, Reader& reader) {
     frame_filled_ = 0;
     if (!frame_.is_valid()) return false;
     if (bytes.size() >= frame_.size) {
-      reader.take(frame_, bytes.first(frame_.size));
+      sink.take(frame_, bytes.first(frame_.size));
       bytes = bytes.subspan(frame_.size);
-    } else if ((payload_ = reader.landing(frame_)) == nullptr) {
+    } else if ((payload_ = sink.landing(frame_)) == nullptr) {
       spare_.resize(std::max<std::size_t>(spare_.size(), frame_.size));
       payload_ = spare_.data();
     }
@@ -57,20 +58,20 @@ bool Inbox::cut(std::span<const std::byte> bytes, Reader& reader) {
   return true;
 }
 
-std::span<std::byte> Inbox::missing_payload() const {
+std::span<std::byte> FrameReader::missing_payload() const {
   if (payload_ == nullptr) return {};
   return std::span(payload_, frame_.size).subspan(payload_filled_);
 }
 
-void Inbox::add_payload(std::size_t count, Reader& reader) {
+void FrameReader::add_payload(std::size_t count, FrameSink& sink) {
   payload_filled_ += count;
   if (payload_filled_ < frame_.size) return;
   payload_filled_ = 0;
-  reader.take(frame_, {std::exchange(payload_, nullptr), frame_.size});
+  sink.take(frame_, {std::exchange(payload_, nullptr), frame_.size});
 }
 
-void Inbox::trim() {
+void FrameReader::trim() {
   if (payload_ == nullptr) spare_ = std::vector<std::byte>();
 }
 
-}  // namespace weft::tcp
+}  // namespace weft::net

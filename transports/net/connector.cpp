@@ -1,4 +1,4 @@
-#include "transports/tcp/dial.hpp"
+#include "transports/net/connector.hpp"
 
 #include <poll.h>
 
@@ -9,7 +9,7 @@
 
 #include "datatypes/text.hpp"
 
-namespace weft::tcp {
+namespace weft::net {
 namespace {
 
 using std::chrono::milliseconds;
@@ -19,14 +19,15 @@ constexpr milliseconds head_start(250);
 
 }  // namespace
 
-Dial::Dial(std::vector<SocketAddress> routes, std::size_t first, std::chrono::seconds timeout)
+Connector::Connector(std::vector<SocketAddress> routes, std::size_t first,
+                     std::chrono::seconds timeout)
     : routes_(std::move(routes)), timeout_(timeout), untried_(routes_.size()) {
   std::iota(untried_.begin(), untried_.end(), 0);
   std::stable_partition(untried_.begin(), untried_.end(),
                         [&](auto route) { return route == first; });
 }
 
-Socket Dial::advance(milliseconds patience) {
+Socket Connector::advance(milliseconds patience) {
   const auto end = Clock::now() + patience;
   for (;;) {
     start_attempts();
@@ -37,7 +38,7 @@ Socket Dial::advance(milliseconds patience) {
   }
 }
 
-void Dial::start_attempts() {
+void Connector::start_attempts() {
   const auto now = Clock::now();
   while (!untried_.empty() && (attempts_.empty() || now >= attempts_.back().start + head_start)) {
     const std::size_t route = untried_.front();
@@ -50,7 +51,7 @@ void Dial::start_attempts() {
   }
 }
 
-Socket Dial::wait_for_attempts(milliseconds longest) {
+Socket Connector::wait_for_attempts(milliseconds longest) {
   std::vector<pollfd> waits;
   for (const Attempt& attempt : attempts_)
     waits.push_back({attempt.socket.descriptor(), POLLOUT, 0});
@@ -79,7 +80,7 @@ Socket Dial::wait_for_attempts(milliseconds longest) {
   return made;
 }
 
-void Dial::retry() {
+void Connector::retry() {
   if (retries_left_-- > 0) {
     untried_.push_back(winner_);
   } else {
@@ -87,8 +88,8 @@ void Dial::retry() {
   }
 }
 
-void Dial::note_failure(std::size_t route, std::string_view cause) {
+void Connector::note_failure(std::size_t route, std::string_view cause) {
   failures_ += text("{}{}: {}", failures_.empty() ? "" : "; ", routes_[route].text(), cause);
 }
 
-}  // namespace weft::tcp
+}  // namespace weft::net

@@ -3,22 +3,22 @@
 #include <optional>
 #include <string>
 
+#include "transports/gateway/context.hpp"
 #include "transports/gateway/formats.hpp"
-#include "transports/gateway/hub.hpp"
-#include "transports/tcp/dial.hpp"
-#include "transports/tcp/handshake.hpp"
+#include "transports/net/connector.hpp"
 
 namespace weft::gateway {
 
 // Connects to a listener and proves a secret. It goes on by itself, as the gateway is polled, until
 // it has been welcomed or has failed.
-class Call final : public Watcher {
+class OutgoingConnection final : public net::Watcher {
  public:
   // With no purpose there is no handshake, as XMPI has none.
-  Call(Hub& hub, Destination destination, std::optional<Purpose> purpose, Clock::duration delay);
-  Call(const Call&) = delete;
-  Call& operator=(const Call&) = delete;
-  ~Call() { std::erase(hub_.calls, this); }
+  OutgoingConnection(GatewayContext& gateway, Destination destination,
+                     std::optional<Purpose> purpose, Clock::duration delay);
+  OutgoingConnection(const OutgoingConnection&) = delete;
+  OutgoingConnection& operator=(const OutgoingConnection&) = delete;
+  ~OutgoingConnection() { std::erase(gateway_.outgoing, this); }
 
   // Does what no socket will announce.
   bool advance(std::chrono::milliseconds patience = {});
@@ -29,34 +29,34 @@ class Call final : public Watcher {
   bool failed() const { return stage_ == Stage::failed; }
   const std::string& failure() const { return failure_; }
 
-  // Once it has been welcomed. An external peer's local wire comes with shared memory.
-  Wire take_wire() { return std::move(wire_); }
+  // Once it has been welcomed. An external peer's local socket comes with shared memory.
+  net::WatchedSocket take_socket() { return std::move(socket_); }
   Descriptor take_memory() { return std::move(memory_); }
 
  private:
-  enum class Stage : std::uint8_t { dialling, connected, proved, welcomed, failed };
+  enum class Stage : std::uint8_t { connecting, connected, proved, welcomed, failed };
 
-  void call_locally();
-  void begin_handshake(Wire wire);
-  void hear_challenge();
-  void hear_verdict();
-  void hang_up();
+  void connect_locally();
+  void begin_handshake(net::WatchedSocket socket);
+  void read_challenge();
+  void read_reply();
+  void disconnect();
   void try_later();
   void try_elsewhere(std::string complaint);
   void end(Stage outcome);
 
-  Hub& hub_;
+  GatewayContext& gateway_;
   Destination destination_;
   bool same_host_;
   std::optional<Purpose> purpose_;
-  Stage stage_ = Stage::dialling;
+  Stage stage_ = Stage::connecting;
   Clock::time_point start_at_;
   std::chrono::milliseconds pause_{1};
-  std::optional<tcp::Dial> dial_;
-  Wire wire_;
-  tcp::Arriving<Challenge> challenge_;
+  std::optional<net::Connector> connector_;
+  net::WatchedSocket socket_;
+  net::Partial<Challenge> challenge_;
   Proof proof_;
-  tcp::Arriving<Verdict> verdict_;
+  net::Partial<Reply> reply_;
   Descriptor memory_;
   std::string failure_;
 };

@@ -6,11 +6,9 @@
 #include <span>
 
 #include "core/base/descriptor.hpp"
-#include "transports/tcp/address.hpp"
+#include "transports/net/address.hpp"
 
-namespace weft::tcp {
-
-using Clock = std::chrono::steady_clock;
+namespace weft::net {
 
 // A TCP socket that never blocks. A function that makes one returns an empty one, with errno set,
 // if it cannot.
@@ -59,4 +57,21 @@ class Socket {
 
 inline iovec piece(const void* start, std::size_t size) { return {const_cast<void*>(start), size}; }
 
-}  // namespace weft::tcp
+// A message of fixed size, as far as it has arrived.
+template <class Message>
+struct Partial {
+  Message message;
+  std::size_t filled = 0;
+
+  bool is_complete() const { return filled == sizeof message; }
+  // Reads no byte past the message. False if the connection has ended.
+  bool read(const Socket& socket) {
+    const iovec rest[] = {
+        piece(reinterpret_cast<std::byte*>(&message) + filled, sizeof message - filled)};
+    const ssize_t count = socket.read(rest);
+    if (count > 0) filled += static_cast<std::size_t>(count);
+    return count != Socket::ended;
+  }
+};
+
+}  // namespace weft::net

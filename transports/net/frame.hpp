@@ -5,7 +5,7 @@
 
 #include "core/transport/transport.hpp"
 
-namespace weft::tcp {
+namespace weft::net {
 
 // After the handshake, each direction of a connection is frames, each followed by its payload.
 struct Frame {
@@ -24,10 +24,13 @@ struct Frame {
   std::uint32_t size = 0;
   Header header{};
 
+  static Frame of(Header header, std::span<const std::byte> payload) {
+    return {Kind::packet, static_cast<std::uint32_t>(payload.size()), header};
+  }
   bool is_valid() const {
     return size <= (kind == Kind::packet ? max_payload : 0) && kind <= Kind::may_leave;
   }
 };
 static_assert(sizeof(Frame) == 24);
 
-}  // namespace weft::tcp
+}  // namespace weft::net

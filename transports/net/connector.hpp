@@ -3,21 +3,22 @@
 #include <string>
 #include <vector>
 
-#include "transports/tcp/socket.hpp"
+#include "transports/net/reactor.hpp"
 
-namespace weft::tcp {
+namespace weft::net {
 
 // Connects to one of a peer's endpoints. They are tried in order, and one that does not answer at
 // once races with the next.
-class Dial {
+class Connector {
  public:
   // The route at `first`, if there is one, goes before the others.
-  Dial(std::vector<SocketAddress> routes, std::size_t first, std::chrono::seconds timeout);
+  Connector(std::vector<SocketAddress> routes, std::size_t first, std::chrono::seconds timeout);
 
   // Returns the connection, or an empty socket if there is none after `patience`.
   Socket advance(std::chrono::milliseconds patience);
   // The last connection ended without a welcome: another process has that endpoint, or the peer
-  // dropped it as a stranger's. Goes on with the other endpoints, and then tries that one again.
+  // dropped it before it was proved. Goes on with the other endpoints, and then tries that one
+  // again.
   void retry();
 
   // The place in `routes` of the last connection.
@@ -46,4 +47,4 @@ class Dial {
   std::string failures_;
 };
 
-}  // namespace weft::tcp
+}  // namespace weft::net

@@ -1,4 +1,4 @@
-#include "transports/tcp/socket.hpp"
+#include "transports/net/socket.hpp"
 
 #include <linux/sockios.h>
 #include <netinet/in.h>
@@ -10,7 +10,7 @@
 #include <cerrno>
 #include <climits>
 
-namespace weft::tcp {
+namespace weft::net {
 namespace {
 
 constexpr int socket_flags = SOCK_NONBLOCK | SOCK_CLOEXEC;
@@ -150,4 +150,4 @@ bool Socket::is_silent(std::chrono::seconds timeout) const {
   return unanswered && quiet >= timeout;
 }
 
-}  // namespace weft::tcp
+}  // namespace weft::net

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "core/runtime/modex.hpp"
-#include "transports/tcp/address.hpp"
+#include "transports/net/address.hpp"
 
 namespace weft::tcp {
 
@@ -14,14 +14,14 @@ namespace weft::tcp {
 inline constexpr std::uint32_t wire_version = 1;
 
 // What a process publishes so that its peers can connect to it.
-struct Card {
+struct TcpContact {
   std::uint32_t version = wire_version;
   std::string host;  // for messages only: it is never resolved
-  std::vector<SocketAddress> endpoints;
+  std::vector<net::SocketAddress> endpoints;
 
   void publish(Modex& modex) const;
-  // Empty if the peer does not use TCP. A card of another version has only that member.
-  static std::optional<Card> of(PeerId peer, Modex& modex);
+  // Empty if the peer does not use TCP. A contact of another version has only that member.
+  static std::optional<TcpContact> of(PeerId peer, Modex& modex);
 };
 
 }  // namespace weft::tcp

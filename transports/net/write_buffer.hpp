@@ -4,14 +4,14 @@
 #include <span>
 #include <vector>
 
-#include "transports/tcp/frame.hpp"
-#include "transports/tcp/socket.hpp"
+#include "transports/net/frame.hpp"
+#include "transports/net/socket.hpp"
 
-namespace weft::tcp {
+namespace weft::net {
 
 // The bytes that a connection has taken and its socket has not. A socket that has ended swallows
 // them: the reading side finds the cause, after all that had arrived.
-class Outbox {
+class WriteBuffer {
  public:
   void append(std::span<const std::byte> bytes);
   void append(const Frame& frame, std::span<const std::byte> payload = {});
@@ -27,7 +27,7 @@ class Outbox {
   // While it keeps, even written bytes stay, so that `rewind` can offer them to a new socket.
   void keep(bool keeping);
   void rewind() { written_ = 0; }
-  // Gives back the memory of an empty outbox.
+  // Gives back the memory of an empty buffer.
   void trim();
 
  private:
@@ -42,4 +42,4 @@ class Outbox {
   bool keeping_ = false;
 };
 
-}  // namespace weft::tcp
+}  // namespace weft::net

@@ -8,7 +8,7 @@
 
 #include "core/runtime/secret.hpp"
 
-namespace weft::tcp {
+namespace weft::net {
 
 using Mac = std::array<unsigned char, 32>;
 
@@ -33,4 +33,4 @@ inline bool same(const Mac& one, const Mac& other) {
   return crypto_verify_32(one.data(), other.data()) == 0;
 }
 
-}  // namespace weft::tcp
+}  // namespace weft::net
