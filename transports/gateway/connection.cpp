@@ -12,8 +12,16 @@
 namespace weft::gateway {
 namespace {
 
-// Over TCP these are kinds of packet, and lie above the engine's.
 enum class Signal : std::uint8_t { greeting = 0xfe, goodbye = 0xff };
+
+// Over TCP a signal is a packet, whose kind lies above the engine's and whose other fields are 0.
+// These two headers are the only ones that the link cannot carry.
+Header header_for(Signal signal) { return {static_cast<std::uint8_t>(signal), 0, 0, 0, 0}; }
+
+bool is_signal(const Header& header, Signal signal) {
+  const Header wanted = header_for(signal);
+  return std::memcmp(&header, &wanted, sizeof header) == 0;
+}
 
 constexpr const char* has_left = "has disconnected";
 
@@ -153,20 +161,14 @@ class StreamConnection final : public Connection, net::FrameSink {
   }
 
   bool holds_packets() const override { return stream_.out.waiting() > 0; }
-  void greet() override { signal(Signal::greeting); }
+  void greet() override { write(header_for(Signal::greeting), {}); }
 
   std::unique_ptr<GracefulClose> part() override {
-    signal(Signal::goodbye);
+    write(header_for(Signal::goodbye), {});
     return std::make_unique<GracefulClose>(std::move(stream_), Clock::duration());
   }
 
  private:
-  void signal(Signal signal) {
-    Header header{};
-    header.kind = static_cast<std::uint8_t>(signal);
-    write(header, {});
-  }
-
   void write(Header header, std::span<const std::byte> payload) {
     stream_.write(net::Frame::of(header, payload), payload);
     if (holds_packets()) gateway_.sink->request_progress();
@@ -174,10 +176,9 @@ class StreamConnection final : public Connection, net::FrameSink {
   }
 
   void take(const net::Frame& frame, std::span<const std::byte> payload) override {
-    const auto kind = static_cast<Signal>(frame.header.kind);
-    if (kind == Signal::greeting) {
+    if (is_signal(frame.header, Signal::greeting)) {
       ++greetings_heard_;
-    } else if (kind == Signal::goodbye) {
+    } else if (is_signal(frame.header, Signal::goodbye)) {
       end(true, has_left);
     } else {
       satisfied_ |= !gateway_.sink->deliver(peer_, frame.header, payload);

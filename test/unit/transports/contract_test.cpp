@@ -1,9 +1,10 @@
-// What core/runtime/transport.hpp promises, held against every transport.
+// What core/transport/transport.hpp promises, held against every transport.
 
 #include <catch2/catch.hpp>
 #include <random>
 
 #include "datatypes/constructors.hpp"
+#include "test/unit/transports/gateway_adapter.hpp"
 #include "test/unit/transports/rig.hpp"
 #include "transports/shm/shm.hpp"
 #include "transports/tcp/tcp.hpp"
@@ -19,8 +20,18 @@ struct Shm {
 struct Tcp {
   static std::unique_ptr<Transport> make(Job& job) { return make_tcp_transport(job); }
 };
+struct GatewayRing {
+  static std::unique_ptr<Transport> make(Job& job) {
+    return make_gateway_adapter(job, GatewayRoute::ring);
+  }
+};
+struct GatewayStream {
+  static std::unique_ptr<Transport> make(Job& job) {
+    return make_gateway_adapter(job, GatewayRoute::stream);
+  }
+};
 
-#define CONTRACT(name) TEMPLATE_TEST_CASE(name, "[contract]", Shm, Tcp)
+#define CONTRACT(name) TEMPLATE_TEST_CASE(name, "[contract]", Shm, Tcp, GatewayRing, GatewayStream)
 
 // Long byte vectors would be printed in full by a failed comparison.
 #define REQUIRE_SAME(one, other) REQUIRE(((one) == (other)))

@@ -1,5 +1,5 @@
 transports_test = executable('transports_test', 'contract_test.cpp', 'copies_test.cpp',
-                             'pool_test.cpp', 'rig.cpp',
+                             'gateway_adapter.cpp', 'pool_test.cpp', 'rig.cpp',
                              'tag_layout_test.cpp', 'tcp_test.cpp',
                              dependencies: [transports_dep, unit_dep],
                              override_options: unit_options)

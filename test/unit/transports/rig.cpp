@@ -130,6 +130,12 @@ Rig::Rig(const Factory& factory, int size, const std::function<void(int)>& enter
   }
 }
 
+// A transport that leaves may still deliver, so the transports go before any rank.
+Rig::~Rig() {
+  for (const auto& rank : ranks_) rank->on_packet = [](PeerId, Header) { return true; };
+  for (const auto& rank : ranks_) rank->transport.reset();
+}
+
 bool Rig::run_until(const std::function<bool()>& done, const std::vector<PeerId>& polled,
                     PollDepth depth) {
   const auto deadline = Clock::now() + std::chrono::seconds(30);

@@ -61,6 +61,7 @@ class Rig {
  public:
   // With `enter_host`, the ranks may be on several hosts: it moves the thread to a rank's.
   Rig(const Factory& factory, int size, const std::function<void(int)>& enter_host = {});
+  ~Rig();
 
   Rank& operator[](PeerId rank) { return *ranks_[rank]; }
   // Polls the ranks, or only `polled`, until `done`. False if that takes 30 s.
