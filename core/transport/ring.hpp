@@ -47,7 +47,7 @@ inline std::uint32_t lines_for(std::size_t payload) {
 }
 
 // Starts to take a line away from the core that read it last, ahead of a store.
-inline void claim_line(const void* line) {
+inline void prefetch_line(const void* line) {
 #ifdef __x86_64__
   asm("prefetchw %0" : : "m"(*static_cast<const char*>(line)));
 #else
@@ -135,9 +135,9 @@ class RingWriter : public RingView {
     // harmless, but old payload could pass for a new stamp.
     if (holds_payload_.unmark(place())) next_->stamp.store(0, std::memory_order_relaxed);
     seal(record, header, std::bit_cast<std::uint64_t>(stamp));
-    if (!has_room(lines_claimed_ahead + 1)) return;
-    for (std::uint32_t line = 0; line < lines && lines <= lines_claimed_ahead; ++line) {
-      claim_line(next_ + lines_claimed_ahead - line);
+    if (!has_room(lines_prefetched_ahead + 1)) return;
+    for (std::uint32_t line = 0; line < lines && lines <= lines_prefetched_ahead; ++line) {
+      prefetch_line(next_ + lines_prefetched_ahead - line);
     }
     if (next_ >= stop_) find_stop();
   }
@@ -151,12 +151,12 @@ class RingWriter : public RingView {
     const std::uint64_t stamp = blank_stamp_ + size;
     short_copy(record.payload, payload, size);
     seal(record, header, stamp);
-    claim_ahead();
+    prefetch_ahead();
     return true;
   }
 
  private:
-  static constexpr std::uint32_t lines_claimed_ahead = 8;  // within the overhang
+  static constexpr std::uint32_t lines_prefetched_ahead = 8;  // within the overhang
 
   bool has_room(std::uint32_t lines) {
     return passed() + lines <= known_released_ + lines_ || has_released(passed() + lines - lines_);
@@ -172,11 +172,11 @@ class RingWriter : public RingView {
 
   // The reader still caches the lines of the last lap. Taking them back one by one, as they are
   // written, would pace a burst of messages.
-  void claim_ahead() const { claim_line(next_ + lines_claimed_ahead); }
+  void prefetch_ahead() const { prefetch_line(next_ + lines_prefetched_ahead); }
 
   // The first record that would end the lap, use up the known room or come before old payload.
   void find_stop() {
-    const std::uint64_t room = known_released_ + lines_ - passed() - lines_claimed_ahead - 1;
+    const std::uint64_t room = known_released_ + lines_ - passed() - lines_prefetched_ahead - 1;
     const auto end = static_cast<std::uint32_t>(std::min<std::uint64_t>(place() + room, lines_));
     stop_ = first_ + holds_payload_.first_marked(place() + 1, std::max(end, place() + 1)) - 1;
   }

@@ -337,6 +337,8 @@ class Round {
       for (int other = 0; other < world_.ranks && world_.victim >= 0; ++other) {
         if (world_.is_cut(static_cast<int>(peer_of(rank)), static_cast<int>(peer_of(other)))) {
           send(rank, other, 0, true);
+          // That send may wait behind others, which a notice does not.
+          job_.engine(peer_of(rank)).signal(peer_of(other), {});
         }
       }
     }

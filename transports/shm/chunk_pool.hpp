@@ -52,12 +52,15 @@ class ChunkPool {
   }
 
   // Brings the start of the chunk whose turn is next into this core's cache, if it is free.
-  void claim_next(Count bytes) {
-    claimed_chunk_ = next_;
-    claimed_bytes_ = bytes > 0 && is_free(loans_[next_]) ? bytes : 0;
-    for (Count at = 0; at < claimed_bytes_; at += Count{line_size}) claim_line(data(next_) + at);
+  void prefetch_next(Count bytes) {
+    prefetched_chunk_ = next_;
+    prefetched_bytes_ = bytes > 0 && is_free(loans_[next_]) ? bytes : 0;
+    for (Count at = 0; at < prefetched_bytes_; at += Count{line_size})
+      prefetch_line(data(next_) + at);
   }
-  Count claimed(std::uint16_t chunk) const { return chunk == claimed_chunk_ ? claimed_bytes_ : 0; }
+  Count prefetched(std::uint16_t chunk) const {
+    return chunk == prefetched_chunk_ ? prefetched_bytes_ : 0;
+  }
 
  private:
   struct Loan {
@@ -78,8 +81,8 @@ class ChunkPool {
   Member latest_reader_ = 0;
   std::size_t run_ = 0;  // loans in a row to that reader
   std::uint16_t next_ = 0;
-  std::uint16_t claimed_chunk_ = 0;
-  Count claimed_bytes_ = 0;
+  std::uint16_t prefetched_chunk_ = 0;
+  Count prefetched_bytes_ = 0;
 };
 
 }  // namespace weft::shm

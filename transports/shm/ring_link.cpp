@@ -3,8 +3,8 @@
 namespace weft::shm {
 namespace {
 
-// More lines than this take longer to claim than to write with a string move.
-constexpr Count longest_claimed = 4096;
+// More lines than this take longer to prefetch than to write with a string move.
+constexpr Count longest_prefetched = 4096;
 
 // The reader unpacks one piece while the writer packs the next, so even a short message with gaps
 // is cut up, unless the two take turns. A plain copy loses more by starting again.
@@ -59,7 +59,7 @@ Count RingLink::send(Header header, const Data& data, Count offset, SendFlags fl
   }
 
   const Count size = std::min(rest, piece_of(data, reuse));
-  if (size <= pool.claimed(*chunk) && data.layout == nullptr) {
+  if (size <= pool.prefetched(*chunk) && data.layout == nullptr) {
     long_copy(pool.data(*chunk), data.base + offset, static_cast<std::size_t>(size),
               Stores::vector);
   } else {
@@ -67,9 +67,9 @@ Count RingLink::send(Header header, const Data& data, Count offset, SendFlags fl
   }
   publish(*record, 1, header, size, *chunk);
   // A blocking sender is likely to wait for an answer, and then to send as much again.
-  const bool claims =
-      flags == SendFlags::now && data.bytes <= longest_claimed && reuse == Reuse::in_turn;
-  pool.claim_next(claims ? size : 0);
+  const bool prefetches =
+      flags == SendFlags::now && data.bytes <= longest_prefetched && reuse == Reuse::in_turn;
+  pool.prefetch_next(prefetches ? size : 0);
   due(chunks_used_++) = written();
   announce();
   return size;

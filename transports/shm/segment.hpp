@@ -28,9 +28,10 @@ inline std::byte* chunk_in(const Mapping& pool, std::uint16_t chunk) {
 // What others need to get a member's attention. It is seldom written, so it stays in their caches.
 struct alignas(128) Mailbox {
   std::atomic<Sleep> state;
-  std::atomic<std::uint32_t> knocked;  // some bit of `newcomers` has been set
   std::atomic<LocalAddress> doorbell;  // set before the first sleep
   ProcessCard process;                 // set before the first packet
+  // Some bit of `newcomers` has been set. Senders read `state` for each packet, so this is apart.
+  alignas(64) std::atomic<std::uint32_t> knocked;
 };
 
 // The layout of the memory that the members share: all the mailboxes and seats, then for each

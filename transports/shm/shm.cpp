@@ -14,7 +14,7 @@ namespace {
 
 // So many rings are always polled. Beyond that, one that is idle for two sweeps is parked.
 constexpr std::size_t never_parked = 8;
-constexpr unsigned polls_per_sweep = 1024;
+constexpr unsigned polls_per_sweep = 16384;
 
 class ShmTransport final : public Transport {
  public:
@@ -57,8 +57,8 @@ class ShmTransport final : public Transport {
       admit_newcomers();
     bool moved = false;
     for (ShmReceiver* receiver : polled_) moved |= receiver->poll(*sink_, depth);
-    if (polled_.size() > never_parked && ++polls_ % polls_per_sweep == 0) [[unlikely]]
-      park_idle_rings();
+    if (writers_ > never_parked && ++polls_ % polls_per_sweep == 0) [[unlikely]]
+      sweep();
     return moved;
   }
 
@@ -68,6 +68,7 @@ class ShmTransport final : public Transport {
 
   int begin_sleep() override try {
     shm_->fall_asleep();
+    if (writers_ > polled_.size()) admit_unannounced();
     return shm_->doorbell().descriptor();
   } catch (const Error&) {
     return -1;  // There is no descriptor left for a doorbell.
@@ -97,20 +98,39 @@ class ShmTransport final : public Transport {
         if (!receiver) {
           receiver = std::make_unique<ShmReceiver>(*shm_, writer, job_.local_peers()[writer]);
           sink_->attach(receiver->peer(), *this, receiver.get());
+          ++writers_;
         }
-        if (!std::exchange(receiver->is_polled, true)) polled_.push_back(receiver.get());
+        admit(*receiver);
       }
       first += 64;
     }
   }
 
-  [[gnu::noinline]] void park_idle_rings() {
-    std::erase_if(polled_,
-                  [](ShmReceiver* each) { return !(each->is_polled = !each->park_if_idle()); });
+  void admit(ShmReceiver& receiver) {
+    if (!std::exchange(receiver.is_polled, true)) polled_.push_back(&receiver);
+  }
+
+  // No CPU promises that a record shows within a sweep, so parked rings get a rare look too.
+  void admit_unannounced() {
+    for (const auto& receiver : receivers_) {
+      if (receiver && !receiver->is_polled && receiver->has_arrival()) admit(*receiver);
+    }
+  }
+
+  [[gnu::noinline]] void sweep() {
+    admit_unannounced();
+    std::size_t left = polled_.size();
+    for (ShmReceiver* receiver : polled_) {
+      if (left <= never_parked || !receiver->park_if_idle()) continue;
+      receiver->is_polled = false;
+      --left;
+    }
+    std::erase_if(polled_, [](const ShmReceiver* each) { return !each->is_polled; });
   }
 
   Mailbox* mailbox_ = nullptr;
   std::vector<ShmReceiver*> polled_;
+  std::size_t writers_ = 0;
   unsigned polls_ = 0;
   std::vector<std::unique_ptr<ShmReceiver>> receivers_;  // by member
   Sink* sink_ = nullptr;

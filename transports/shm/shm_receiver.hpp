@@ -11,10 +11,11 @@ class ShmReceiver final : public RingReceiver {
       : ShmReceiver(shm, shm.segment().map_ring(writer, shm.self()), writer, peer) {}
 
   PeerId peer() const { return peer_; }
+  bool has_arrival() const { return is_new(stamp()); }
 
   // Returns whether anything had arrived.
   [[gnu::always_inline]] bool poll(Sink& sink, PollDepth depth) {
-    if (!is_new(stamp())) return false;
+    if (!has_arrival()) return false;
     read(sink, depth);
     return true;
   }
@@ -23,7 +24,7 @@ class ShmReceiver final : public RingReceiver {
   // knocks. It takes two calls with no record between them: the writer reads the flag with no
   // fence, and may have missed it while it wrote one.
   bool park_if_idle() {
-    const bool idle = std::exchange(passed_at_last_call_, passed()) == passed() && !is_new(stamp());
+    const bool idle = std::exchange(passed_at_last_call_, passed()) == passed() && !has_arrival();
     if (!idle && parked().load(std::memory_order_relaxed) == 0) return false;
     return parked().exchange(idle ? 1 : 0) != 0 && idle;
   }

@@ -67,6 +67,29 @@ CASE(buffered_and_freed_sends_arrive_unaided, "3.6", RANKS(2), PROMISE) {
   RELEASE(buffer);
 }
 
+CASE(cancel_of_a_received_send_needs_no_receiver, "3.8.4", RANKS(2), PROMISE) {
+  MPI_Barrier(WORLD);
+  if (me == 0) {
+    int value = 5, cancelled = -1;
+    MPI_Request request;
+    MPI_Status status;
+    MPI_Issend(&value, 1, MPI_INT, 1, 0, WORLD, &request);
+    send_int(6, 1, 1, WORLD);
+    await("received");
+    sleep_ms(300);
+    MPI_Cancel(&request);
+    MPI_Wait(&request, &status);
+    MPI_Test_cancelled(&status, &cancelled);
+    CHECK_EQ(cancelled, 0);
+    announce("over");
+  } else {
+    CHECK_EQ(receive_int(0, 0, WORLD), 5);
+    CHECK_EQ(receive_int(0, 1, WORLD), 6);
+    announce("received");
+    await("over");
+  }
+}
+
 static pthread_t main_thread;
 static atomic_int calls, calls_elsewhere;
 

@@ -150,7 +150,7 @@ CONTRACT("a peer that has long been silent is heard at once, asleep or awake") {
   for (int tag = 0; tag < 3; ++tag) {
     for (PeerId sender = 1; sender < 13; ++sender) {
       // Each sender meets the receiver at another point of its bookkeeping.
-      for (PeerId turn = 0; turn < 300 * sender; ++turn) rig[0].poll(PollDepth::quick);
+      for (PeerId turn = 0; turn < 4800 * sender; ++turn) rig[0].poll(PollDepth::quick);
       const int descriptor = tag == 2 ? rig[0].transport->begin_sleep() : -1;
       rig[sender].offer(0, tag, data_of(pattern(8, 6)));
       if (tag == 2) REQUIRE(is_readable(descriptor, 10s));

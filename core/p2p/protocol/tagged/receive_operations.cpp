@@ -153,11 +153,19 @@ void Claim::fetch(std::span<std::byte> room) {
   state_ = State::fetching;
   --queue_.arrived;
   bulk_.reset();
+  // The bytes of a long message are still with its sender.
+  if (from_->loss != nullptr && length > queue_.fabric.limits.prompt) {
+    return finish({.kind = Outcome::Kind::cancelled, .label = {}});
+  }
   count_if_long(bulk_, queue_, length);
   queue_.begin(*this);
 }
 
-bool Claim::begin() { return queue_.fabric.transport->fetch(label_, room_, *this); }
+bool Claim::begin() {
+  if (!queue_.fabric.transport->fetch(label_, room_, *this)) return false;
+  if (length > queue_.fabric.limits.prompt) from_->fetches.push_back(*this);
+  return true;
+}
 
 void Claim::hand_to(Receive& receive) {
   taker_ = &receive;
@@ -188,6 +196,7 @@ void Claim::drop() {
 
 void Claim::finish(const Outcome& outcome) {
   state_ = State::fetched;
+  fetch_hook.unlink();
   bulk_.reset();
   ++queue_.arrived;
   if (outcome.kind != Outcome::Kind::done) failure_ = &queue_.fabric.fail(*from_, outcome.cause);

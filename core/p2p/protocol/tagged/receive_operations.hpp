@@ -81,7 +81,7 @@ class Posting final : public ReceiveOperation, public PostedReceive::Posting, pu
 };
 
 // A message that has been taken out of the transport's matching.
-class Claim final : public ReceiveOperation, public UnexpectedMessage {
+class Claim final : public ReceiveOperation, public UnexpectedMessage, public Fetch {
  public:
   explicit Claim(ReceiveQueue& queue) : queue_(queue) {}
 
@@ -94,6 +94,8 @@ class Claim final : public ReceiveOperation, public UnexpectedMessage {
   void finish(const Outcome& outcome) override;
   void hand_to(Receive& receive) override;
   void drop() override;
+  // Its peer is lost while it is being fetched.
+  void give_up() { queue_.fabric.transport->cancel(*this); }
 
  private:
   enum class State : std::uint8_t { held, fetching, fetched };

@@ -67,6 +67,7 @@ class Share {
     reset();
     ++*(count_ = &count);
   }
+  bool is_set() const { return count_ != nullptr; }
   void reset() {
     if (count_ != nullptr) --*std::exchange(count_, nullptr);
   }
@@ -87,6 +88,11 @@ inline Count charge_of(const Envelope& envelope) {
 struct Queued {
   SelfUnlinkingHook queue_hook;
   SelfUnlinkingHook lender_hook;
+};
+
+// A claimed message whose bytes are on their way.
+struct Fetch {
+  SelfUnlinkingHook fetch_hook;
 };
 
 class Stream;
@@ -119,6 +125,7 @@ struct TaggedEndpoint final : Endpoint {
 
   // Receiving.
   Numbering<Stream> streams;
+  List<Fetch, SelfUnlinkingHook, &Fetch::fetch_hook> fetches;
   std::uint64_t received = 0;  // or dropped
   std::uint64_t acknowledged = 0;
   std::uint64_t receipts_sent = 0;

@@ -62,6 +62,13 @@ std::unique_ptr<Endpoint> TaggedProtocol::open(PeerId peer) {
   return endpoint;
 }
 
+void TaggedProtocol::cancel(Endpoint& /*to*/, Send& send) {
+  // If the send is over, its receiver may have left, and would never answer.
+  while (!send.done() && fabric_.transport->poll()) {
+  }
+  if (!send.done()) Sender::cancel(send);
+}
+
 bool TaggedProtocol::poll(PollDepth depth) {
   TaggedTransport& transport = *fabric_.transport;
   bool moved = transport.poll();
@@ -153,16 +160,18 @@ void TaggedProtocol::lose(Endpoint& endpoint) {
   Sender::lose(as_tagged(endpoint));
   sender_.note_connection(as_tagged(endpoint));
   as_tagged(endpoint).streams.for_each([](Stream& stream) { stream.give_up(); });
+  for (Fetch& fetch : as_tagged(endpoint).fetches) static_cast<Claim&>(fetch).give_up();
 }
 
 void TaggedProtocol::add_to(Census& census) const {
   const Sender::Counts& counts = sender_.counts();
   census.open_sends += counts.messages;
+  census.waiting_sends += counts.starved;
   census.in_flight += sender_.transmitted() - queue_.arrived;
   census.unconfirmed += counts.bulk - queue_.held_bulk;
   census.receipts_owed += counts.receipts;
   for (const TaggedEndpoint* peer : fabric_.peers) {
-    census.waiting_sends += peer->starved.size() + peer->numbered.size();
+    census.waiting_sends += peer->numbered.size();
     census.receipts_awaited += peer->loss == nullptr && peer->confirmed < peer->sent ? 1 : 0;
   }
 }

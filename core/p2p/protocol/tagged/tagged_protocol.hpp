@@ -15,7 +15,7 @@ class TaggedProtocol final : public Protocol, public Pollable {
   void send(Endpoint& to, Send& send, SendMode mode, SendFlags /*flags*/) override {
     sender_.start(as_tagged(to), send, mode);
   }
-  void cancel(Endpoint& /*to*/, Send& send) override { Sender::cancel(send); }
+  void cancel(Endpoint& to, Send& send) override;
   void signal(Endpoint& to, Signal signal) override {
     sender_.notify(as_tagged(to), {.kind = Notice::Kind::signal, .signal = signal});
   }

@@ -34,6 +34,7 @@ class Sender::SendOperation final : public OperationContext, public Queued, publ
       take_bytes();
     }
     alive_.set(sender.counts_.messages);
+    starved_.set(sender.counts_.starved);
     awaited_.set(sender.counts_.undelivered);
   }
 
@@ -41,6 +42,7 @@ class Sender::SendOperation final : public OperationContext, public Queued, publ
       : sender_(sender), to_(to), phase_(Phase::notice) {
     bytes_ = staging_.resize(sizeof notice);
     std::memcpy(staging_.bytes().data(), &notice, sizeof notice);
+    needs_peer_ = notice.kind == Notice::Kind::cancel;
     if (notice.kind == Notice::Kind::receipt) awaited_.set(sender.counts_.receipts);
     if (notice.kind != Notice::Kind::taken && notice.kind != Notice::Kind::cancelled) return;
     awaited_.set(sender.counts_.undelivered);
@@ -55,7 +57,7 @@ class Sender::SendOperation final : public OperationContext, public Queued, publ
   bool admit() {
     if (!to_.credit.covers(charge_of(envelope_))) return false;
     to_.credit.spend(charge_of(envelope_));
-    admitted_ = true;
+    starved_.reset();
     if (!eager_) return true;
     take_bytes();
     // A collective may wait, and must: its peer cannot finish it until this message has left.
@@ -124,7 +126,9 @@ class Sender::SendOperation final : public OperationContext, public Queued, publ
 
   void finish(const Outcome& outcome) override {
     for (Share* share : {&bulk_, &awaited_, &unfinished_}) share->reset();
-    if (outcome.kind != Outcome::Kind::done && phase_ != Phase::notice) {
+    // A peer that has all that it needs may leave before a notice gets there.
+    const bool is_awaited = needs_peer_ || !to_.starved.empty() || !to_.ready.empty();
+    if (outcome.kind != Outcome::Kind::done && is_awaited) {
       failure_ = &sender_.fabric_.fail(to_, outcome.cause);
     }
     queue_hook.unlink();
@@ -198,7 +202,7 @@ class Sender::SendOperation final : public OperationContext, public Queued, publ
   void withdraw() {
     const std::unique_ptr<SendOperation> self(this);
     queue_hook.unlink();
-    if (admitted_) to_.credit.add(charge_of(envelope_));
+    if (!starved_.is_set()) to_.credit.add(charge_of(envelope_));
     send_->note_cancelled();
     end_send();
     if (asks_for_claims_) sender_.disown(to_);
@@ -241,8 +245,8 @@ class Sender::SendOperation final : public OperationContext, public Queued, publ
   Announcement announcement_;
   Envelope envelope_;
   Phase phase_ = Phase::envelope;
-  bool eager_ = false;  // its send may end before a receive has taken it
-  bool admitted_ = false;
+  bool eager_ = false;      // its send may end before a receive has taken it
+  bool needs_peer_ = true;  // so its failure is the peer's
   bool departed_ = false;
   bool numbered_ = false;
   bool unanswered_ = false;
@@ -252,6 +256,7 @@ class Sender::SendOperation final : public OperationContext, public Queued, publ
   Index stream_ = 0;
   std::span<const std::byte> bytes_;  // of a stream, those that are yet to be sent
   Share alive_;
+  Share starved_;
   Share awaited_;
   Share owed_;
   Share bulk_;

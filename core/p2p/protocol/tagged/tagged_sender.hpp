@@ -10,6 +10,7 @@ class Sender {
   // How many operations are in each state.
   struct Counts {
     int messages = 0;
+    int starved = 0;
     int undelivered = 0;  // would be lost at an exit, and wait for no receive
     int receipts = 0;     // that a peer may need after this process has exited
     int owed = 0;         // a peer needs them, and no request stands for them any more
