@@ -11,8 +11,6 @@ namespace {
 
 using std::chrono::milliseconds;
 
-// No socket tells a sleeping thread that a dial has got through, so a near host is waited for.
-constexpr milliseconds first_patience(2);
 constexpr milliseconds longest_pause(100);
 
 std::vector<net::SocketAddress> routes_to(std::vector<net::SocketAddress> endpoints,
@@ -36,19 +34,20 @@ OutgoingConnection::OutgoingConnection(GatewayContext& gateway, Destination dest
       start_at_(Clock::now() + delay) {
   if (!same_host_) destination_.local = 0;
   if (purpose) destination_.endpoints = routes_to(std::move(destination_.endpoints), same_host_);
-  advance(first_patience);
+  advance();
   gateway_.outgoing.push_back(this);
 }
 
-bool OutgoingConnection::advance(milliseconds patience) {
+bool OutgoingConnection::advance() {
   if (stage_ != Stage::connecting || Clock::now() < start_at_) return false;
   if (destination_.local != 0) connect_locally();
   if (destination_.local != 0) return stage_ != Stage::connecting;
 
-  if (!connector_) connector_.emplace(destination_.endpoints, 0, gateway_.timeout);
-  if (net::Socket socket = connector_->advance(patience)) {
+  if (!connector_)
+    connector_.emplace(gateway_.reactor, *this, destination_.endpoints, 0, gateway_.timeout);
+  if (net::WatchedSocket socket = connector_->advance()) {
     if (!same_host_) socket.probe_when_idle(gateway_.timeout);
-    begin_handshake({gateway_.reactor, std::move(socket)});
+    begin_handshake(std::move(socket));
   } else if (connector_->has_failed()) {
     if (failure_.empty()) failure_ = connector_->failures();
     if (failure_.empty()) failure_ = "it can be reached only from its own host, by its own user";
@@ -81,6 +80,7 @@ void OutgoingConnection::begin_handshake(net::WatchedSocket socket) {
 }
 
 bool OutgoingConnection::serve(int /*descriptor*/) {
+  if (stage_ == Stage::connecting) return advance();
   stage_ == Stage::connected ? read_challenge() : read_reply();
   return true;
 }

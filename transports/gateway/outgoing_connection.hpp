@@ -20,8 +20,8 @@ class OutgoingConnection final : public net::Watcher {
   OutgoingConnection& operator=(const OutgoingConnection&) = delete;
   ~OutgoingConnection() { std::erase(gateway_.outgoing, this); }
 
-  // Does what no socket will announce.
-  bool advance(std::chrono::milliseconds patience = {});
+  // Goes on connecting. No socket announces that a pause or a timeout is over.
+  bool advance();
   bool serve(int descriptor) override;
 
   bool has_proved() const { return stage_ == Stage::proved || welcomed(); }

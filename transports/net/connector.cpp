@@ -12,29 +12,28 @@
 namespace weft::net {
 namespace {
 
-using std::chrono::milliseconds;
-
 // Long enough that a better route which is only slow to answer still wins.
-constexpr milliseconds head_start(250);
+constexpr std::chrono::milliseconds head_start(250);
 
 }  // namespace
 
-Connector::Connector(std::vector<SocketAddress> routes, std::size_t first,
-                     std::chrono::seconds timeout)
-    : routes_(std::move(routes)), timeout_(timeout), untried_(routes_.size()) {
+Connector::Connector(Reactor& reactor, Watcher& watcher, std::vector<SocketAddress> routes,
+                     std::size_t first, std::chrono::seconds timeout)
+    : reactor_(&reactor),
+      watcher_(&watcher),
+      routes_(std::move(routes)),
+      timeout_(timeout),
+      untried_(routes_.size()) {
   std::iota(untried_.begin(), untried_.end(), 0);
   std::stable_partition(untried_.begin(), untried_.end(),
                         [&](auto route) { return route == first; });
 }
 
-Socket Connector::advance(milliseconds patience) {
-  const auto end = Clock::now() + patience;
+WatchedSocket Connector::advance() {
   for (;;) {
     start_attempts();
-    if (has_failed()) return {};
-    const auto left = std::chrono::ceil<milliseconds>(end - Clock::now());
-    if (Socket made = wait_for_attempts(std::clamp(left, milliseconds(0), head_start))) return made;
-    if (left <= milliseconds(0) && !attempts_.empty()) return {};
+    WatchedSocket made = check_attempts();
+    if (made || !attempts_.empty() || untried_.empty()) return made;
   }
 }
 
@@ -44,24 +43,19 @@ void Connector::start_attempts() {
     const std::size_t route = untried_.front();
     untried_.erase(untried_.begin());
     if (Socket socket = Socket::start_connecting(routes_[route])) {
-      attempts_.push_back({route, std::move(socket), now});
+      attempts_.push_back({route, {*reactor_, std::move(socket)}, now});
+      attempts_.back().socket.watch(EPOLLOUT, watcher_);
     } else {
       note_failure(route, std::strerror(errno));
     }
   }
 }
 
-Socket Connector::wait_for_attempts(milliseconds longest) {
-  std::vector<pollfd> waits;
-  for (const Attempt& attempt : attempts_)
-    waits.push_back({attempt.socket.descriptor(), POLLOUT, 0});
-  if (poll(waits.data(), waits.size(), static_cast<int>(longest.count())) < 0) return {};
-
-  Socket made;
+WatchedSocket Connector::check_attempts() {
+  WatchedSocket made;
   std::vector<Attempt> pending;
-  for (std::size_t i = 0; i < waits.size(); ++i) {
-    Attempt& attempt = attempts_[i];
-    const bool answered = waits[i].revents != 0;
+  for (Attempt& attempt : attempts_) {
+    const bool answered = attempt.socket.is_ready(POLLOUT);
     if (const int error = answered ? attempt.socket.take_error() : 0) {
       note_failure(attempt.route, std::strerror(error));
     } else if (answered && !made) {

@@ -12,10 +12,13 @@ namespace weft::net {
 class Connector {
  public:
   // The route at `first`, if there is one, goes before the others.
-  Connector(std::vector<SocketAddress> routes, std::size_t first, std::chrono::seconds timeout);
+  // The watcher is served when an attempt has an answer.
+  Connector(Reactor& reactor, Watcher& watcher, std::vector<SocketAddress> routes,
+            std::size_t first, std::chrono::seconds timeout);
 
-  // Returns the connection, or an empty socket if there is none after `patience`.
-  Socket advance(std::chrono::milliseconds patience);
+  // Returns the connection, or an empty socket if there is none yet. It never waits, and must also
+  // be called now and then for its timers.
+  WatchedSocket advance();
   // The last connection ended without a welcome: another process has that endpoint, or the peer
   // dropped it before it was proved. Goes on with the other endpoints, and then tries that one
   // again.
@@ -30,14 +33,16 @@ class Connector {
  private:
   struct Attempt {
     std::size_t route;
-    Socket socket;
+    WatchedSocket socket;
     Clock::time_point start;
   };
 
   void start_attempts();
-  Socket wait_for_attempts(std::chrono::milliseconds longest);
+  WatchedSocket check_attempts();
   void note_failure(std::size_t route, std::string_view cause);
 
+  Reactor* reactor_;
+  Watcher* watcher_;
   std::vector<SocketAddress> routes_;
   std::chrono::seconds timeout_;
   std::vector<std::size_t> untried_;  // in order

@@ -10,12 +10,6 @@
 namespace weft::tcp {
 namespace {
 
-using std::chrono::milliseconds;
-
-// A socket takes no data before the kernels have shaken hands, and the sender may compute for an
-// hour after its first send. So that send waits for them, long enough for one lost packet.
-constexpr milliseconds first_send_patience(2500);
-
 // A halo exchange sends each neighbour a few messages and then computes; those must leave at once.
 constexpr std::size_t burst_sent_at_once = 4;
 constexpr std::size_t max_held_bytes = 32 << 10;
@@ -56,7 +50,8 @@ Count PeerLink::send(Header header, const Data& data, Count offset, SendFlags fl
   return static_cast<Count>(size);
 }
 
-// An address may lead to another process on another host, and then the connection is made again.
+// What is sent before the kernels have connected waits in the write buffer. An address may lead to
+// another process on another host, and then the connection is made again.
 bool PeerLink::holds_packets() const {
   return !is_broken() && (made_.out.waiting() > 0 || accepted_.out.waiting() > 0 ||
                           (connecting_ && !tcp_.job.shares_host(peer_)));
@@ -99,13 +94,14 @@ void PeerLink::start_connecting() {
     routes = net::order_routes(std::move(routes), tcp_.interfaces);
     first = tcp_.last_route;
   }
-  connecting_ = Connecting{net::Connector(std::move(routes), first, tcp_.timeout)};
+  connecting_ =
+      Connecting{net::Connector(tcp_.reactor, *this, std::move(routes), first, tcp_.timeout)};
   made_.out.keep(true);
-  advance_connecting(first_send_patience);
+  advance_connecting();
 }
 
-bool PeerLink::advance_connecting(milliseconds patience) {
-  made_.socket = {tcp_.reactor, connecting_->connector.advance(patience)};
+bool PeerLink::advance_connecting() {
+  made_.socket = connecting_->connector.advance();
   if (!made_.socket) {
     if (connecting_->connector.has_failed())
       mark_broken(text("cannot connect ({})", connecting_->connector.failures()));
@@ -137,7 +133,7 @@ bool PeerLink::read_welcome() {
   } else {
     made_.socket = {};
     connecting_->connector.retry();
-    advance_connecting(milliseconds(0));
+    advance_connecting();
   }
   return true;
 }
@@ -171,7 +167,7 @@ void PeerLink::prepare(const net::Socket& socket) const {
 bool PeerLink::poll(PollDepth depth) {
   bool moved = false;
   if (connecting_ && !is_broken()) [[unlikely]]
-    moved = made_.socket ? read_welcome() : advance_connecting(milliseconds(0));
+    moved = made_.socket ? read_welcome() : advance_connecting();
   for (net::FramedStream* connection : {&accepted_, &made_}) {
     if (!connection->socket) continue;
     moved |= connection->flush();

@@ -77,7 +77,7 @@ class PeerLink final : public Link, public net::Watcher, net::FrameSink {
   void activate();
   void note_held_packets();
   void start_connecting();
-  bool advance_connecting(std::chrono::milliseconds patience);
+  bool advance_connecting();
   bool read_welcome();
   bool continues_burst(SendFlags flags, std::size_t size);
   bool read(net::FramedStream& connection, PollDepth depth);

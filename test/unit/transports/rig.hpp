@@ -31,6 +31,7 @@ struct Rank final : Sink {
   bool deliver(PeerId from, Header header, std::span<const std::byte> payload) override;
   std::byte* landing(PeerId from, Header header, Count size) override;
   void lose(PeerId peer, std::string_view cause) override;
+  void request_progress() override { wants_progress = true; }
 
   Link& link(PeerId peer);
   // Offers the rest of a message until it is refused, and returns the new offset, or `refused` if
@@ -51,6 +52,7 @@ struct Rank final : Sink {
   std::map<PeerId, Arrivals> from;
   std::multimap<PeerId, std::string> lost;
   std::function<bool(PeerId, Header)> on_packet = [](PeerId, Header) { return true; };
+  bool wants_progress = false;
   bool offers_landing = false;
   std::map<PeerId, Bytes> landing_places;
   std::size_t landed = 0;  // packets delivered in their landing place

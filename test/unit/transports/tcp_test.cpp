@@ -282,11 +282,36 @@ class Hosts {
   Descriptor spaces_[2];
 };
 
+// Rank 0 is polled only as the progress thread would: if it has asked, and while it holds packets.
+bool arrives_unaided(Rig& pair, std::size_t size) {
+  return pair.run_until(
+      [&] {
+        if (pair[0].wants_progress && pair[0].transport->holds_packets()) pair[0].poll();
+        return pair[1].message(0, 0).size() == size;
+      },
+      {1});
+}
+
+TEST_CASE_METHOD(Hosts, "a first send does not wait for its connection", "[.hosts]") {
+  on_both("addr add 10.9.0.#/24 dev eth0");
+  make_black_hole(0, "10.9.0.2");
+  Rig pair = rig();
+  const auto flags = GENERATE(SendFlags::now, SendFlags::burst);
+  const auto start = Clock::now();
+  REQUIRE(pair[0].offer(1, 0, data_of(pattern(8, 0)), 0, flags) == 8);
+  REQUIRE(Clock::now() - start < 2s);
+  const int descriptor = pair[0].transport->begin_sleep();
+  ip(0, "neigh del 10.9.0.2 dev eth0");
+  REQUIRE(is_readable(descriptor, 20s));
+  pair[0].transport->end_sleep();
+  REQUIRE(arrives_unaided(pair, 8));
+}
+
 TEST_CASE_METHOD(Hosts, "hosts meet over IPv4 or IPv6 alone", "[.hosts]") {
   on_both(GENERATE("addr add 10.9.0.#/24 dev eth0", "addr add fd09::#/64 dev eth0 nodad"));
   Rig pair = rig();
   pair[0].offer(1, 0, data_of(pattern(8, 0)));
-  REQUIRE(pair.run_until([&] { return pair[1].message(0, 0).size() == 8; }, {1}));
+  REQUIRE(arrives_unaided(pair, 8));
   REQUIRE(pair.carries(1, 0, 1, 3'000'000));
 }
 
@@ -299,7 +324,7 @@ TEST_CASE_METHOD(Hosts, "a first send gets past addresses that lead nowhere", "[
   Rig pair = rig();
   REQUIRE(contact_of(pair, 1).endpoints.size() == 5);
   pair[0].offer(1, 0, data_of(pattern(8, 0)));
-  REQUIRE(pair.run_until([&] { return pair[1].message(0, 0).size() == 8; }, {1}));
+  REQUIRE(arrives_unaided(pair, 8));
 }
 
 TEST_CASE_METHOD(Hosts, "a rank listens only where WEFT_INTERFACE says", "[.hosts]") {
