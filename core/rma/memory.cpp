@@ -51,9 +51,10 @@ PrivateMemory allocate_private(Count size, Count alignment) {
   return PrivateMemory(failure == 0 ? static_cast<std::byte*>(memory) : nullptr);
 }
 
-Segment share_segment(Comm& comm, std::span<const Wish> wishes, bool contiguous, coll::Need need) {
+WindowMemory share_segment(Comm& comm, std::span<const Wish> wishes, bool contiguous,
+                           coll::Need need) {
   const std::vector<Count> starts = lay_out(wishes, contiguous, need);
-  Segment segment;
+  WindowMemory segment;
   if (starts.empty()) return segment;
   segment.mapping = coll::share_memory(comm.collectives(), "weft-window",
                                        static_cast<std::size_t>(starts.back()), need);

@@ -29,7 +29,7 @@ struct Wish {
 };
 
 // Every rank's locks and window memory, which every rank has mapped.
-struct Segment {
+struct WindowMemory {
   Mapping mapping;
   std::span<Locks> locks;
   std::vector<std::byte*> bases;
@@ -38,6 +38,7 @@ struct Segment {
 // Collective over ranks of one host, which pass the same arguments. Unless the parts are to be
 // `contiguous`, each starts on a page of its own. If any rank fails, all throw, or get an empty
 // segment if it is optional.
-Segment share_segment(Comm& comm, std::span<const Wish> wishes, bool contiguous, coll::Need need);
+WindowMemory share_segment(Comm& comm, std::span<const Wish> wishes, bool contiguous,
+                           coll::Need need);
 
 }  // namespace weft::rma

@@ -47,7 +47,7 @@ void check_alike(Builtin op, const rma::Operand& operand, const Type& target) {
 
 // Accumulates on a segment exclude each other with the target's latch. Elsewhere they all run in
 // the target's process, under its engine lock.
-std::unique_lock<rma::Latch> exclude_others(const rma::Segment& segment, int rank) {
+std::unique_lock<rma::Latch> exclude_others(const rma::WindowMemory& segment, int rank) {
   if (segment.locks.empty()) return {};
   return std::unique_lock(segment.locks[rank].latch);
 }

@@ -149,7 +149,7 @@ class Win : public Object<Win, ErrorOwner> {
   std::vector<int> started_;
   std::optional<std::vector<int>> posted_;  // the origins that are yet to complete
 
-  rma::Segment segment_;
+  rma::WindowMemory segment_;
   rma::PrivateMemory private_memory_;
   std::unique_ptr<rma::Client> client_;  // both null if the window is a segment
   std::unique_ptr<rma::Server> server_;

@@ -17,31 +17,31 @@
 namespace weft {
 namespace {
 
-constexpr std::string_view card_key = "card";
+constexpr std::string_view info_key = "card";
 
-struct Card {
+struct ProcessInfo {
   HostId host = 0;
   Secret secret;
   std::int32_t quota = 0;  // in cores
   Cpus cpus{};
 };
 
-enum class CardPart : bool { fixed, cpus };
+enum class InfoPart : bool { fixed, cpus };
 
-Card card_of(Modex& modex, PeerId peer, CardPart part = CardPart::fixed) {
-  const auto bytes = modex.get(peer, Space::runtime, card_key);
+ProcessInfo info_of(Modex& modex, PeerId peer, InfoPart part = InfoPart::fixed) {
+  const auto bytes = modex.get(peer, Space::runtime, info_key);
   if (!bytes) fail(ErrorClass::intern, "process {} has published no card", peer);
   dss::Buffer buffer(*bytes);
-  Card card{.host = buffer.unpack<HostId>(), .secret = {}};
-  buffer.unpack(std::span(card.secret.words));
-  card.quota = buffer.unpack<std::int32_t>();
+  ProcessInfo info{.host = buffer.unpack<HostId>(), .secret = {}};
+  buffer.unpack(std::span(info.secret.words));
+  info.quota = buffer.unpack<std::int32_t>();
   // Runs of CPUs, which keep the record of an unbound rank short.
-  while (part == CardPart::cpus && buffer.unread() > 0) {
+  while (part == InfoPart::cpus && buffer.unread() > 0) {
     const auto first = buffer.unpack<std::int32_t>();
     const auto last = buffer.unpack<std::int32_t>();
-    for (int cpu = first; cpu <= last; ++cpu) card.cpus.push_back(cpu);
+    for (int cpu = first; cpu <= last; ++cpu) info.cpus.push_back(cpu);
   }
-  return card;
+  return info;
 }
 
 }  // namespace
@@ -68,10 +68,10 @@ Job::Job(std::unique_ptr<Launcher> launcher, Modex& modex, HostId host)
     placement_.universe_size = std::max(*size, placement_.size);
   const Cpus& cpus = launcher_->affinity;
   const std::int32_t quota = cpus.empty() ? placement_.cores : within_cpu_quota(CpuMask::max_cpus);
-  dss::Buffer card;
-  card.pack(host_).pack(std::span(secret_.words)).pack(quota);
-  for (const auto& [first, last] : runs_of(cpus)) card.pack(first).pack(last);
-  modex_.put(Space::runtime, card_key, card.bytes());
+  dss::Buffer info;
+  info.pack(host_).pack(std::span(secret_.words)).pack(quota);
+  for (const auto& [first, last] : runs_of(cpus)) info.pack(first).pack(last);
+  modex_.put(Space::runtime, info_key, info.bytes());
 }
 
 Job::~Job() = default;
@@ -99,7 +99,7 @@ PeerId Job::peer_named(const ProcessName& name) const {
 
 HostId Job::host_of(PeerId peer) const {
   if (is_external(peer)) return external_peers_->host_of(peer);
-  return on_one_host() ? host_ : card_of(modex_, peer).host;
+  return on_one_host() ? host_ : info_of(modex_, peer).host;
 }
 
 const std::vector<PeerId>& Job::local_peers() const {
@@ -119,7 +119,7 @@ int Job::local_cpus() const {
   for (const PeerId peer : local_peers()) {
     Modex unkept;  // a rank keeps only the records of the peers that it talks to
     unkept.merge(peer, launcher_->record_of(static_cast<int>(peer)));
-    const Cpus cpus = card_of(unkept, peer, CardPart::cpus).cpus;
+    const Cpus cpus = info_of(unkept, peer, InfoPart::cpus).cpus;
     all.insert(cpus.begin(), cpus.end());
     if (all.size() >= local_peers().size()) break;
   }
@@ -127,9 +127,9 @@ int Job::local_cpus() const {
 }
 
 int Job::cores_seen_by(PeerId peer) const {
-  return std::min(local_cpus(), card_of(modex_, peer).quota);
+  return std::min(local_cpus(), info_of(modex_, peer).quota);
 }
 
-Secret Job::secret_of(PeerId peer) const { return card_of(modex_, peer).secret; }
+Secret Job::secret_of(PeerId peer) const { return info_of(modex_, peer).secret; }
 
 }  // namespace weft

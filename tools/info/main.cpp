@@ -89,7 +89,7 @@ int run(const Command& arguments) {
     return 0;
   }
   if (!program.empty()) {
-    const Verdict verdict = judge_program(program);
+    const Compatibility verdict = judge_program(program);
     print_line(text("{} {}", shell_line({program}), verdict.sentence));
     return verdict.can_run ? 0 : 1;
   }

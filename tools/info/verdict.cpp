@@ -64,11 +64,11 @@ bool is_elf(const std::string& file) {
   return start == ELFMAG;
 }
 
-Verdict no(const std::string& reason) { return {false, reason + ": Weft cannot run it"}; }
+Compatibility no(const std::string& reason) { return {false, reason + ": Weft cannot run it"}; }
 
 }  // namespace
 
-Verdict judge_program(const std::string& name) {
+Compatibility judge_program(const std::string& name) {
   const std::string file =
       std::filesystem::absolute(std::filesystem::is_regular_file(name) ? name : find_program(name));
   if (!is_elf(file)) return {false, "is no binary; ask about the MPI program that it starts"};

@@ -122,11 +122,11 @@ std::vector<pid_t> start_ranks(const Plan& plan, const RankServer& server, Relay
 
 // With the ranks gone, only a reader that does not read can hold weftrun up. A signal ends that
 // wait, and so does a second's delay if one has come already.
-void allow_sudden_end(const Verdict& verdict) {
+void allow_sudden_end(const JobResult& result) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
-  if (verdict.interrupted) {
+  if (result.interrupted) {
     static int status = 0;
-    status = verdict.status;
+    status = result.status;
     std::signal(SIGALRM, [](int) { _exit(status); });
     alarm(1);
     return;
@@ -137,7 +137,7 @@ void allow_sudden_end(const Verdict& verdict) {
 }
 
 // Such an MPI fails in MPI_Init by weftrun's doing, and its own message does not name the program.
-void point_out_static_mpi(const Plan& plan, Verdict& verdict) {
+void point_out_static_mpi(const Plan& plan, JobResult& result) {
   for (const Application& application : plan.options.applications) {
     const std::string& name = application.command.front();
     const auto on_path = name.find('/') == std::string::npos ? find_on_path(name) : Command();
@@ -145,7 +145,7 @@ void point_out_static_mpi(const Plan& plan, Verdict& verdict) {
                             ? (std::filesystem::path(application.folder) / name).string()
                             : on_path.front()))
       continue;
-    verdict.details.push_back(explain_static_mpi(name));
+    result.details.push_back(explain_static_mpi(name));
     return;
   }
 }
@@ -157,24 +157,24 @@ int supervise(const Plan& plan) {
   }
   RankServer server(plan.job, appnums);
   Relay relay;
-  Verdict verdict;
+  JobResult result;
   try {
     Supervisor supervisor(server, start_ranks(plan, server, relay));
     relay.start();
-    verdict = supervisor.run(std::chrono::seconds(plan.options.timeout));
+    result = supervisor.run(std::chrono::seconds(plan.options.timeout));
   } catch (...) {
     kill_descendants();
     throw;
   }
   kill_descendants();
-  allow_sudden_end(verdict);
+  allow_sudden_end(result);
   relay.finish();
-  if (verdict.failed_before_init && plan.job.size > 1) point_out_static_mpi(plan, verdict);
+  if (result.failed_before_init && plan.job.size > 1) point_out_static_mpi(plan, result);
   if (settings().verbose && server.rounds() == 0) relay.report("no rank called Weft's MPI_Init");
   for (const std::string& line : describe_usage(server)) relay.report(line);
-  if (!verdict.line.empty()) relay.report(verdict.line);
-  for (const std::string& line : verdict.details) relay.report(line);
-  return verdict.status == 0 && relay.lost_output() ? 1 : verdict.status;
+  if (!result.line.empty()) relay.report(result.line);
+  for (const std::string& line : result.details) relay.report(line);
+  return result.status == 0 && relay.lost_output() ? 1 : result.status;
 }
 
 int carry_out(Plan plan) {

@@ -45,7 +45,7 @@ Supervisor::Supervisor(RankServer& server, std::vector<pid_t> children)
   poller_.watch(server_.descriptor());
 }
 
-Verdict Supervisor::run(std::chrono::seconds timeout) {
+JobResult Supervisor::run(std::chrono::seconds timeout) {
   Clock::time_point time_limit = timeout.count() > 0 ? Clock::now() + timeout : never;
   while (any_process_ && Clock::now() < deadline_) {
     poller_.wait(interruption_ == 0 && !culprit_ ? std::min(deadline_, time_limit) : deadline_);
@@ -66,18 +66,18 @@ Verdict Supervisor::run(std::chrono::seconds timeout) {
   }
   for (const auto& [process, rank] : running_) kill(process, SIGKILL);
 
-  Verdict verdict;
+  JobResult result;
   if (hang_) {
-    verdict = *hang_;
+    result = *hang_;
   } else if (interruption_ != 0 && !culprit_) {
-    verdict = {status_of_signal(interruption_),
-               "the job was ended by " + describe_signal(interruption_)};
+    result = {status_of_signal(interruption_),
+              "the job was ended by " + describe_signal(interruption_)};
   } else if (const auto rank = culprit_ ? culprit_ : first_unsuccessful_) {
-    verdict = explain(*rank);
-    verdict.failed_before_init = server_.seat(*rank).rounds == 0;
+    result = explain(*rank);
+    result.failed_before_init = server_.seat(*rank).rounds == 0;
   }
-  verdict.interrupted = interruption_ != 0;
-  return verdict;
+  result.interrupted = interruption_ != 0;
+  return result;
 }
 
 std::vector<int> Supervisor::live_ranks() const {
@@ -96,16 +96,16 @@ void Supervisor::look_for_deadlock() {
     if (detector.open_if_due(ranks)) server_.request_reports(ranks);
     return;
   }
-  Verdict verdict{status_deadlock,
-                  "deadlock: every rank is blocked in MPI, and no message is on its way", false,
-                  describe_mismatches(detector.hang_reports())};
-  std::ranges::move(describe_ranks(server_, ranks), std::back_inserter(verdict.details));
+  JobResult result{status_deadlock,
+                   "deadlock: every rank is blocked in MPI, and no message is on its way", false,
+                   describe_mismatches(detector.hang_reports())};
+  std::ranges::move(describe_ranks(server_, ranks), std::back_inserter(result.details));
   if (settings().deadlock == "hold") {
-    log_line(verdict.line);
-    for (const std::string& line : verdict.details) log_line(line);
+    log_line(result.line);
+    for (const std::string& line : result.details) log_line(line);
     return log_line("the job is held for a debugger (gdb -p PROCESS); interrupt weftrun to end it");
   }
-  hang_ = std::move(verdict);
+  hang_ = std::move(result);
   interrupt(SIGTERM, true);
 }
 
@@ -209,17 +209,17 @@ void Supervisor::end_within(Clock::duration delay) {
   deadline_ = std::min(deadline_, Clock::now() + delay);
 }
 
-Verdict Supervisor::explain(int rank) const {
+JobResult Supervisor::explain(int rank) const {
   const RankServer::Seat& seat = server_.seat(rank);
-  const auto verdict = [rank](int status, const std::string& what) {
-    return Verdict{status, text("rank {} {}", rank, what)};
+  const auto result = [rank](int status, const std::string& what) {
+    return JobResult{status, text("rank {} {}", rank, what)};
   };
-  if (seat.abort) return verdict(seat.abort->status, "aborted: " + seat.abort->reason);
+  if (seat.abort) return result(seat.abort->status, "aborted: " + seat.abort->reason);
   const std::optional<int> status = wait_status_[rank];
-  if (!status) return verdict(1, "left without calling MPI_Finalize");
+  if (!status) return result(1, "left without calling MPI_Finalize");
   if (WIFSIGNALED(*status)) {
-    return verdict(status_of_signal(WTERMSIG(*status)),
-                   "was killed by " + describe_signal(WTERMSIG(*status)));
+    return result(status_of_signal(WTERMSIG(*status)),
+                  "was killed by " + describe_signal(WTERMSIG(*status)));
   }
   std::string what = text("exited with status {}", WEXITSTATUS(*status));
   if (seat.active || seat.deserted) {
@@ -227,7 +227,7 @@ Verdict Supervisor::explain(int rank) const {
   } else if (left_before_init(rank)) {
     what += " before MPI_Init, where other ranks wait for it";
   }
-  return verdict(std::max(WEXITSTATUS(*status), 1), what);
+  return result(std::max(WEXITSTATUS(*status), 1), what);
 }
 
 }  // namespace weft::weftrun

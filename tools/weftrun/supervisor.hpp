@@ -13,7 +13,7 @@ namespace weft::weftrun {
 using net::Clock, net::never;
 
 // How a job ended.
-struct Verdict {
+struct JobResult {
   int status = 0;
   std::string line;  // empty if all went well
   bool interrupted = false;
@@ -29,7 +29,7 @@ class Supervisor {
 
   // Returns when every process has ended, or those that are left should be killed. A timeout
   // of zero is none.
-  Verdict run(std::chrono::seconds timeout);
+  JobResult run(std::chrono::seconds timeout);
 
  private:
   void handle_signals();
@@ -45,7 +45,7 @@ class Supervisor {
   bool left_before_init(int rank) const;
   void blame(int rank, Clock::duration delay);
   void end_within(Clock::duration delay);
-  Verdict explain(int rank) const;
+  JobResult explain(int rank) const;
 
   RankServer& server_;
   std::vector<pid_t> children_;
@@ -55,9 +55,9 @@ class Supervisor {
   net::Poller poller_;
   bool any_process_ = true;
   Clock::time_point deadline_ = never;
-  int interruption_ = 0;         // the signal that ends the job
-  std::optional<Verdict> hang_;  // why weftrun itself ends the job
-  std::optional<int> culprit_;   // the rank that ends the job
+  int interruption_ = 0;           // the signal that ends the job
+  std::optional<JobResult> hang_;  // why weftrun itself ends the job
+  std::optional<int> culprit_;     // the rank that ends the job
   std::optional<int> first_unsuccessful_;
   std::optional<int> earliest_leaver_;  // of the ranks that have ended, the one with fewest rounds
 };
