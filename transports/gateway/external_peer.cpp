@@ -1,5 +1,6 @@
 #include "transports/gateway/external_peer.hpp"
 
+#include "core/base/error.hpp"
 #include "core/base/log.hpp"
 #include "core/base/settings.hpp"
 

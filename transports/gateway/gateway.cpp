@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <map>
 
+#include "core/base/error.hpp"
 #include "core/base/machine.hpp"
 #include "core/base/settings.hpp"
 #include "core/runtime/external_peers.hpp"
