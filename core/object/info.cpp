@@ -3,12 +3,11 @@
 #include <unistd.h>
 
 #include <array>
-#include <boost/multi_index/key.hpp>
-#include <boost/multi_index/ordered_index.hpp>
-#include <boost/multi_index/ranked_index.hpp>
-#include <boost/multi_index_container.hpp>
 #include <climits>
+#include <ext/pb_ds/assoc_container.hpp>
+#include <ext/pb_ds/tree_policy.hpp>
 #include <fstream>
+#include <map>
 
 #include "core/base/machine.hpp"
 
@@ -37,16 +36,11 @@ Hints describe_process() {
 
 // Finding, adding and erasing by key, and finding by position, all take logarithmic time.
 struct Hints::Table {
-  struct Row {
-    const std::string& key() const { return entry.key; }
-
-    std::uint64_t serial;
-    mutable Entry entry;
-  };
-  using ByKey = boost::multi_index::ordered_unique<boost::multi_index::key<&Row::key>, std::less<>>;
-  using ByAge = boost::multi_index::ranked_unique<boost::multi_index::key<&Row::serial>>;
-
-  boost::multi_index_container<Row, boost::multi_index::indexed_by<ByKey, ByAge>> rows;
+  std::map<std::string, std::uint64_t, std::less<>> serials;
+  // Boost's ranked index points into its nodes, which Valgrind reports to users as possible leaks.
+  __gnu_pbds::tree<std::uint64_t, Entry, std::less<>, __gnu_pbds::rb_tree_tag,
+                   __gnu_pbds::tree_order_statistics_node_update>
+      entries;
   std::uint64_t next_serial = 0;
 };
 
@@ -56,30 +50,30 @@ Hints::Hints(const Hints& other) : table_(other.table_ ? new Table(*other.table_
 
 std::optional<std::string_view> Hints::find(std::string_view key) const {
   if (!table_) return std::nullopt;
-  const auto row = table_->rows.find(key);
-  if (row == table_->rows.end()) return std::nullopt;
-  return row->entry.value;
+  const auto found = table_->serials.find(key);
+  if (found == table_->serials.end()) return std::nullopt;
+  return table_->entries.find(found->second)->second.value;
 }
 
 void Hints::set(std::string_view key, std::string_view value) {
   if (!table_) table_.reset(new Table);
-  if (const auto row = table_->rows.find(key); row != table_->rows.end()) {
-    row->entry.value = value;
-  } else {
-    table_->rows.insert({table_->next_serial++, {std::string(key), std::string(value)}});
-  }
+  const auto [place, is_new] = table_->serials.emplace(key, table_->next_serial);
+  if (is_new) ++table_->next_serial;
+  table_->entries[place->second] = {std::string(key), std::string(value)};
 }
 
 bool Hints::erase(std::string_view key) {
   if (!find(key)) return false;
-  table_->rows.erase(table_->rows.find(key));
+  const auto found = table_->serials.find(key);
+  table_->entries.erase(found->second);
+  table_->serials.erase(found);
   return true;
 }
 
-std::size_t Hints::size() const { return table_ ? table_->rows.size() : 0; }
+std::size_t Hints::size() const { return table_ ? table_->serials.size() : 0; }
 
 const Hints::Entry& Hints::at(std::size_t position) const {
-  return table_->rows.get<1>().nth(position)->entry;
+  return table_->entries.find_by_order(position)->second;
 }
 
 std::vector<Hints::Entry> Hints::entries() const {

@@ -32,18 +32,10 @@ static void run_out_of_memory(int me) {
   MPI_Recv(NULL, 0, MPI_BYTE, 1, 1, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
 }
 
-// A rank's first sleep takes a descriptor if there is one, and so does a TCP connection.
-static void have_all_sleep(int me) {
-  for (int late = 0; late < 2; ++late) {
-    if (me == late) usleep(300000);
-    MPI_Barrier(MPI_COMM_WORLD);
-  }
-}
-
 static void run_out_of_descriptors(int me) {
   char port[MPI_MAX_PORT_NAME];
   MPI_File file;
-  have_all_sleep(me);
+  MPI_Barrier(MPI_COMM_WORLD);  // A TCP connection takes a descriptor.
   setrlimit(RLIMIT_NOFILE, &(struct rlimit){64, 64});
   while (open("/dev/null", O_RDONLY) >= 0) {
   }
@@ -153,7 +145,6 @@ static void starve(int me, int ranks, int victim, const char* resource) {
   const int large = strcmp(resource, "room-for-one-part") == 0;
   const int opens_file = strcmp(resource, "0") != 0;
   MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_ARE_FATAL);
-  if (opens_file) have_all_sleep(me);
   // Every link is made before the shortage.
   MPI_Alltoall(MPI_IN_PLACE, 0, MPI_INT, calloc(ranks, sizeof(int)), 1, MPI_INT, MPI_COMM_WORLD);
   if (me == victim && (large || strcmp(resource, "address-space") == 0)) {

@@ -6,7 +6,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-ssize_t pwrite(int file, const void* bytes, size_t size, off_t offset) {
+ssize_t pwrite64(int file, const void* bytes, size_t size, off64_t offset) {
   char thread[16];
   prctl(PR_GET_NAME, thread);
   fprintf(stderr, "slow write on %s\n", thread);

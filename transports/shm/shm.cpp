@@ -66,17 +66,15 @@ class ShmTransport final : public Transport {
     if (balancer_) balancer_->attend(now);
   }
 
-  int begin_sleep() override try {
+  int begin_sleep() override {
     shm_->fall_asleep();
     if (writers_ > polled_.size()) admit_unannounced();
     return shm_->doorbell().descriptor();
-  } catch (const Error&) {
-    return -1;  // There is no descriptor left for a doorbell.
   }
 
   void end_sleep() override {
     shm_->wake_up();
-    if (shm_->has_doorbell()) shm_->doorbell().silence();
+    shm_->doorbell().silence();
   }
 
  private:

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 
 #include "transports/shm/chunk_pool.hpp"
@@ -11,9 +12,12 @@ namespace weft::shm {
 // What the links of one member share.
 class ShmContext {
  public:
-  // Without a doorbell to share, it makes one when first needed.
+  // Without a doorbell to share, it makes its own.
   ShmContext(Segment segment, Member self, const Doorbell* shared = nullptr)
-      : segment_(std::move(segment)), self_(self), doorbell_(shared) {}
+      : segment_(std::move(segment)),
+        self_(self),
+        own_doorbell_(shared == nullptr ? std::make_unique<Doorbell>() : nullptr),
+        doorbell_(shared != nullptr ? shared : own_doorbell_.get()) {}
 
   const Segment& segment() const { return segment_; }
   Member self() const { return self_; }
@@ -25,11 +29,7 @@ class ShmContext {
 
   Reuse reuse() const { return ranks_per_core > 1 ? Reuse::sparing : Reuse::in_turn; }
 
-  bool has_doorbell() const { return doorbell_ != nullptr; }
-  const Doorbell& doorbell() {
-    if (doorbell_ == nullptr) doorbell_ = &own_doorbell_.emplace();
-    return *doorbell_;
-  }
+  const Doorbell& doorbell() const { return *doorbell_; }
 
   // Between these two, writers ring this member's doorbell.
   void fall_asleep() {
@@ -60,8 +60,8 @@ class ShmContext {
   Segment segment_;
   Member self_;
   std::optional<ChunkPool> pool_;
+  std::unique_ptr<Doorbell> own_doorbell_;
   const Doorbell* doorbell_;
-  std::optional<Doorbell> own_doorbell_;
 };
 
 }  // namespace weft::shm

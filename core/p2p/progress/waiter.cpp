@@ -17,6 +17,12 @@ void give_way() {
 
 }  // namespace
 
+// The alarm is made now, so that a sleep never needs a descriptor, nor takes the program's last.
+Waiter::Waiter(ProgressLoop& loop)
+    : policy(loop.config),
+      loop_(loop),
+      alarm_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "make an eventfd") {}
+
 void Waiter::note_idle(Clock::time_point now) const {
   for (const auto& source : loop_.sources) source->note_idle(now);
 }
@@ -96,8 +102,7 @@ void Waiter::wait_out(const Condition& over, Clock::time_point blocked_since) {
 
 void Waiter::sleep(const Condition& over, std::optional<Clock::time_point> blocked_since) try {
   if (loop_.packets.sender.return_buffers()) return;
-  if (engine_lock::enabled && !alarm_) alarm_ = Descriptor(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
-  bool can_be_woken = alarm_ || !engine_lock::enabled;
+  bool can_be_woken = true;
   boost::container::small_vector<pollfd, 8> watched{{loop_.config.lifeline, POLLRDHUP, 0},
                                                     {alarm_.get(), POLLIN, 0}};
   for (const auto& source : loop_.sources) {

@@ -20,7 +20,7 @@ namespace weft {
 // holds or that nobody is left to poll.
 class Waiter {
  public:
-  explicit Waiter(ProgressLoop& loop) : policy(loop.config), loop_(loop) {}
+  explicit Waiter(ProgressLoop& loop);
 
   // One that spins keeps the lock, so it does not spin while another thread waits.
   int first_turns() const { return engine_lock::enabled && !visits() ? 1 : policy.first_turns; }
