@@ -69,10 +69,9 @@ def definition(function: Function, prefix: str) -> str:
     if "shortcut" not in function.marks:
         return f"{signature(function, prefix)} {{\n  {body(function)}\n}}"
     names = ", ".join(parameter.name for parameter in function.parameters)
-    allowed = "" if "lockless" in function.marks else "!weft::engine_lock::enabled && "
     return (f"[[gnu::noinline]] static {signature(function, 'guarded_')} {{\n"
             f"  {body(function)}\n}}\n{signature(function, prefix)} {{\n"
-            f"  if ({allowed}shortcut::{function.binding}({names})) "
+            f"  if (!weft::engine_lock::enabled && shortcut::{function.binding}({names})) "
             "[[likely]] return MPI_SUCCESS;\n"
             f"  return shortcut::without_tail_call(guarded_{function.name}({names}));\n}}")
 

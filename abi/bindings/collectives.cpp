@@ -1,5 +1,4 @@
 #include "abi/bindings/collective_buffers.hpp"
-#include "abi/bindings/collective_shortcuts.hpp"
 #include "abi/bindings/frame/guard.hpp"
 #include "abi/bindings/reduction.hpp"
 #include "core/coll/forms.hpp"

@@ -87,13 +87,6 @@ class Collectives {
   // Draws a persistent tag. Where those wrap, it blocks until the members know which are in use.
   void reserve_tag(coll::ReservedTag& reserved);
 
-  // Stands for a blocking operation that moves no data, unless that might fail.
-  bool try_skip() {
-    if (inter() || team_.context().has_closure()) return false;
-    next_tag(coll::Form::blocking);
-    return true;
-  }
-
   // Collective, for each operation that a ShmCollective could serve. Null until there have been
   // enough.
   coll::ShmCollective* shm_collective() {

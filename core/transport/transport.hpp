@@ -43,15 +43,9 @@ class LocalCopies {
  public:
   // Copies a piece of a message of `length` bytes out of the link's memory.
   virtual void copy_out(std::byte* to, std::span<const std::byte> piece, Count length) = 0;
-  // Bracket each stream that this process receives.
-  virtual void begin_stream(Count /*length*/, bool /*sends_too*/) {}
-  virtual void end_stream() {}
 
   // Whether an RTS is to give its buffer's address.
   virtual bool offers_single_copy() const = 0;
-  // An RTS carries one end's `vote` to the other's `hear_vote`.
-  virtual bool vote(Count /*length*/) { return false; }
-  virtual void hear_vote(Count /*length*/, bool /*single_copy*/) {}
   // How many of the last bytes of a message the receiver is to read. The sender writes the others.
   // With 0, the message is streamed.
   virtual Count receivers_share(const std::byte* to, PeerAddress from, Count length,

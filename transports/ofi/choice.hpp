@@ -2,8 +2,8 @@
 
 #include <optional>
 
+#include "transports/net/address.hpp"
 #include "transports/ofi/providers.hpp"
-#include "transports/tcp/address.hpp"
 
 struct fi_info;
 
@@ -13,7 +13,7 @@ namespace weft::ofi {
 struct Offer {
   std::string provider;
   std::string device;
-  std::optional<tcp::Address> address;
+  std::optional<net::Address> address;
   int tag_bits = 64;
   std::size_t data_bytes = 8;
   Count largest = 0;
@@ -23,7 +23,7 @@ struct Offer {
 struct Wishes {
   std::vector<Adapter> adapters;
   bool any_provider = false;            // not only those for `adapters`
-  std::vector<tcp::Address> addresses;  // on which a provider over IP may listen, best first
+  std::vector<net::Address> addresses;  // on which a provider over IP may listen, best first
 };
 
 struct Verdict {

@@ -35,7 +35,7 @@ Offer offer_of(fi_info& info) {
                   info.addr_format == FI_SOCKADDR_IN6;
   if (ip && info.src_addr != nullptr) {
     if (const auto endpoint =
-            tcp::SocketAddress::from(static_cast<const sockaddr*>(info.src_addr))) {
+            net::SocketAddress::from(static_cast<const sockaddr*>(info.src_addr))) {
       offer.address = endpoint->address;
     }
   }

@@ -38,10 +38,10 @@ struct Card {
 };
 
 // A job on one host stays on loopback. Other jobs have no use for it, unless there is nothing else.
-std::vector<tcp::Address> addresses_for(bool one_host) {
-  if (one_host) return {tcp::loopback};
-  std::vector<tcp::Address> addresses =
-      tcp::select_addresses(tcp::host_interfaces(), settings().interface);
+std::vector<net::Address> addresses_for(bool one_host) {
+  if (one_host) return {net::loopback};
+  std::vector<net::Address> addresses =
+      net::select_addresses(net::host_interfaces(), settings().interface);
   std::ranges::stable_partition(addresses, [](const auto& each) { return !each.is_loopback(); });
   return addresses;
 }

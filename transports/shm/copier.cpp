@@ -28,11 +28,10 @@ void copy_with(Stores stores, std::byte* to, const Data& data, Count offset, Cou
 
 }  // namespace
 
-void Copier::copy_long(std::byte* to, const Data& data, Count offset, Count size, bool doomed) {
+void Copier::copy_long(std::byte* to, const Data& data, Count offset, Count size) {
   const std::uint32_t kinds = streaming_handicap_ > 0 ? 3 : 2;
   const std::uint32_t turn = copies_++ % copies_in_cycle;
-  if (turn >= kinds * timed_copies)
-    return copy_with(doomed ? Stores::streaming : chosen_, to, data, offset, size);
+  if (turn >= kinds * timed_copies) return copy_with(chosen_, to, data, offset, size);
 
   const std::uint32_t kind = (static_cast<std::uint32_t>(chosen_) + turn / timed_copies) % kinds;
   const auto stores = static_cast<Stores>(kind);

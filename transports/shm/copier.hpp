@@ -27,10 +27,9 @@ class Copier {
     return copier;
   }
 
-  // Copies `size` bytes of `data`, from `offset` on. Bytes that will have left the caches before
-  // anyone reads them are `doomed`, and are kept from pushing others out.
-  void copy(std::byte* to, const Data& data, Count offset, Count size, bool doomed = false) {
-    size < shortest_timed ? data.read(offset, to, size) : copy_long(to, data, offset, size, doomed);
+  // Copies `size` bytes of `data`, from `offset` on.
+  void copy(std::byte* to, const Data& data, Count offset, Count size) {
+    size < shortest_timed ? data.read(offset, to, size) : copy_long(to, data, offset, size);
   }
 
   // Recent nanoseconds for each byte, or 0 before the first timed copy.
@@ -42,7 +41,7 @@ class Copier {
   // Below this size, the fence after streaming stores costs more than they can save.
   static constexpr Count shortest_timed = 4096;
 
-  void copy_long(std::byte* to, const Data& data, Count offset, Count size, bool doomed);
+  void copy_long(std::byte* to, const Data& data, Count offset, Count size);
 
   float streaming_handicap_ = 0;  // 0 if it never streams
   // Each kind of store leaves its lines where the next copy of another kind is slow, so a few timed

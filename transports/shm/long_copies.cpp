@@ -3,18 +3,7 @@
 namespace weft::shm {
 
 void LongCopies::copy_out(std::byte* to, std::span<const std::byte> piece, Count length) {
-  const bool doomed = length > longest_streamed && shm_.flood.overflows(shm_.ranks_per_core);
-  out_of_chunks(length).copy(to, raw_bytes(piece.data(), std::ssize(piece)), 0, std::ssize(piece),
-                             doomed);
-}
-
-bool LongCopies::vote(Count length) {
-  return suits_direct_copy(length) &&
-         choice_.favours_direct_exchange(length, out_of_chunks(length), into_chunks);
-}
-
-void LongCopies::hear_vote(Count length, bool single_copy) {
-  if (suits_direct_copy(length)) choice_.note_vote(length, single_copy);
+  out_of_chunks(length).copy(to, raw_bytes(piece.data(), std::ssize(piece)), 0, std::ssize(piece));
 }
 
 Count LongCopies::receivers_share(const std::byte* to, PeerAddress from, Count length,

@@ -15,14 +15,8 @@ class LongCopies final : public LocalCopies {
   void allow_single_copies(std::unique_ptr<ProcessMemory> peer) { peer_ = std::move(peer); }
 
   void copy_out(std::byte* to, std::span<const std::byte> piece, Count length) override;
-  void begin_stream(Count length, bool sends_too) override {
-    shm_.flood.begin_stream(length, sends_too);
-  }
-  void end_stream() override { shm_.flood.end_stream(); }
 
   bool offers_single_copy() const override { return peer_ != nullptr; }
-  bool vote(Count length) override;
-  void hear_vote(Count length, bool single_copy) override;
   Count receivers_share(const std::byte* to, PeerAddress from, Count length,
                         bool sends_too) override;
   bool read(std::byte* to, PeerAddress from, Count size, Count length) override;

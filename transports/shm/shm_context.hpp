@@ -4,7 +4,6 @@
 #include <optional>
 
 #include "transports/shm/chunk_pool.hpp"
-#include "transports/shm/flood.hpp"
 #include "transports/shm/segment.hpp"
 
 namespace weft::shm {
@@ -53,7 +52,6 @@ class ShmContext {
 
   int ranks_per_core = 1;
   bool always_copies_singly = false;
-  Flood flood;
   bool refused = false;  // some link has had no room since the last sleep began
 
  private:

@@ -18,10 +18,9 @@ constexpr std::uint32_t stream_trials = 2;
 
 // A direct copy that is this many times slower than a stream will not settle into a win.
 constexpr float worst_worth_settling = 3;
-// Two ranks that exchange must choose alike, or one has the work of both. So each bears more: in a
-// trial, and when its peer votes for direct copies.
+// Two ranks that exchange must choose alike, or one has the work of both. So each bears more in a
+// trial.
 constexpr float worst_worth_settling_together = 6;
-constexpr float worst_worth_a_vote = 3;
 
 // What the best of a few timed pieces does not show. In a short exchange, each side waits for the
 // other's first pieces. Where ranks share cores, a stream also costs turns on the core, and its
@@ -63,17 +62,11 @@ bool SingleCopyChoice::prefers_direct(Count bytes, Copier& in, Copier* out) {
     const bool together = out != nullptr && !oversubscribed_;
     const float worst_tried = together ? worst_worth_settling_together : worst_worth_settling;
     if (turn < direct_trials && bytes <= longest_cached && direct < worst_tried) return true;
-    if (turn < direct_trials || turn >= direct_trials + stream_trials) {
-      return direct < (together && band.peer_favours_direct ? worst_worth_a_vote : 1);
-    }
+    if (turn < direct_trials || turn >= direct_trials + stream_trials) return direct < 1;
   }
   in.time_again();
   if (out != nullptr) out->time_again();
   return false;
-}
-
-bool SingleCopyChoice::favours_direct_exchange(Count bytes, const Copier& in, const Copier& out) {
-  return band_of(bytes).cost > 0 && slowdown(bytes, in, &out) < 1;
 }
 
 void SingleCopyChoice::note_read(Count bytes,

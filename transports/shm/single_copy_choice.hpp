@@ -28,11 +28,6 @@ class SingleCopyChoice {
   // `in` would take this message out of shared memory. In an exchange, `out` would put one in for
   // the peer; otherwise it is null.
   bool prefers_direct(Count bytes, Copier& in, Copier* out);
-  // In an exchange, a process that copies directly while its peer streams has the work of both. So
-  // each tells the other what it favours, and one vote for direct copies is enough, unless
-  // they are far slower for the other. One that has never timed them does not favour them.
-  bool favours_direct_exchange(Count bytes, const Copier& in, const Copier& out);
-  void note_vote(Count bytes, bool direct) { band_of(bytes).peer_favours_direct = direct; }
   // The receiver's part of a message of `bytes` took this long for each byte that it read.
   void note_read(Count bytes, std::chrono::duration<float, std::nano> for_each_byte);
   void note_failure(Count bytes);
@@ -41,7 +36,6 @@ class SingleCopyChoice {
   struct Band {
     float cost = 0;  // of a direct copy, in the unit of Copier::cost
     std::uint32_t messages = 0;
-    bool peer_favours_direct = false;
   };
 
   static constexpr std::size_t octave(Count bytes) {

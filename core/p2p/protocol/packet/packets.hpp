@@ -33,8 +33,7 @@ enum class Packet : std::uint8_t {
 struct Control {
   Count bytes = 0;
   Index number = 0;
-  std::uint16_t starved = 0;  // an RTS for a message that would have gone eagerly, given credit
-  std::uint16_t vote = 0;     // see LocalCopies
+  std::uint32_t starved = 0;  // an RTS for a message that would have gone eagerly, given credit
   PeerAddress address = 0;    // of bytes that lie in one piece, if the peer may copy them
 };
 static_assert(sizeof(Control) <= Link::indivisible);

@@ -222,7 +222,6 @@ void Receiver::begin_message(PacketEndpoint& from, Header envelope,
 }
 
 void Receiver::hear_rts(PacketEndpoint& from, Header envelope, const Control& rts) {
-  if (from.local != nullptr) from.local->hear_vote(rts.bytes, rts.vote != 0);
   Matcher* lane = lane_for(envelope);
   if (PostedReceive* found = lane ? lane->take_receive(envelope.source, envelope.tag) : nullptr) {
     end_match(from, {envelope.source, envelope.tag, rts.bytes, 0}, static_cast<Receive&>(*found));

@@ -36,9 +36,6 @@ void send_cts(PacketEndpoint& from, Index number, Count length, ReceiveTarget& t
   sender.send_control(from, header_of(Packet::cts), {.bytes = target.expected, .number = number});
   if (target.expected == 0) return target.end_transfer(nullptr);
   from.accepted.push_back(target);
-  if (from.local != nullptr) {
-    from.local->begin_stream(target.expected, sender.numbered_sends() > 0 || sender.has_backlog());
-  }
 }
 
 void release_sender(PacketEndpoint& from, Index number) {
@@ -48,7 +45,6 @@ void release_sender(PacketEndpoint& from, Index number) {
 ReceiveTarget& end_stream(PacketEndpoint& from) {
   ReceiveTarget& target = from.accepted.front();
   from.accepted.pop_front();
-  if (from.local != nullptr) from.local->end_stream();
   return target;
 }
 

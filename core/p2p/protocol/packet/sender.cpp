@@ -107,10 +107,9 @@ void Sender::send_rts(PacketEndpoint& to, Send& send, bool starved, SendFlags fl
   }
   Control rts{.bytes = data.bytes,
               .number = number(to, send),
-              .starved = static_cast<std::uint16_t>(starved)};
-  if (to.local != nullptr && to.local->offers_single_copy()) {
-    rts.vote = static_cast<std::uint16_t>(to.local->vote(data.bytes));
-    if (data.layout == nullptr) rts.address = address_for_peer(data.base);
+              .starved = static_cast<std::uint32_t>(starved)};
+  if (to.local != nullptr && to.local->offers_single_copy() && data.layout == nullptr) {
+    rts.address = address_for_peer(data.base);
   }
   send_control(to, header_of(Packet::rts, send.envelope()), rts, flags);
 }
