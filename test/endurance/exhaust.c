@@ -35,7 +35,11 @@ static void run_out_of_memory(int me) {
 static void run_out_of_descriptors(int me) {
   char port[MPI_MAX_PORT_NAME];
   MPI_File file;
-  MPI_Barrier(MPI_COMM_WORLD);  // A TCP connection takes a descriptor.
+  // One rank connects first. If both did, one connection would close later and free a descriptor.
+  for (int late = 0; late < 2; ++late) {
+    if (me == late) usleep(300000);
+    MPI_Barrier(MPI_COMM_WORLD);
+  }
   setrlimit(RLIMIT_NOFILE, &(struct rlimit){64, 64});
   while (open("/dev/null", O_RDONLY) >= 0) {
   }

@@ -1,5 +1,5 @@
 // Many objects cost no more each than few. One rank never waits, so its CPU time is work alone.
-#include "comm/growth.h"
+#include "harness/scaling.h"
 
 static void hold_communicators(int count) {
   MPI_Comm* comms = calloc(count, sizeof(MPI_Comm));

@@ -1,26 +1,13 @@
 // Ten times the objects take about ten times the time. A search of all for each would take a
 // hundred.
 #include <stdio.h>
-#include <time.h>
 
 #include "harness/case.h"
+#include "harness/scaling.h"
 
-enum { FEW = 4000, MANY = 10 * FEW };
+enum { MANY = 40000 };
 
-static double seconds_for(void (*work)(int), int count) {
-  struct timespec start, end;
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &start);
-  work(count);
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &end);
-  return (double)(end.tv_sec - start.tv_sec) + 1e-9 * (double)(end.tv_nsec - start.tv_nsec);
-}
-
-// The margin is for caches, and for a machine that is busy.
-static void check_linear(void (*work)(int)) {
-  const double few = seconds_for(work, FEW), many = seconds_for(work, MANY);
-  context("%.4f s for %d, and %.4f s for %d", few, FEW, many, MANY);
-  CHECK(many < 40 * few + 0.1);
-}
+static void check_cost(void (*work)(int)) { check_growth(work, MANY, 10, 40, 0.1); }
 
 static MPI_Request requests[MANY];
 static int values[MANY];
@@ -89,11 +76,11 @@ static void test_all_after_each(int count) {
   CHECK_EQ(values[count - 1], count - 1);
 }
 
-CASE(many_attributes, "7.7.2", RANKS(1), PROMISE) { check_linear(use_attributes); }
+CASE(many_attributes, "7.7.2", RANKS(1), PROMISE) { check_cost(use_attributes); }
 
-CASE(many_info_keys, "10", RANKS(1), PROMISE) { check_linear(use_info_keys); }
+CASE(many_info_keys, "10", RANKS(1), PROMISE) { check_cost(use_info_keys); }
 
 CASE(loops_over_many_requests, "3.7.5", RANKS(1), PROMISE) {
-  check_linear(wait_for_each);
-  check_linear(test_all_after_each);
+  check_cost(wait_for_each);
+  check_cost(test_all_after_each);
 }

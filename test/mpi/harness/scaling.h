@@ -1,3 +1,4 @@
+// Checks that a piece of work costs CPU time in proportion to its size.
 #pragma once
 
 #include <time.h>
@@ -15,9 +16,20 @@ static inline double cost_of(void (*work)(int size), int size) {
   return seconds;
 }
 
-// Ten times the size may cost forty times the time, where a quadratic search costs a hundred.
+// `factor` times the size may cost `most` times the time, or anything below `negligible` seconds. A
+// run that was disturbed is repeated: a search of all items for each fails every time.
+static inline void check_growth(void (*work)(int size), int size, int factor, int most,
+                                double negligible) {
+  double small = 0, large = 0;
+  for (int turn = 0; turn < 3; ++turn) {
+    small = cost_of(work, size / factor);
+    large = cost_of(work, size);
+    if (large < most * small || large < negligible) return;
+  }
+  fail(HERE, "%d items took %.4f s, and %d took %.4f s", size / factor, small, size, large);
+}
+
+// A search for each item would cost a thousand times as much. The margin is for caches and trees.
 static inline void check_linear(void (*work)(int size), int size) {
-  const double small = cost_of(work, size / 10), large = cost_of(work, size);
-  context("%.3f s for %d, %.3f s for %d", small, size / 10, large, size);
-  CHECK(large < 40 * small || large < 1);
+  check_growth(work, size, 32, 250, 0);
 }

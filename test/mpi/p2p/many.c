@@ -153,18 +153,23 @@ static void listen_on_communicators(int count) {
   free(comms);
 }
 
+// A quadratic search would cost a hundred times as much.
+static void check_messages_cost(void (*work)(int), int count) {
+  check_growth(work, count, 10, 40, 1);
+}
+
 CASE(many_cancels_cost_little, "3.8.4", RANKS(2), PROMISE) {
-  check_linear(cancel_last_first, 30000);
+  check_messages_cost(cancel_last_first, 30000);
 }
 
 CASE(many_synchronous_sends_cost_little, "3.4", RANKS(2), PROMISE) {
-  check_linear(receive_last_first, MOST);
+  check_messages_cost(receive_last_first, MOST);
 }
 
 CASE(many_posted_receives_cost_little, "3.5", RANKS(2), PROMISE) {
-  check_linear(post_last_first, MOST);
+  check_messages_cost(post_last_first, MOST);
 }
 
 CASE(many_listeners_cost_little, "3.5", RANKS(2), PROMISE) {
-  check_linear(listen_on_communicators, 8000);
+  check_messages_cost(listen_on_communicators, 8000);
 }

@@ -1,6 +1,6 @@
 // Many objects cost no more each than few. One rank never waits, so its CPU time is work alone, and
 // it reaches its own dynamic window as it would another rank's.
-#include "comm/growth.h"
+#include "harness/scaling.h"
 
 static MPI_Aint address_of(const void* place) {
   MPI_Aint address;
