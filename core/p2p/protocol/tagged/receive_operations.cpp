@@ -153,11 +153,7 @@ void Claim::fetch(std::span<std::byte> room) {
   state_ = State::fetching;
   --queue_.arrived;
   bulk_.reset();
-  // The bytes of a long message are still with its sender.
-  if (from_->loss != nullptr && length > queue_.fabric.limits.prompt) {
-    return finish({.kind = Outcome::Kind::cancelled, .label = {}});
-  }
-  count_if_long(bulk_, queue_, length);
+  if (from_->loss == nullptr) count_if_long(bulk_, queue_, length);
   queue_.begin(*this);
 }
 
@@ -173,6 +169,14 @@ void Claim::hand_to(Receive& receive) {
     delete this;
   } else if (state_ == State::fetched) {
     deliver();
+  } else if (state_ == State::held && from_->loss != nullptr &&
+             length > queue_.fabric.limits.prompt) {
+    // The bytes are with their sender, so the fetch may never end. It is still made, because a
+    // provider knows a claimed message by this object's address until then.
+    wanted_ = false;
+    taker_ = nullptr;
+    fetch(staging_.resize(length));
+    receive.end_transfer(from_->loss);
   } else if (state_ == State::held) {
     const bool direct = receive.into.layout == nullptr && length <= receive.into.bytes;
     fetch(direct ? first_bytes(receive.into, length) : staging_.resize(length));
