@@ -122,3 +122,13 @@ def test_running_out_of_descriptors_is_named(run, exhaust, mix, name):
         outcomes.add(done.returncode == 0)
         assert done.returncode == 0 or re.search("Too many open files|no /proc", done.stderr), limit
     assert outcomes == {False, True}
+
+
+# ofi_rxm ends no operation for a dead peer, so only the launcher can end such a job.
+@pytest.mark.parametrize("path", ["tcp", "sockets"])
+def test_a_lost_peer_ends_wildcards_and_collectives(run, source, providers, tmp_path, path):
+    run("weftcc", source / "test/endurance/survivor.c", "-o", tmp_path / "survivor")
+    done = run("mpiexec.mpich", "-launcher", "fork", "-n", 2, tmp_path / "survivor", status=7,
+               env=providers.get(path, {"WEFT_TRANSPORTS": path}))
+    assert done.stdout.splitlines()[:4] == [
+        f"{call} aborted" for call in ("send", "wildcard", "collective", "barrier")]
