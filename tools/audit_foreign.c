@@ -133,3 +133,9 @@ unsigned int la_objopen(struct link_map* library, Lmid_t space, uintptr_t* cooki
   system_call(SYS_close, memory, 0, 0, 0);
   return 0;
 }
+
+// A compiler may call this to clear a structure, even where there is no C library.
+__attribute__((visibility("hidden"))) void* memset(void* to, int value, size_t size) {
+  for (size_t at = 0; at < size; ++at) ((volatile char*)to)[at] = (char)value;
+  return to;
+}

@@ -47,7 +47,8 @@ programs += {'weft-info': executable('weft-info', 'info/main.cpp', 'info/verdict
                                      install: true)}
 
 shared_library('weft_audit', 'audit.c', 'audit_foreign.c', include_directories: top,
-               c_args: ['-ffreestanding', '-fno-stack-protector'], link_args: '-nostdlib',
+               c_args: ['-ffreestanding', '-fno-stack-protector'],
+               link_args: ['-nostdlib', '-Wl,--no-undefined'],
                override_options: ['b_sanitize=none', 'b_coverage=false'],
                install: true, install_dir: vendor_libdir)
 

@@ -1,4 +1,5 @@
 #include "core/p2p/match/unexpected_message.hpp"
+#include "core/p2p/request/probe.hpp"
 #include "core/rma/client.hpp"
 #include "core/rma/win.hpp"
 
