@@ -18,7 +18,11 @@ namespace {
 constexpr Count rxm_buffer = 16384;
 
 constexpr Provider table[] = {
-    {.name = "psm2", .adapter = Adapter::omni_path, .connects_to_receive = true, .prompt = 16000},
+    {.name = "psm2",
+     .adapter = Adapter::omni_path,
+     .connects_to_receive = true,
+     .prompt = 16000,
+     .unexpected = 256},
     {.name = "opx", .adapter = Adapter::omni_path},
     {.name = "cxi", .adapter = Adapter::slingshot},
     {.name = "efa", .adapter = Adapter::efa, .unexpected = 256},
@@ -29,7 +33,7 @@ constexpr Provider table[] = {
      .prompt = rxm_buffer,
      .unexpected = 256},
     {.name = "tcp", .over_ip = true, .wakes = true, .prompt = 16384, .unexpected = 256},
-    {.name = "psm3", .connects_to_receive = true, .prompt = 8000},
+    {.name = "psm3", .connects_to_receive = true, .prompt = 8000, .unexpected = 256},
     {.name = "sockets",
      .over_ip = true,
      .sends_when_polled = true,
