@@ -72,8 +72,8 @@ void TaggedProtocol::cancel(Endpoint& /*to*/, Send& send) {
 bool TaggedProtocol::poll(PollDepth depth) {
   TaggedTransport& transport = *fabric_.transport;
   bool moved = transport.poll();
-  // A transport takes in only so much at a time.
-  while (moved && depth == PollDepth::thorough && transport.poll()) {
+  // A transport takes in only so much at a time. Each claim would walk past the notices left in it.
+  while (moved && (depth == PollDepth::thorough || !after_claims_.empty()) && transport.poll()) {
   }
   moved = matcher_.poll(depth, moved);
   if (!fabric_.claims_due && (!after_claims_.empty() || !fabric_.failed.empty())) {
