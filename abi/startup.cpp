@@ -7,9 +7,8 @@
 #include "abi/single_abi.hpp"
 #include "core/base/log.hpp"
 #include "core/base/settings.hpp"
-#include "core/comm/world.hpp"
-#include "core/dynamic/ports.hpp"
-#include "core/mpit/events.hpp"
+#include "core/coll/collectives.hpp"
+#include "core/dynamic/names.hpp"
 #include "core/p2p/progress/engine.hpp"
 #include "core/runtime/cpus.hpp"
 #include "core/runtime/job.hpp"
@@ -36,14 +35,15 @@ void end_job_for(const std::exception& cause) {
 // A child has only the thread that forked, so whatever the others were doing stays half done.
 void reset_after_fork() {
   forked_amid_calls |= process_engine != nullptr ? process_engine->reset_after_fork()
-                                                 : engine_lock::reset_after_fork();
+                                                 : process_lock.reset_after_fork();
 }
 
 Gateway& open_process_gateway() {
-  OpenedGateway opened = make_gateway(*process_job, [](const std::function<bool()>& over) {
-    poll(*process_engine);
-    wait_until(*process_engine, over, may_end_unaided);
-  });
+  OpenedGateway opened =
+      make_gateway(*process_job, process_lock, [](const std::function<bool()>& over) {
+        poll(*process_engine);
+        wait_until(*process_engine, over, may_end_unaided);
+      });
   process_engine->add(std::move(opened.transport));
   return opened.gateway;
 }
@@ -62,25 +62,27 @@ void join_job() {
   job.exchange();
   auto engine = std::make_unique<Engine>(
       EngineConfig{.self = job.self(),
+                   .job = &job,
                    .ranks_per_core = job.ranks_per_core(),
                    .times_waits = settings().stats,
                    .lifeline = job.launcher().lifeline(),
                    .peer_timeout = std::chrono::seconds(settings().tcp_timeout),
                    .abort = end_job_for,
-                   .event_listener = &mpit::event_listener});
+                   .event_listener = &event_dispatcher()},
+      process_lock);
   transports.add_to(*engine);
-  open_job_contexts(*engine);
-  engine->set_monitor(*(watch = new Watch(*engine)));
+  this_process = new Process(*engine, open_process_gateway);
+  engine->set_monitor(*(watch = new Watch(*this_process)));
+  event_dispatcher().start(*engine);
   engine->serve_program();
   joined_at = Clock::now();
   process_engine = engine.release();
-  gateway_opener = open_process_gateway;
 }
 
 }  // namespace
 
 void start_engine(bool threaded) {
-  if (threaded) engine_lock::enable_for_threads();
+  if (threaded) process_lock.enable_for_threads();
   if (process_job == nullptr) join_job();
   if (process_engine == nullptr) fail(ErrorClass::other, "an earlier start of MPI failed");
   if (users++ == 0) process_job->launcher().set_active(true);
@@ -91,21 +93,27 @@ bool is_copy_of_rank() {
          (process_job->placement().size > 1 || forked_amid_calls);
 }
 
+void expect_barrier() { watch->ends_with_barrier = true; }
+
 // Until every rank is here, each keeps delivering what it has sent and answering the others. The
 // barrier has its own context, where no collective of the program's can meet it.
 void await_other_ranks() {
   Engine& engine = *process_engine;
+  watch->ends_with_barrier = false;
   flush(engine);
   // An open session may have more to say.
   if (users == 1) watch->finishers.announce();
-  Collectives(job_team()).barrier();
+  Collectives(this_process->job_team).barrier();
   watch->finishers.fall_silent();
 }
 
 void leave_engine(Leaving leaving) {
   Engine& engine = *process_engine;
   engine.leave(leaving, users == 1);
-  if (users == 1) leave_other_jobs();
+  if (users == 1) {
+    process_wide<NameService>().unpublish_all();
+    this_process->leave_other_jobs();
+  }
   if (leaving == Leaving::alone) process_job->launcher().expect_return();
   if (--users > 0) return;
   if (settings().stats) report_usage(engine, Clock::now() - joined_at);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "abi/process_state.hpp"
 #include "core/p2p/progress/engine.hpp"
 
 namespace weft {
@@ -7,7 +8,7 @@ namespace weft {
 // Defined by each ABI's library.
 extern const char* const abi_name;
 
-// Joins the job, opens the transports and sets `process_job` and `process_engine`. The first call
+// Joins the job, opens the transports and sets the pointers of process_state.hpp. The first call
 // is collective over the job; they then stay up until the process exits. Each Init and
 // Session_init calls this once, with the engine lock held. `threaded` turns that lock on.
 void start_engine(bool threaded);
@@ -16,7 +17,8 @@ void start_engine(bool threaded);
 // handlers, but must not end MPI in the rank's name.
 bool is_copy_of_rank();
 
-// The barrier of Finalize.
+// The promise of the barrier of Finalize, and the barrier.
+void expect_barrier();
 void await_other_ranks();
 
 // Each Finalize and Session_finalize calls this once. After the last, everything sent has been

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cstring>
 
-#include "datatypes/copy_bytes.hpp"
-
 #ifdef __x86_64__
 #include <emmintrin.h>
 #endif
@@ -104,9 +102,9 @@ bool has_weak_string_move() {
 #endif
 }
 
-Stores stores_for(Count size) {
+Stores stores_for(Count size, bool weak_string_move) {
   if (size > longest_cached) return Stores::streaming;
-  return has_weak_string_move() ? Stores::vector : Stores::library;
+  return weak_string_move ? Stores::vector : Stores::library;
 }
 
 void copy_with_vectors(void* to, const void* from, std::size_t size) {

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "datatypes/copy_bytes.hpp"
 #include "datatypes/reduce.hpp"
 
 namespace weft {
@@ -21,7 +22,7 @@ inline constexpr Count longest_cached = (8 << 20) - 1;
 
 // For a copy of a whole long buffer. libc would go by the sizes of the caches, which a virtual
 // machine misreports.
-Stores stores_for(Count size);
+Stores stores_for(Count size, bool weak_string_move = has_weak_string_move());
 
 // The sides do not overlap, and may have any alignment. Whoever sees a later store of this thread
 // sees the bytes too.

@@ -71,7 +71,7 @@ def definition(function: Function, prefix: str) -> str:
     names = ", ".join(parameter.name for parameter in function.parameters)
     return (f"[[gnu::noinline]] static {signature(function, 'guarded_')} {{\n"
             f"  {body(function)}\n}}\n{signature(function, prefix)} {{\n"
-            f"  if (!weft::engine_lock::enabled && shortcut::{function.binding}({names})) "
+            f"  if (!weft::process_lock.enabled() && shortcut::{function.binding}({names})) "
             "[[likely]] return MPI_SUCCESS;\n"
             f"  return shortcut::without_tail_call(guarded_{function.name}({names}));\n}}")
 

@@ -4,9 +4,6 @@
 
 #include <map>
 
-#include "core/object/error_codes.hpp"
-#include "core/runtime/job.hpp"
-
 namespace weft::bindings {
 
 inline std::optional<int> predefined_value(int keyval) {
@@ -25,7 +22,7 @@ inline std::optional<int> predefined_value(int keyval) {
     case MPI_UNIVERSE_SIZE:
       return placement.universe_size;
     case MPI_LASTUSEDCODE:
-      return code_for_program(error_codes::last_used());
+      return code_for_program(error_codes().last_used());
     case MPI_FT:
       return 0;
     default:

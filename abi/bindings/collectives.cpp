@@ -1,6 +1,7 @@
 #include "abi/bindings/collective_buffers.hpp"
 #include "abi/bindings/frame/guard.hpp"
 #include "abi/bindings/reduction.hpp"
+#include "abi/bindings/transfers.hpp"
 #include "core/coll/forms.hpp"
 
 // Each binding serves the blocking, non-blocking and persistent form of its operation. `form` is
@@ -10,17 +11,12 @@ namespace {
 
 void issue(Comm& comm, const auto& operation) { coll::run(comm.collectives(), operation); }
 
-MPI_Request hand_over(std::unique_ptr<Request> request, Comm& comm) {
-  request->publish(&comm);
-  return handle_of(*request.release());
-}
-
 void issue(Comm& comm, coll::Operation operation, MPI_Request& request) {
-  request = hand_over(coll::start(comm.collectives(), operation), comm);
+  request = publish_request(coll::start(comm.collectives(), operation), &comm);
 }
 
 void issue(Comm& comm, coll::Operation operation, const Hints& /*hints*/, MPI_Request& request) {
-  request = hand_over(coll::prepare(comm.collectives(), operation), comm);
+  request = publish_request(coll::prepare(comm.collectives(), operation), &comm);
 }
 
 // `root_rank` is in the engine's numbering.

@@ -10,11 +10,11 @@
 #include "abi/bindings/communicators.hpp"
 #include "abi/bindings/frame/guard.hpp"
 #include "abi/bindings/frame/names.hpp"
+#include "abi/bindings/transfers.hpp"
 #include "abi/startup.hpp"
 #include "core/comm/constructors.hpp"
 #include "core/comm/intercomm.hpp"
 #include "core/comm/resources.hpp"
-#include "core/runtime/job.hpp"
 
 namespace weft::bindings {
 
@@ -127,7 +127,7 @@ inline void comm_idup_with_info(Comm& comm, const Hints& hints, MPI_Comm& newcom
   request = MPI_REQUEST_NULL;
   construct(newcomm, hints, [&] {
     PendingDuplicate pending = start_duplicate(comm);
-    request = handle_at<Request>(pending.request.index());
+    request = publish_request(std::move(pending.request), &comm);
     return std::move(pending.comm);
   });
 }
@@ -213,8 +213,10 @@ void construct_from_groups(MPI_Comm& newcomm, std::string_view label, const Hint
 
 inline void comm_create_from_group(Group& group, std::string_view label, const Hints& hints,
                                    Errhandler& errhandler, MPI_Comm& newcomm) {
-  construct_from_groups(newcomm, label, hints, errhandler,
-                        [&] { return create_from_group(group, label); });
+  construct_from_groups(newcomm, label, hints, errhandler, [&] {
+    // The empty group exists before any engine does.
+    return group.size() == 0 ? nullptr : create_from_group(*this_process, group, label);
+  });
 }
 
 inline void intercomm_create_from_groups(Group& local, int local_leader, MPI_Group remote,
@@ -222,8 +224,8 @@ inline void intercomm_create_from_groups(Group& local, int local_leader, MPI_Gro
                                          const Hints& hints, Errhandler& errhandler,
                                          MPI_Comm& newintercomm) {
   construct_from_groups(newintercomm, label, hints, errhandler, [&] {
-    return create_intercomm_from_groups(local, local_leader, find_object<Group>(remote),
-                                        remote_leader, label);
+    return create_intercomm_from_groups(running_process(), local, local_leader,
+                                        find_object<Group>(remote), remote_leader, label);
   });
 }
 
@@ -251,9 +253,10 @@ inline void session_init(const Hints& hints, Errhandler& errhandler, MPI_Session
   session = MPI_SESSION_NULL;
   errhandler.check_target(Errhandler::Target::session);
   const ThreadLevel level = requested_thread_level(hints);
-  auto made = make_ref<Session>(level);
-  made->set_errhandler(&errhandler);
+  const Ref<Errhandler> kept(&errhandler);
   start_engine(level == ThreadLevel::multiple);
+  auto made = make_ref<Session>(*process_job, level);
+  made->set_errhandler(kept);
   session = publish(std::move(made));
 }
 
@@ -284,14 +287,13 @@ inline void session_get_nth_pset(const Session& /*session*/, const Hints& /*hint
   write_sized_string(name, names[n], length);
 }
 
-inline void session_get_pset_info(const Session& /*session*/, std::string_view name,
-                                  MPI_Info& info) {
-  info = publish_hints(Session::hints_of(name));
+inline void session_get_pset_info(const Session& session, std::string_view name, MPI_Info& info) {
+  info = publish_hints(session.hints_of(name));
 }
 
 inline void group_from_session_pset(Session& session, std::string_view name, MPI_Group& newgroup) {
   newgroup = MPI_GROUP_NULL;
-  newgroup = publish(session.group_of(name));
+  newgroup = publish(make_ref<Group>(session.members_of(name), &session));
 }
 
 inline void get_hw_resource_info(MPI_Info& info) { info = publish_hints(hardware_resources()); }

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "abi/bindings/frame/handles.hpp"
+#include "abi/world.hpp"
 
 // For every chapter that makes or frees communicators.
 namespace weft::bindings {
@@ -30,6 +31,7 @@ inline Ref<Comm> free_comm(MPI_Comm& handle) {
     fail(ErrorClass::comm, "{} cannot be freed", find_constant<Comm>(handle)->name);
   }
   comm->close();
+  if (comm == parent_comm) parent_comm = nullptr;
   comm->drop_handle();
   handle = MPI_COMM_NULL;
   return comm;

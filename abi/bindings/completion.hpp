@@ -17,7 +17,7 @@ class Tracked {
  public:
   [[gnu::always_inline]] explicit Tracked(MPI_Request handle) {
     const Index index = index_of<Request>(handle);
-    request_ = Request::find(index);
+    request_ = object_at<Request>(index);
     if (request_ != nullptr) {
       active_ = request_->active();
     } else if (index != Request::finished_index) {
@@ -196,7 +196,7 @@ inline std::span<MPI_Request> retire_plain(std::span<MPI_Request> requests) {
   auto next = requests.begin();
   for (; next != requests.end(); ++next) {
     if (*next != finished_request()) {
-      Request* request = Request::find(index_of<Request>(*next));
+      Request* request = object_at<Request>(index_of<Request>(*next));
       if (request == nullptr || !request->recyclable() || !request->done()) [[unlikely]]
         break;
       SpareReceives::take_back(*request);
@@ -271,7 +271,7 @@ inline void wait_for_any(std::span<const MPI_Request> requests, int& index) {
   const auto explain = [requests] {
     Needs needs;
     for (MPI_Request handle : requests) {
-      if (const Request* request = Request::find(index_of<Request>(handle));
+      if (const Request* request = object_at<Request>(index_of<Request>(handle));
           request != nullptr && request->active()) {
         needs.requests.push_back(request);
       }
@@ -279,9 +279,9 @@ inline void wait_for_any(std::span<const MPI_Request> requests, int& index) {
     return needs;
   };
   while (!find_ready(requests, index)) {
-    const std::uint64_t seen = Request::completions();
+    const std::uint64_t seen = handle_table<Request>->completions;
     wait_until(
-        running_engine(), [seen] { return Request::completions() != seen; }, explain);
+        running_engine(), [seen] { return handle_table<Request>->completions != seen; }, explain);
   }
 }
 

@@ -13,7 +13,7 @@ namespace weft::bindings {
 // MPI::ERRORS_THROW_EXCEPTIONS serves every kind of object.
 inline void create_errhandler_for_all(void* function, MPI_Errhandler& errhandler) {
   const auto call = [](UserFunction thrower, ErrorOwner& /*owner*/, int code) {
-    thrower.call<void(int)>(code);
+    call_program<void(int)>(thrower, code);
   };
   errhandler = publish(make_ref<Errhandler>(
       Errhandler::Target::any,
@@ -54,7 +54,7 @@ void create_errhandler_with_state(void* function, void* destructor, void* state,
                                   MPI_Errhandler& errhandler) {
   const auto call = [](UserFunction closure, ErrorOwner& owner, int code) {
     const LentHandle<T> lent(owner);
-    closure.call<void(Handle<T>, int, void*)>(lent.handle, code, closure.state());
+    call_program<void(Handle<T>, int, void*)>(closure, lent.handle, code, closure.state());
     code_from_errhandler = MPI_SUCCESS;  // as in MPICH, whose C++ would run the handler again
   };
   errhandler = publish<Errhandler>(make_ref<WithState<Errhandler>>(
@@ -66,8 +66,9 @@ inline void create_op_with_state(void* function, void* destructor, int commute, 
                                  MPI_Op& op) {
   const auto call = [](UserFunction closure, const void* in, void* inout, Count count,
                        Datatype& datatype) {
-    closure.call<void(const void*, void*, MPI_Count, MPI_Datatype, void*)>(
-        in, inout, count, handle_of(datatype), closure.state());
+    const Lent lent(datatype);
+    call_program<void(const void*, void*, MPI_Count, MPI_Datatype, void*)>(
+        closure, in, inout, count, handle_of(datatype), closure.state());
   };
   // MPICH's closures pass the count on as an int.
   op = publish<Op>(make_ref<WithState<Op>>(

@@ -145,27 +145,27 @@ inline void type_create_resized(Form form, const Datatype& old, Count lb, Count 
 }
 
 inline void type_create_f90_real(int p, int r, MPI_Datatype& newtype) {
-  newtype = publish(Datatype::of(fortran_real(unless(p, MPI_UNDEFINED), unless(r, MPI_UNDEFINED))));
+  newtype = publish(datatype_of(fortran_real(unless(p, MPI_UNDEFINED), unless(r, MPI_UNDEFINED))));
 }
 
 inline void type_create_f90_complex(int p, int r, MPI_Datatype& newtype) {
   newtype =
-      publish(Datatype::of(fortran_complex(unless(p, MPI_UNDEFINED), unless(r, MPI_UNDEFINED))));
+      publish(datatype_of(fortran_complex(unless(p, MPI_UNDEFINED), unless(r, MPI_UNDEFINED))));
 }
 
 inline void type_create_f90_integer(int r, MPI_Datatype& newtype) {
   if (r == MPI_UNDEFINED) fail(ErrorClass::arg, "the range of an integer may not be MPI_UNDEFINED");
-  newtype = publish(Datatype::of(fortran_integer(r)));
+  newtype = publish(datatype_of(fortran_integer(r)));
 }
 
 inline void type_match_size(int typeclass, int size, MPI_Datatype& datatype) {
   const auto chosen = choice_of<TypeClass>(typeclass, type_classes, "typeclass", "MPI_TYPECLASS_");
-  datatype = handle_of(Datatype::of(match_size(chosen, size)));
+  datatype = handle_of(datatype_of(match_size(chosen, size)));
 }
 
 inline void type_get_value_index(const Datatype& value, const Datatype& index, MPI_Datatype& pair) {
   const auto basic = pair_of(value.type(), index.type());
-  pair = basic ? handle_of(Datatype::of(*basic)) : MPI_DATATYPE_NULL;
+  pair = basic ? handle_of(datatype_of(*basic)) : MPI_DATATYPE_NULL;
 }
 
 // Lifetime and names
@@ -329,7 +329,7 @@ inline void type_get_contents_c(const Datatype& datatype, Count max_integers, Co
   write_numbers(recipe, Slot::integer, integers);
   write_numbers(recipe, Slot::address, addresses);
   write_numbers(recipe, Slot::large_count, large_counts);
-  for (const TypeRef& type : recipe.types) *datatypes++ = publish(Datatype::of(*type));
+  for (const TypeRef& type : recipe.types) *datatypes++ = publish(datatype_of(*type));
 }
 
 inline void type_get_contents(const Datatype& datatype, Count max_integers, Count max_addresses,
@@ -417,8 +417,9 @@ inline void create_proxied_op(void* proxy, void* function, Count largest_length,
                               MPI_Op& op) {
   const auto call = [](UserFunction both, const void* in, void* inout, Count count,
                        Datatype& datatype) {
-    both.call<void(void*, const void*, void*, MPI_Count, MPI_Datatype)>(both.state(), in, inout,
-                                                                        count, handle_of(datatype));
+    const Lent lent(datatype);
+    call_program<void(void*, const void*, void*, MPI_Count, MPI_Datatype)>(
+        both, both.state(), in, inout, count, handle_of(datatype));
   };
   op = publish(make_ref<Op>(Op::Function(call, UserFunction(proxy, required(function, "user_fn"))),
                             commute != 0, largest_length));

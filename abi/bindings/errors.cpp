@@ -3,7 +3,6 @@
 #include <string>
 
 #include "abi/bindings/frame/errhandlers.hpp"
-#include "core/object/error_codes.hpp"
 
 namespace weft::bindings {
 
@@ -24,15 +23,15 @@ inline const char* name_of_other_code(int code) {
 inline void error_class(int code, int& errorclass) {
   errorclass = name_of_other_code(code) != nullptr
                    ? code
-                   : code_for_program(error_codes::class_of(code_from_program(code)));
+                   : code_for_program(error_codes().class_of(code_from_program(code)));
 }
 
 inline std::string error_text(int code) {
   if (const char* name = name_of_other_code(code)) return name;
   const ErrorClass known = code_from_program(code);
-  const std::string meaning = error_codes::meaning(known);
+  const std::string meaning = error_codes().meaning(known);
   // The program gets its own strings back as it gave them.
-  const std::string_view sentence = error_codes::is_added(known) ? "" : latest_sentence(known);
+  const std::string_view sentence = ErrorCodes::is_added(known) ? "" : latest_sentence(known);
   return sentence.empty() ? meaning : text("{}: {}", meaning, sentence);
 }
 
@@ -41,11 +40,11 @@ inline void error_string(int code, char* string, int& resultlen) {
 }
 
 inline void add_error_class(int& errorclass) {
-  errorclass = code_for_program(error_codes::add_class());
+  errorclass = code_for_program(error_codes().add_class());
 }
 
 inline void add_error_code(int errorclass, int& code) {
-  code = code_for_program(error_codes::add_code(code_from_program(errorclass)));
+  code = code_for_program(error_codes().add_code(code_from_program(errorclass)));
 }
 
 inline void add_error_string(int code, std::string_view string) {
@@ -53,16 +52,16 @@ inline void add_error_string(int code, std::string_view string) {
     fail(ErrorClass::arg, "the string has {} characters; the limit is {}", string.size(),
          MPI_MAX_ERROR_STRING);
   }
-  error_codes::add_string(code_from_program(code), string);
+  error_codes().add_string(code_from_program(code), string);
 }
 
 inline void remove_error_class(int errorclass) {
-  error_codes::remove_class(code_from_program(errorclass));
+  error_codes().remove_class(code_from_program(errorclass));
 }
 
-inline void remove_error_code(int code) { error_codes::remove_code(code_from_program(code)); }
+inline void remove_error_code(int code) { error_codes().remove_code(code_from_program(code)); }
 
-inline void remove_error_string(int code) { error_codes::remove_string(code_from_program(code)); }
+inline void remove_error_string(int code) { error_codes().remove_string(code_from_program(code)); }
 
 }  // namespace weft::bindings
 

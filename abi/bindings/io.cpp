@@ -34,7 +34,10 @@ inline void file_open(Comm& comm, std::string_view name, int amode, const Hints&
     if ((amode & bit) != 0) mode |= meaning;
     amode &= ~bit;
   }
-  file = publish(make_ref<File>(comm, name, amode == 0 ? mode : io::unknown_mode, hints));
+  const Ref<File> opened = make_ref<File>(comm, name, amode == 0 ? mode : io::unknown_mode, hints,
+                                          process_wide<io::Representations>());
+  opened->inherit_errhandler(null_file());
+  file = publish(opened);
 }
 
 inline void file_get_amode(const File& file, int& amode) {
@@ -58,7 +61,7 @@ inline void file_close(MPI_File& handle) {
 }
 
 inline void file_delete(std::string_view name, const Hints& /*hints*/) {
-  io::remove_file(io::FileName(name).path);
+  io::remove_file(process_lock, io::FileName(name).path);
 }
 
 // Properties
@@ -76,7 +79,7 @@ inline void file_sync(File& file) { file.sync(); }
 // Error handlers, which MPI_FILE_NULL has too
 
 inline ErrorOwner& file_or_null(MPI_File file) {
-  return file == MPI_FILE_NULL ? File::null_owner() : object_of<File>(file);
+  return file == MPI_FILE_NULL ? null_file() : object_of<File>(file);
 }
 
 inline void file_set_errhandler(MPI_File file, Errhandler& errhandler) {
@@ -109,8 +112,8 @@ inline void file_get_view(const File& file, MPI_Offset& displacement, MPI_Dataty
                           MPI_Datatype& filetype, char* representation) {
   const io::View& view = file.view();
   displacement = view.displacement();
-  etype = publish(Datatype::of(view.etype()));
-  filetype = publish(Datatype::of(view.filetype()));
+  etype = publish(datatype_of(view.etype()));
+  filetype = publish(datatype_of(view.filetype()));
   write_string(representation, view.representation().name(), MPI_MAX_DATAREP_STRING);
 }
 
@@ -125,15 +128,16 @@ template <class Length>
 void invoke_converter(UserFunction function, void* memory, Datatype& datatype, Count count,
                       void* file, Count position) {
   const Lent lent(datatype);
-  const int code = function.call<ConversionFunction<Length>>(
-      memory, handle_of(datatype), static_cast<Length>(count), file, position, function.state());
+  const int code = call_program<ConversionFunction<Length>>(function, memory, handle_of(datatype),
+                                                            static_cast<Length>(count), file,
+                                                            position, function.state());
   if (code != MPI_SUCCESS) fail(ErrorClass::conversion, "a conversion function returned {}", code);
 }
 
-inline Count invoke_sizer(UserFunction function, Datatype& datatype) {
+inline Count invoke_sizer(UserFunction function, Basic basic) {
   MPI_Aint extent = 0;
-  const int code =
-      function.call<MPI_Datarep_extent_function>(handle_of(datatype), &extent, function.state());
+  const int code = call_program<MPI_Datarep_extent_function>(
+      function, handle_of(datatype_of(basic)), &extent, function.state());
   if (code != MPI_SUCCESS) fail(ErrorClass::conversion, "an extent function returned {}", code);
   if (extent == MPI_UNDEFINED) {
     fail(ErrorClass::value_too_large, "an extent function answered MPI_UNDEFINED");
@@ -154,9 +158,9 @@ void register_datarep(std::string_view name, ConversionFunction<Length>* reader,
     return function == nullptr ? Converter()
                                : Converter(invoke_converter<Length>, UserFunction(function, state));
   };
-  io::Representation::add(
+  process_wide<io::Representations>().add(io::Representation(
       name, converter(reader), converter(writer),
-      {invoke_sizer, UserFunction(required(sizer, "dtype_file_extent_fn"), state)});
+      {invoke_sizer, UserFunction(required(sizer, "dtype_file_extent_fn"), state)}));
 }
 
 // Pointers

@@ -201,7 +201,7 @@ MPI_Request request_for(Win& win, Operation operation) {
     throw;
   }
   completion->drop();
-  return handle_at<Request>(completion->publish(&win));
+  return handle_at<Request>(completion->publish(*handle_table<Request>, &win));
 }
 
 inline void rput(const void* buffer, Count count, const Datatype& datatype, int rank,

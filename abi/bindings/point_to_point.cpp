@@ -21,7 +21,7 @@ inline void rsend(auto&&... arguments) { send(arguments...); }
 inline void ssend(auto&&... arguments) { send(arguments..., SendMode::synchronous); }
 
 [[gnu::noinline]] inline MPI_Request start_send(const Transfer& out, Comm& comm, SendMode mode) {
-  auto request = std::make_unique_for_overwrite<Send>();
+  std::unique_ptr<Send> request(new (comm.team().blocks()) Send);
   request->start(comm.team(), out.rank, out.tag, out.data, mode, SendFlags::burst);
   return publish_request(std::move(request), &comm);
 }
@@ -115,7 +115,9 @@ inline void isendrecv(const void* sendbuf, Count sendcount, MPI_Datatype sendtyp
                       Replace replace = Replace::no) {
   const Transfer out = outgoing(sendbuf, sendcount, sendtype, dest, sendtag, comm);
   const Transfer in = incoming(recvbuf, recvcount, recvtype, source, recvtag, comm);
-  request = publish_request(std::make_unique<Exchange>(comm.team(), out, in, replace), &comm);
+  request = publish_request(
+      std::unique_ptr<Request>(new (comm.team().blocks()) Exchange(comm.team(), out, in, replace)),
+      &comm);
 }
 
 inline void isendrecv_replace(void* buf, Count count, MPI_Datatype datatype, int dest, int sendtag,
@@ -127,6 +129,21 @@ inline void isendrecv_replace(void* buf, Count count, MPI_Datatype datatype, int
 // Probes
 
 enum class Patience : bool { look, wait };
+
+// Takes a probed message out of matching for good.
+inline MPI_Message take_probed(UnexpectedMessage& message, Comm& comm) {
+  const Index index = handle_table<UnexpectedMessage>->add(&message);
+  message.owner = &comm;
+  comm.team().matcher().remove(message);
+  return handle_at<UnexpectedMessage>(index);
+}
+
+// For the handle of a message that is being received.
+inline void release_message(MPI_Message& handle) {
+  if (handle != MPI_MESSAGE_NO_PROC)
+    handle_table<UnexpectedMessage>->remove(index_of<UnexpectedMessage>(handle));
+  handle = MPI_MESSAGE_NULL;
+}
 
 // Returns whether there is a message, and takes it out of matching if `message` is not null.
 [[gnu::always_inline]] inline bool find_message(int source, int tag, Comm& comm,
@@ -143,10 +160,7 @@ enum class Patience : bool { look, wait };
   UnexpectedMessage* found =
       patience == Patience::wait ? &weft::probe(team, source, tag) : try_probe(team, source, tag);
   if (found != nullptr) write_status(status, found->status());
-  if (message != nullptr) {
-    *message =
-        found ? handle_at<UnexpectedMessage>(take_probed(team, *found, in_use)) : MPI_MESSAGE_NULL;
-  }
+  if (message != nullptr) *message = found ? take_probed(*found, comm) : MPI_MESSAGE_NULL;
   return found != nullptr;
 }
 
@@ -172,13 +186,13 @@ inline Ref<ErrorOwner> receive_probed(Receive& receive, void* buf, Count count,
                                       MPI_Datatype datatype, MPI_Message& handle) {
   UnexpectedMessage* message =
       handle == MPI_MESSAGE_NO_PROC ? nullptr : &object_of<UnexpectedMessage>(handle);
-  Ref<ErrorOwner> owner = message != nullptr ? message->owner() : nullptr;
+  Ref<ErrorOwner> owner = message != nullptr ? message->owner : nullptr;
   try {
     receive.start(message, message_data(buf, checked_count(count, "count"), datatype));
   } catch (const Error& error) {
     throw OwnedError(error, owner);
   }
-  handle = MPI_MESSAGE_NULL;
+  release_message(handle);
   return owner;
 }
 
@@ -192,11 +206,11 @@ inline Ref<ErrorOwner> receive_probed(Receive& receive, void* buf, Count count,
 
 [[gnu::always_inline]] inline void mrecv(void* buf, Count count, MPI_Datatype datatype,
                                          MPI_Message& handle, MPI_Status* status) {
-  UnexpectedMessage* message = UnexpectedMessage::find(index_of<UnexpectedMessage>(handle));
+  UnexpectedMessage* message = object_at<UnexpectedMessage>(index_of<UnexpectedMessage>(handle));
   const Count bytes = shortcut::plain_bytes(buf, count, datatype);
   if (Status got; message != nullptr && bytes >= 0 &&
                   message->try_receive(raw_bytes(buf, bytes), got)) [[likely]] {
-    handle = MPI_MESSAGE_NULL;
+    release_message(handle);
     return write_status(status, got);
   }
   receive_probed_and_wait(buf, count, datatype, handle, status);

@@ -12,11 +12,12 @@ namespace weft::bindings {
 // Ports
 
 inline void open_port(const Hints& hints, char* port_name) {
-  running_engine();
-  write_string(port_name, weft::open_port(hints), MPI_MAX_PORT_NAME);
+  write_string(port_name, weft::open_port(running_process(), hints), MPI_MAX_PORT_NAME);
 }
 
-inline void close_port(std::string_view port_name) { weft::close_port(port_name); }
+inline void close_port(std::string_view port_name) {
+  weft::close_port(running_process(), port_name);
+}
 
 inline int checked_root(int root, const Comm& comm) {
   comm.require_intra();
@@ -39,7 +40,10 @@ inline void comm_accept(auto&&... arguments) { meet_at_port<weft::accept>(argume
 inline void comm_connect(auto&&... arguments) { meet_at_port<weft::connect>(arguments...); }
 
 inline void comm_join(int fd, MPI_Comm& intercomm) {
-  construct(intercomm, [&] { return join(fd); });
+  construct(intercomm, [&] {
+    if (comm_self() == nullptr) fail(ErrorClass::other, "MPI_Comm_join needs MPI_Init");
+    return join(*comm_self(), fd);
+  });
 }
 
 inline void comm_disconnect(MPI_Comm& comm) { disconnect(free_comm(comm)); }
@@ -47,16 +51,16 @@ inline void comm_disconnect(MPI_Comm& comm) { disconnect(free_comm(comm)); }
 // Names
 
 inline void publish_name(std::string_view service, const Hints& /*hints*/, std::string_view port) {
-  weft::publish_name(service, port);
+  process_wide<NameService>().publish(service, port);
 }
 
 inline void unpublish_name(std::string_view service, const Hints& /*hints*/,
                            std::string_view port) {
-  weft::unpublish_name(service, port);
+  process_wide<NameService>().unpublish(service, port);
 }
 
 inline void lookup_name(std::string_view service, const Hints& /*hints*/, char* port_name) {
-  const std::string port = look_up_name(service);
+  const std::string port = process_wide<NameService>().look_up(service);
   if (port.size() >= MPI_MAX_PORT_NAME) {
     fail(ErrorClass::name,
          "the port name of the service \"{}\" has {} characters, too many for this ABI", service,
@@ -117,7 +121,7 @@ inline void comm_spawn_multiple(int count, char** commands, char*** argvs, const
 }
 
 inline void comm_get_parent(MPI_Comm& parent) {
-  parent = Comm::parent() != nullptr ? handle_of(*Comm::parent()) : MPI_COMM_NULL;
+  parent = parent_comm != nullptr ? handle_of(*parent_comm) : MPI_COMM_NULL;
 }
 
 }  // namespace weft::bindings

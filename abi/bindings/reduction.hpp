@@ -24,14 +24,15 @@ class ProgramOp final : public Op {
   static void invoke(UserFunction function, const void* in, void* inout, Count count,
                      Datatype& datatype) {
     const auto& op = *static_cast<const ProgramOp*>(function.state());
+    const Lent lent(datatype);
     auto length = static_cast<Length>(count);
     MPI_Datatype handle = handle_of(datatype);
     if (op.cxx_caller == nullptr) {
-      return function.call<Reduction<Length>>(const_cast<void*>(in), inout, &length, &handle);
+      return call_program<Reduction<Length>>(function, const_cast<void*>(in), inout, &length,
+                                             &handle);
     }
-    UserFunction(op.cxx_caller)
-        .call<void(const void*, void*, int, MPI_Datatype, void*)>(
-            in, inout, static_cast<int>(count), handle, op.cxx_function);
+    call_program<void(const void*, void*, int, MPI_Datatype, void*)>(
+        UserFunction(op.cxx_caller), in, inout, static_cast<int>(count), handle, op.cxx_function);
   }
 };
 

@@ -53,10 +53,10 @@ int call_back(UserFunction function, Args... arguments) {
   if (function.address() == nullptr) return MPI_SUCCESS;
   if constexpr (Fortran) {
     int code = MPI_SUCCESS;
-    function.call<void(void*, Args..., int*)>(function.state(), arguments..., &code);
+    call_program<void(void*, Args..., int*)>(function, function.state(), arguments..., &code);
     return code;
   } else {
-    return function.call<int(void*, Args...)>(function.state(), arguments...);
+    return call_program<int(void*, Args...)>(function, function.state(), arguments...);
   }
 }
 

@@ -3,9 +3,7 @@
 #include <pthread.h>
 
 #include "abi/bindings/frame/guard.hpp"
-#include "core/comm/world.hpp"
-#include "core/dynamic/spawn.hpp"
-#include "core/runtime/job.hpp"
+#include "abi/world.hpp"
 
 const char* const weft::abi_name = weft::bindings::Abi::name;
 
@@ -26,16 +24,15 @@ const char* name_of_level(int level) {
 }  // namespace
 
 inline void init_thread(int* /*argc*/, char*** /*argv*/, int required, int& provided) {
-  if (world_initialized()) open_world();  // Says which it is, initialized or finalized.
+  require_no_world();
   const char* level = name_of_level(required);
   start_engine(required == MPI_THREAD_MULTIPLE);
   provided = thread_level = required;
   main_thread = pthread_self();
-  Hints& environment = Info::environment().hints();
+  Hints& environment = find_or_make<Info>(Info::environment_index)->hints();
   environment.set("maxprocs", std::to_string(process_job->placement().size));
   environment.set("thread_level", level);
   open_world();
-  meet_parents();
 }
 
 inline void init(int* argc, char*** argv) {
@@ -44,21 +41,7 @@ inline void init(int* argc, char*** argv) {
 }
 
 inline void finalize() {
-  if (is_copy_of_rank()) return;
-  const auto leave = [] {
-    await_other_ranks();
-    Comm::world()->retire();
-    Comm::self()->retire();
-    leave_engine(Leaving::after_barrier);
-  };
-  const bool open = world_initialized() && !world_finalized();
-  try {
-    close_world();
-  } catch (const Error&) {
-    if (open && world_finalized()) leave();
-    throw;
-  }
-  leave();
+  if (!is_copy_of_rank()) close_world();
 }
 
 inline void initialized(int& flag) { flag = world_initialized() ? 1 : 0; }

@@ -49,7 +49,7 @@ inline MPI_T_cb_safety for_program(mpit::Safety safety) {
 }
 
 inline auto& registrations() {
-  return tool_table<ToolHandles<MPI_T_event_registration, Ref<mpit::Registration> > >();
+  return process_wide<ToolHandles<MPI_T_event_registration, Ref<mpit::Registration> > >();
 }
 
 inline MPI_T_event_registration handle_of_registration(const mpit::Registration& registration) {
@@ -58,7 +58,7 @@ inline MPI_T_event_registration handle_of_registration(const mpit::Registration&
 
 inline void close_registrations() {
   for (const auto& [handle, registration] : std::exchange(registrations().objects, {})) {
-    registration->close({});
+    event_dispatcher().close(*registration, {});
   }
 }
 
@@ -120,7 +120,7 @@ inline void t_event_get_info(int index, char* name, int* name_length, int* verbo
 inline void t_event_handle_alloc(int index, void* /*object*/, const Hints& /*hints*/,
                                  MPI_T_event_registration& handle) {
   item_at(mpit::event_types, index);
-  const auto registration = mpit::Registration::open(static_cast<EventKind>(index));
+  const auto registration = event_dispatcher().open(static_cast<EventKind>(index));
   handle = registrations().add(registration);
   registration->handle = handle;
 }
@@ -128,12 +128,13 @@ inline void t_event_handle_alloc(int index, void* /*object*/, const Hints& /*hin
 inline void t_event_handle_free(MPI_T_event_registration handle, void* state,
                                 MPI_T_event_free_cb_function* function) {
   const auto invoke = [](UserFunction user, const mpit::Registration& own, mpit::Safety safety) {
-    user.call<MPI_T_event_free_cb_function>(handle_of_registration(own), for_program(safety),
-                                            user.state());
+    call_program<MPI_T_event_free_cb_function>(user, handle_of_registration(own),
+                                               for_program(safety), user.state());
   };
   const Ref<mpit::Registration> registration = registrations().at(handle);
-  registration->close(function == nullptr ? mpit::Notice()
-                                          : mpit::Notice(invoke, UserFunction(function, state)));
+  event_dispatcher().close(
+      *registration,
+      function == nullptr ? mpit::Notice() : mpit::Notice(invoke, UserFunction(function, state)));
   registrations().objects.erase(handle);
 }
 
@@ -141,8 +142,8 @@ inline void t_event_register_callback(MPI_T_event_registration handle, MPI_T_cb_
                                       const Hints& /*hints*/, void* state,
                                       MPI_T_event_cb_function* function) {
   const auto invoke = [](UserFunction user, const mpit::Registration& own, mpit::Safety safety) {
-    user.call<MPI_T_event_cb_function>(
-        __builtin_bit_cast(MPI_T_event_instance, mpit::current_occurrence()),
+    call_program<MPI_T_event_cb_function>(
+        user, __builtin_bit_cast(MPI_T_event_instance, event_dispatcher().current()),
         handle_of_registration(own), for_program(safety), user.state());
   };
   mpit::Registration& registration = *registrations().at(handle);
@@ -155,8 +156,8 @@ inline void t_event_set_dropped_handler(MPI_T_event_registration handle,
                                         MPI_T_event_dropped_cb_function* function) {
   const auto invoke = [](UserFunction user, const mpit::Registration& own, mpit::Safety safety,
                          Count count) {
-    user.call<MPI_T_event_dropped_cb_function>(count, handle_of_registration(own), 0,
-                                               for_program(safety), own.state);
+    call_program<MPI_T_event_dropped_cb_function>(user, count, handle_of_registration(own), 0,
+                                                  for_program(safety), own.state);
   };
   registrations().at(handle)->on_dropped =
       function == nullptr ? mpit::DropNotice() : mpit::DropNotice(invoke, UserFunction(function));
@@ -186,7 +187,7 @@ inline void t_event_callback_get_info(MPI_T_event_registration handle, MPI_T_cb_
 // An occurrence, which lasts as long as its callback
 
 inline const mpit::Occurrence& occurrence_of(MPI_T_event_instance handle) {
-  const mpit::Occurrence* current = mpit::current_occurrence();
+  const mpit::Occurrence* current = event_dispatcher().current();
   if (current == nullptr || handle != __builtin_bit_cast(MPI_T_event_instance, current)) {
     throw Refusal(MPI_T_ERR_INVALID_HANDLE);
   }

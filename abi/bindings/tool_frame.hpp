@@ -25,7 +25,7 @@ enum class ToolCall : std::uint8_t { tool, tool_start };
 
 template <class Body>
 int guard(const char* /*function*/, ToolCall call, Body body) {
-  const Locked locked;
+  const Locked locked(process_lock);
   if (tool_users == 0 && call != ToolCall::tool_start) return MPI_T_ERR_NOT_INITIALIZED;
   try {
     body();
@@ -65,13 +65,6 @@ class ToolHandles {
 
   std::map<Handle, T> objects;
 };
-
-// The process's one table of this type. Exit handlers may still use it.
-template <class Table>
-Table& tool_table() {
-  static auto* const table = new Table;
-  return *table;
-}
 
 // The calls that describe something skip each output that is a null pointer.
 template <class T>

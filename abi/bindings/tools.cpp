@@ -23,11 +23,27 @@ void store_value(void* buffer, T value) {
   std::memcpy(required(buffer, "buf"), &value, sizeof value);
 }
 
+inline auto& control_variables() {
+  static Immortal<std::vector<mpit::ControlVariable>> all(setting_table().begin(),
+                                                          setting_table().end());
+  return *all;
+}
+
+inline const auto& performance_variables() {
+  static Immortal<std::vector<mpit::PerformanceVariable>> all(mpit::list_performance_variables());
+  return *all;
+}
+
+inline const auto& all_categories() {
+  static Immortal<std::vector<mpit::Category>> all(mpit::list_categories());
+  return *all;
+}
+
 // Enumerations
 
 inline const mpit::Enumeration& enumeration_of(MPI_T_enum handle) {
   if (handle == handle_of_enumeration(&event_elements())) return event_elements();
-  for (const mpit::ControlVariable& variable : mpit::control_variables()) {
+  for (const mpit::ControlVariable& variable : control_variables()) {
     const mpit::Enumeration* choices = variable.choices();
     if (choices != nullptr && handle == handle_of_enumeration(choices)) return *choices;
   }
@@ -54,14 +70,12 @@ struct ControlHandle {
   int count;
 };
 
-inline auto& controls() { return tool_table<ToolHandles<MPI_T_cvar_handle, ControlHandle>>(); }
+inline auto& controls() { return process_wide<ToolHandles<MPI_T_cvar_handle, ControlHandle>>(); }
 
-inline void t_cvar_get_num(int& count) {
-  count = static_cast<int>(mpit::control_variables().size());
-}
+inline void t_cvar_get_num(int& count) { count = static_cast<int>(control_variables().size()); }
 
 inline void t_cvar_get_index(std::string_view name, int& index) {
-  index = index_where(mpit::control_variables(), [&](auto& each) { return each.name() == name; });
+  index = index_where(control_variables(), [&](auto& each) { return each.name() == name; });
 }
 
 inline void t_cvar_get_info(int index, char* name, int* name_length, int* verbosity,
@@ -69,7 +83,7 @@ inline void t_cvar_get_info(int index, char* name, int* name_length, int* verbos
                             int* help_length, int* bind, int* scope) {
   static constexpr std::array scopes{MPI_T_SCOPE_READONLY, MPI_T_SCOPE_ALL_EQ, MPI_T_SCOPE_LOCAL};
   const std::array<MPI_Datatype, 4> types{MPI_INT, MPI_INT, MPI_COUNT, MPI_CHAR};
-  const mpit::ControlVariable& variable = item_at(mpit::control_variables(), index);
+  const mpit::ControlVariable& variable = item_at(control_variables(), index);
   tell(name, name_length, variable.name());
   tell(help, help_length, variable.setting().help);
   tell(verbosity, MPI_T_VERBOSITY_USER_BASIC);
@@ -81,7 +95,7 @@ inline void t_cvar_get_info(int index, char* name, int* name_length, int* verbos
 
 inline void t_cvar_handle_alloc(int index, void* /*object*/, MPI_T_cvar_handle& handle,
                                 int& count) {
-  mpit::ControlVariable& variable = item_at(mpit::control_variables(), index);
+  mpit::ControlVariable& variable = item_at(control_variables(), index);
   const int present = static_cast<int>(variable.setting().value().size()) + 1;
   count = variable.form() == ControlForm::text
               ? std::max(present, mpit::ControlVariable::text_capacity)
@@ -105,7 +119,8 @@ inline void t_cvar_read(MPI_T_cvar_handle handle, void* buffer) {
 inline void t_cvar_write(MPI_T_cvar_handle handle, const void* buffer) {
   mpit::ControlVariable& variable = controls().at(handle).variable;
   if (variable.setting().change == Setting::Change::never) throw Refusal(MPI_T_ERR_CVAR_SET_NEVER);
-  if (!variable.writable_now()) throw Refusal(MPI_T_ERR_CVAR_SET_NOT_NOW);
+  if (variable.setting().change == Setting::Change::before_start && process_job != nullptr)
+    throw Refusal(MPI_T_ERR_CVAR_SET_NOT_NOW);
   if (variable.form() == ControlForm::count) return variable.write(load_value<MPI_Count>(buffer));
   if (variable.form() != ControlForm::text) return variable.write(load_value<int>(buffer));
   const auto* value = static_cast<const char*>(required(buffer, "buf"));
@@ -118,7 +133,7 @@ inline void t_cvar_write(MPI_T_cvar_handle handle, const void* buffer) {
 
 using Meters = ToolHandles<MPI_T_pvar_handle, mpit::Meter>;
 
-inline auto& meter_sessions() { return tool_table<ToolHandles<MPI_T_pvar_session, Meters>>(); }
+inline auto& meter_sessions() { return process_wide<ToolHandles<MPI_T_pvar_session, Meters>>(); }
 
 inline Meters& meters_of(MPI_T_pvar_session session) {
   return meter_sessions().at(session, MPI_T_ERR_INVALID_SESSION);
@@ -130,12 +145,10 @@ inline int class_of(const mpit::PerformanceVariable& variable) {
   return classes.at(static_cast<std::size_t>(variable.variable_class));
 }
 
-inline void t_pvar_get_num(int& count) {
-  count = static_cast<int>(mpit::performance_variables().size());
-}
+inline void t_pvar_get_num(int& count) { count = static_cast<int>(performance_variables().size()); }
 
 inline void t_pvar_get_index(std::string_view name, int variable_class, int& index) {
-  index = index_where(mpit::performance_variables(), [&](const auto& variable) {
+  index = index_where(performance_variables(), [&](const auto& variable) {
     return variable.name == name && class_of(variable) == variable_class;
   });
 }
@@ -144,7 +157,7 @@ inline void t_pvar_get_info(int index, char* name, int* name_length, int* verbos
                             int* variable_class, MPI_Datatype* type, MPI_T_enum* enumeration,
                             char* help, int* help_length, int* bind, int* readonly, int* continuous,
                             int* atomic) {
-  const mpit::PerformanceVariable& variable = item_at(mpit::performance_variables(), index);
+  const mpit::PerformanceVariable& variable = item_at(performance_variables(), index);
   const bool level = class_of(variable) == MPI_T_PVAR_CLASS_LEVEL;
   tell(name, name_length, variable.name);
   tell(help, help_length, variable.help);
@@ -167,10 +180,10 @@ inline void t_pvar_session_free(MPI_T_pvar_session& session) {
 inline void t_pvar_handle_alloc(MPI_T_pvar_session session, int index, const void* object,
                                 MPI_T_pvar_handle& handle, int& count) {
   Meters& meters = meters_of(session);
-  const mpit::PerformanceVariable& variable = item_at(mpit::performance_variables(), index);
+  const mpit::PerformanceVariable& variable = item_at(performance_variables(), index);
   std::optional<Team> team;
   if (variable.of_communicator) team = object_of<Comm>(load_value<MPI_Comm>(object)).team();
-  handle = meters.add(variable, std::move(team));
+  handle = meters.add(process_engine, variable, std::move(team));
   count = 1;
 }
 
@@ -221,13 +234,13 @@ inline void t_pvar_readreset(MPI_T_pvar_session session, MPI_T_pvar_handle handl
 
 // Categories
 
-inline const mpit::Category& category_at(int index) { return item_at(mpit::categories(), index); }
+inline const mpit::Category& category_at(int index) { return item_at(all_categories(), index); }
 
-inline void t_category_get_num(int& count) { count = static_cast<int>(mpit::categories().size()); }
+inline void t_category_get_num(int& count) { count = static_cast<int>(all_categories().size()); }
 inline void t_category_changed(int& stamp) { stamp = 0; }
 
 inline void t_category_get_index(std::string_view name, int& index) {
-  index = index_where(mpit::categories(), [&](const auto& each) { return each.name == name; });
+  index = index_where(all_categories(), [&](const auto& each) { return each.name == name; });
 }
 
 inline void t_category_get_info(int index, char* name, int* name_length, char* help,
@@ -282,7 +295,7 @@ inline void t_init_thread(int required, int& provided) {
     log("MPI_T_init_thread: {}", error.what());
     throw Refusal(MPI_T_ERR_CANNOT_INIT);
   }
-  if (required == MPI_THREAD_MULTIPLE) engine_lock::enable_for_threads();
+  if (required == MPI_THREAD_MULTIPLE) process_lock.enable_for_threads();
   provided = required;
   ++tool_users;
 }

@@ -3,7 +3,6 @@
 #include <memory>
 
 #include "abi/bindings/frame/guard.hpp"
-#include "core/comm/world.hpp"
 #include "core/p2p/request/transfer.hpp"
 
 namespace weft::bindings {
@@ -31,7 +30,7 @@ inline MPI_Request finished_request() { return handle_at<Request>(Request::finis
 // The request may be under way, so it must not be destroyed if it cannot be numbered.
 [[gnu::always_inline]] inline MPI_Request publish_request(std::unique_ptr<Request> request,
                                                           ErrorOwner* owner) {
-  return handle_at<Request>(request.release()->publish(owner));
+  return handle_at<Request>(request.release()->publish(*handle_table<Request>, owner));
 }
 
 // For a call that takes one kind of request, whose errors go to that request's owner.
@@ -43,15 +42,11 @@ void with_request(MPI_Request handle, const char* kind, Action action) {
     if (found == nullptr) fail(ErrorClass::request, "the request is not {}", kind);
     action(*found);
   } catch (const Error& error) {
-    const Request* left = Request::find(index_of<Request>(handle));
+    const Request* left = object_at<Request>(index_of<Request>(handle));
     throw OwnedError(error, left != nullptr ? left->owner() : nullptr);
   }
 }
 
-inline Engine& running_engine() {
-  if (process_engine == nullptr) [[unlikely]]
-    fail(ErrorClass::other, "MPI is not initialized");
-  return *process_engine;
-}
+inline Engine& running_engine() { return running_process().engine; }
 
 }  // namespace weft::bindings

@@ -6,8 +6,6 @@
 #include <numeric>
 
 #include "abi/bindings/frame/handles.hpp"
-#include "core/base/engine_lock.hpp"
-#include "core/runtime/modex.hpp"
 #include "datatypes/dss/registry.hpp"
 
 namespace weft {
@@ -47,7 +45,7 @@ Comm& comm_of(MPI_Comm handle) {
 
 void publish(const char* key, const void* data, size_t size) {
   require(key && (data || size == 0) && size <= Modex::max_value_size);
-  const Locked locked;
+  const Locked locked(process_lock);
   process_modex().put(Space::user, key, {static_cast<const std::byte*>(data), size});
 }
 
@@ -62,7 +60,7 @@ void fetch(const char* key, MPI_Comm comm, int rank, void** data, size_t* size) 
   require(data && size);
   *data = nullptr;
   *size = 0;
-  const Locked locked;
+  const Locked locked(process_lock);
   const auto value = look_up(key, comm, rank);
   if (!value) return;
   auto* copy = static_cast<std::byte*>(std::malloc(std::max<size_t>(value->size(), 1)));
@@ -73,7 +71,7 @@ void fetch(const char* key, MPI_Comm comm, int rank, void** data, size_t* size) 
 }
 
 void exchange_within(MPI_Comm handle) {
-  const Locked locked;
+  const Locked locked(process_lock);
   const Ref<Comm> comm(&comm_of(handle));
   const std::vector<std::byte> mine = process_modex().snapshot(Space::user);
   const auto my_size = static_cast<Count>(mine.size());
@@ -132,7 +130,7 @@ int weft_modex_recv_key_value(const char* key, MPI_Comm comm, int rank, void* va
   return code_of([&] {
     // A user type's unpack function runs with no lock held.
     const auto buffer = [&] {
-      const Locked locked;
+      const Locked locked(process_lock);
       return dss::Buffer(look_up(key, comm, rank).value_or(Modex::Bytes()), WEFT_DSS_DESCRIBED);
     }();
     int32_t count = 1;

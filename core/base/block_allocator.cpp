@@ -5,30 +5,37 @@ namespace {
 
 // A copy can be slow if its target lies just past its source within their pages. A plain block from
 // malloc lies 16 bytes into its page, and so would be slow with every aligned buffer.
-constexpr std::align_val_t long_alignment{128};
+constexpr std::size_t long_alignment = 128;
 
 }  // namespace
 
-[[gnu::noinline]] void* BlockAllocator::allocate(std::size_t whole) {
-  if (whole > largest_small) return ::operator new(whole, long_alignment);
-  return ::operator new(whole);
+[[gnu::noinline]] void* BlockAllocator::allocate(BlockAllocator* keeper, std::size_t whole) {
+  const bool small = whole <= largest_small;
+  const std::size_t before = small ? sizeof(Origin) : long_alignment;
+  void* memory = small ? ::operator new(before + whole)
+                       : ::operator new (before + whole, std::align_val_t{long_alignment});
+  void* block = static_cast<std::byte*>(memory) + before;
+  origin_of(block) = {keeper, whole};
+  return block;
 }
 
-[[gnu::noinline]] void BlockAllocator::release(void* block, std::size_t whole) {
-  if (whole <= largest_small) return ::operator delete(block);
-  ::operator delete(block, long_alignment);
-  if (whole > largest_kept) return;
+void BlockAllocator::release(void* block) {
+  // Not a conditional expression, in which Clang 19 runs both deletes.
+  if (origin_of(block).whole <= largest_small) return ::operator delete(&origin_of(block));
+  ::operator delete (static_cast<std::byte*>(block) - long_alignment,
+                     std::align_val_t{long_alignment});
+}
+
+[[gnu::noinline]] void BlockAllocator::overflow(void* block) {
+  const auto [keeper, whole] = origin_of(block);
+  release(block);
   // All go, so that sizes which are no longer used do not keep out those that are.
-  for (std::size_t size = step; size <= largest_kept; size = rounded(size + 1)) {
-    while (spares_of(size) != nullptr) {
-      Spare* spare = std::exchange(spares_of(size), spares_of(size)->next);
-      // Not a conditional expression, in which Clang 19 runs both deletes.
-      if (size <= largest_small) {
-        ::operator delete(spare);
-      } else {
-        ::operator delete(spare, long_alignment);
-      }
-    }
+  if (keeper != nullptr && whole > largest_small) keeper->release_spares();
+}
+
+void BlockAllocator::release_spares() {
+  for (Spare*& spares : spares_) {
+    while (spares != nullptr) release(std::exchange(spares, spares->next));
   }
   spare_bytes_ = 0;
 }

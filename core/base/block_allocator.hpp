@@ -8,8 +8,9 @@
 
 namespace weft {
 
-// Keeps freed blocks for reuse, so that steady traffic allocates nothing, and a burst does not
-// fault in again the pages that malloc gave back after the last one. The engine lock guards it.
+// Keeps an engine's freed blocks for reuse, so that steady traffic allocates nothing, and a burst
+// does not fault in again the pages that malloc gave back after the last one. The engine lock
+// guards it, and it outlives its blocks.
 class BlockAllocator {
  public:
 #ifdef WEFT_NO_POOLS
@@ -18,25 +19,37 @@ class BlockAllocator {
   static constexpr std::size_t most_spare = 8 << 20;
 #endif
 
+  BlockAllocator() = default;
+  BlockAllocator(const BlockAllocator&) = delete;
+  BlockAllocator& operator=(const BlockAllocator&) = delete;
+  ~BlockAllocator() { release_spares(); }
+
   [[gnu::always_inline]] void* take(std::size_t size) {
     const std::size_t whole = rounded(size);
     if (whole > largest_kept || spares_of(whole) == nullptr) [[unlikely]]
-      return allocate(whole);
+      return allocate(whole > largest_kept ? nullptr : this, whole);
     spare_bytes_ -= whole;
     return std::exchange(spares_of(whole), spares_of(whole)->next);
   }
+  // A block that no allocator keeps.
+  static void* take_from_heap(std::size_t size) { return allocate(nullptr, size); }
 
-  [[gnu::always_inline]] void give_back(void* block, std::size_t size) {
-    const std::size_t whole = rounded(size);
-    if (whole > largest_kept || spare_bytes_ + whole > most_spare) [[unlikely]]
-      return release(block, whole);
-    spare_bytes_ += whole;
-    spares_of(whole) = new (block) Spare{spares_of(whole)};
+  [[gnu::always_inline]] static void give_back(void* block) {
+    const auto [keeper, whole] = origin_of(block);
+    if (keeper == nullptr || keeper->spare_bytes_ + whole > most_spare) [[unlikely]]
+      return overflow(block);
+    keeper->spare_bytes_ += whole;
+    keeper->spares_of(whole) = new (block) Spare{keeper->spares_of(whole)};
   }
 
   std::size_t spare_bytes() const { return spare_bytes_; }
 
  private:
+  // Lies just before each block.
+  struct Origin {
+    BlockAllocator* keeper;
+    std::size_t whole;
+  };
   struct Spare {
     Spare* next;
   };
@@ -54,22 +67,24 @@ class BlockAllocator {
   Spare*& spares_of(std::size_t whole) {
     return spares_[whole <= largest_small ? whole / step : small_sizes + std::countr_zero(whole)];
   }
+  static Origin& origin_of(void* block) { return static_cast<Origin*>(block)[-1]; }
 
-  static void* allocate(std::size_t whole);
-  void release(void* block, std::size_t whole);
+  static void* allocate(BlockAllocator* keeper, std::size_t whole);
+  static void release(void* block);
+  static void overflow(void* block);
+  void release_spares();
 
   std::size_t spare_bytes_ = 0;
   std::array<Spare*, small_sizes + std::bit_width(largest_kept)> spares_{};
 };
 
-// Like malloc's heap it is the process's, since a request or a buffer may belong to no engine.
-inline constinit BlockAllocator blocks;
-
-// Gives a class, and those derived from it, their memory from `blocks`.
+// Lets a class, and those derived from it, be made with `new (blocks)`. A plain `new` serves the
+// rare kinds, and those that belong to no engine.
 struct Pooled {
-  // NOLINTNEXTLINE(misc-new-delete-overloads): the sized form below is its partner.
-  static void* operator new(std::size_t size) { return blocks.take(size); }
-  static void operator delete(void* block, std::size_t size) { blocks.give_back(block, size); }
+  static void* operator new(std::size_t size, BlockAllocator& blocks) { return blocks.take(size); }
+  static void* operator new(std::size_t size) { return BlockAllocator::take_from_heap(size); }
+  static void operator delete(void* block, BlockAllocator& /*blocks*/) { operator delete(block); }
+  static void operator delete(void* block) { BlockAllocator::give_back(block); }
 };
 
 }  // namespace weft

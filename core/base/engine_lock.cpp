@@ -1,103 +1,95 @@
 #include "core/base/engine_lock.hpp"
 
 #include <memory>
-#include <mutex>
 #include <thread>
 
-namespace weft::engine_lock {
+namespace weft {
 namespace {
 
 constexpr int yields_before_sleeping = 50;
-std::mutex mutex;
+constexpr pthread_t no_thread = 0;
 
-// Any thread may call MPI_Initialized and its like, at any thread level. Such a call can overlap a
-// change of `enabled`, and must neither release nor hand over an engine that is not its own.
-std::atomic<std::thread::id> holder;
-std::atomic<std::thread::id> watched_caller;
-
-bool is_this_thread(const std::atomic<std::thread::id>& thread) {
-  return thread.load(std::memory_order_relaxed) == std::this_thread::get_id();
-}
-
-bool is_watching() { return watched_caller.load(std::memory_order_relaxed) != std::thread::id(); }
-
-void unlock() {
-  holder.store({}, std::memory_order_relaxed);
-  mutex.unlock();
-}
-
-[[gnu::noinline]] void contend() {
-  // The lock is held briefly, and a sleep on it would cost tens of microseconds.
-  contenders.fetch_add(1, std::memory_order_relaxed);
-  for (int attempt = 0; !mutex.try_lock(); ++attempt) {
-    if (attempt == yields_before_sleeping) {
-      mutex.lock();
-      break;
-    }
-    std::this_thread::yield();
-  }
-  contenders.fetch_sub(1, std::memory_order_relaxed);
+bool is_this_thread(const std::atomic<pthread_t>& thread) {
+  return thread.load(std::memory_order_relaxed) == pthread_self();
 }
 
 }  // namespace
 
-void enable() {
-  if (enabled) return;
-  mutex.lock();
-  holder.store(std::this_thread::get_id(), std::memory_order_relaxed);
-  enabled = has_epilogue = true;
+void EngineLock::unlock() {
+  holder_.store(no_thread, std::memory_order_relaxed);
+  mutex_.unlock();
 }
 
-void enable_for_threads() {
+[[gnu::noinline]] void EngineLock::contend() {
+  // The lock is held briefly, and a sleep on it would cost tens of microseconds.
+  contenders_.fetch_add(1, std::memory_order_relaxed);
+  for (int attempt = 0; !mutex_.try_lock(); ++attempt) {
+    if (attempt == yields_before_sleeping) {
+      mutex_.lock();
+      break;
+    }
+    std::this_thread::yield();
+  }
+  contenders_.fetch_sub(1, std::memory_order_relaxed);
+}
+
+void EngineLock::enable() {
+  if (enabled_) return;
+  mutex_.lock();
+  holder_.store(pthread_self(), std::memory_order_relaxed);
+  enabled_ = has_epilogue_ = true;
+}
+
+void EngineLock::enable_for_threads() {
   enable();
-  threaded = true;
+  threaded_ = true;
 }
 
-void disable() {
-  if (!enabled || threaded) return;
-  enabled = false;
+void EngineLock::disable() {
+  if (!enabled_ || threaded_) return;
+  enabled_ = false;
   unlock();
 }
 
-bool acquire() {
-  if (!mutex.try_lock()) contend();
-  if (!enabled) [[unlikely]] {
-    mutex.unlock();
+bool EngineLock::acquire() {
+  if (!mutex_.try_lock()) contend();
+  if (!enabled_) [[unlikely]] {
+    mutex_.unlock();
     return false;
   }
-  holder.store(std::this_thread::get_id(), std::memory_order_relaxed);
+  holder_.store(pthread_self(), std::memory_order_relaxed);
   return true;
 }
 
-void release() {
-  if (!is_this_thread(holder)) [[unlikely]]
+void EngineLock::release() {
+  if (!is_this_thread(holder_)) [[unlikely]]
     return;
-  if (client != nullptr) client->before_release();
+  if (client_ != nullptr) client_->before_release();
   unlock();
 }
 
-void watch_returns() {
-  if (client == nullptr) return;
-  watched_caller.store(std::this_thread::get_id(), std::memory_order_relaxed);
-  if (!has_epilogue) has_epilogue = true;
+void EngineLock::watch_returns() {
+  if (client_ == nullptr) return;
+  watched_caller_.store(pthread_self(), std::memory_order_relaxed);
+  if (!has_epilogue_) has_epilogue_ = true;
 }
 
-void end_call() {
-  if (is_watching() && is_this_thread(threaded ? holder : watched_caller) &&
-      !client->before_return()) {
-    watched_caller.store({}, std::memory_order_relaxed);
-    if (!enabled) has_epilogue = false;
+void EngineLock::run_epilogue() {
+  if (watched_caller_.load(std::memory_order_relaxed) != no_thread &&
+      is_this_thread(threaded_ ? holder_ : watched_caller_) && !client_->before_return()) {
+    watched_caller_.store(no_thread, std::memory_order_relaxed);
+    if (!enabled_) has_epilogue_ = false;
   }
   release();
 }
 
-bool reset_after_fork() {
-  const bool held = !mutex.try_lock();
-  std::construct_at(&mutex);
-  contenders = 0;
-  holder = watched_caller = std::thread::id();
-  enabled = has_epilogue = threaded;
+bool EngineLock::reset_after_fork() {
+  const bool held = !mutex_.try_lock();
+  std::construct_at(&mutex_);
+  contenders_ = 0;
+  holder_ = watched_caller_ = no_thread;
+  enabled_ = has_epilogue_ = threaded_;
   return held;
 }
 
-}  // namespace weft::engine_lock
+}  // namespace weft

@@ -12,16 +12,14 @@ namespace weft {
 class ScratchBuffer {
  public:
   ScratchBuffer() = default;
-  explicit ScratchBuffer(Count size)
-      : bytes_(static_cast<std::byte*>(blocks.take(static_cast<std::size_t>(size))),
-               GiveBack{static_cast<std::size_t>(size)}) {}
+  ScratchBuffer(BlockAllocator& blocks, Count size)
+      : bytes_(static_cast<std::byte*>(blocks.take(static_cast<std::size_t>(size)))) {}
 
   std::byte* data() const { return bytes_.get(); }
 
  private:
   struct GiveBack {
-    void operator()(std::byte* bytes) const { blocks.give_back(bytes, size); }
-    std::size_t size;
+    void operator()(std::byte* bytes) const { BlockAllocator::give_back(bytes); }
   };
 
   std::unique_ptr<std::byte, GiveBack> bytes_;

@@ -94,7 +94,9 @@ void Collectives::allgatherv(const void* mine, Count my_bytes, void* all,
 }
 
 void Collectives::allreduce(const void* mine, void* result, Count count, Basic type, Builtin op) {
-  coll::run(*this, coll::Allreduce{{{&Op::of(op), &Datatype::of(type)}, mine, result, count}});
+  const Op operation(op);
+  const Datatype datatype(type);
+  coll::run(*this, coll::Allreduce{{{&operation, &datatype}, mine, result, count}});
 }
 
 void Collectives::alltoall(const void* out, void* in, Count bytes_each) {

@@ -26,14 +26,15 @@ class Arena {
   };
 
   // The room is empty, or the bytes of a Storage.
-  explicit Arena(std::span<std::byte> room) : next_(room.data()), left_(std::ssize(room)) {}
+  Arena(BlockAllocator& allocator, std::span<std::byte> room)
+      : allocator_(allocator), next_(room.data()), left_(std::ssize(room)) {}
   Arena(const Arena&) = delete;
   Arena& operator=(const Arena&) = delete;
   ~Arena() {
-    while (blocks_ != nullptr)
-      weft::blocks.give_back(std::exchange(blocks_, blocks_->next), sizeof(Block));
+    while (blocks_ != nullptr) BlockAllocator::give_back(std::exchange(blocks_, blocks_->next));
   }
 
+  BlockAllocator& allocator() const { return allocator_; }
   bool has_room_for(Count bytes) const { return bytes <= left_; }
 
   std::byte* take(Count bytes) {
@@ -66,14 +67,15 @@ class Arena {
   }
 
   [[gnu::noinline]] std::byte* take_from_heap(Count bytes) {
-    if (bytes > Block::size) return heap_.emplace_front(bytes).data();
-    auto* block = ::new (weft::blocks.take(sizeof(Block))) Block;
+    if (bytes > Block::size) return heap_.emplace_front(allocator_, bytes).data();
+    auto* block = ::new (allocator_.take(sizeof(Block))) Block;
     block->next = std::exchange(blocks_, block);
     next_ = block->storage.bytes.data();
     left_ = Block::size;
     return take_from_room(bytes);
   }
 
+  BlockAllocator& allocator_;
   std::byte* next_;
   Count left_;
   Block* blocks_ = nullptr;
@@ -135,7 +137,8 @@ class Executor {
   bool exact() const { return exact_; }
 
  protected:
-  explicit Executor(std::span<std::byte> room = {}) : arena_(room) {}
+  explicit Executor(BlockAllocator& blocks, std::span<std::byte> room = {})
+      : arena_(blocks, room) {}
   ~Executor() = default;
 
   void finish(const Arrival& arrival) {

@@ -32,6 +32,7 @@ class PlannedRequest final : public Request, private Task {
       : Task(collectives.team().engine()),
         own_(collectives.local().team()),
         other_(collectives.team()),
+        plan_(own_.blocks()),
         runner_(form == Form::persistent ? reserve_routes(collectives) : join_laps(collectives), {},
                 this) {
     operation(whole_subteam(plan_, collectives));
@@ -149,7 +150,8 @@ void run_among(const Team& team, std::span<const int> members, int tag, Operatio
 }
 
 std::unique_ptr<Request> start(Collectives& collectives, Operation operation) {
-  auto request = std::make_unique<PlannedRequest>(collectives, operation, Form::non_blocking);
+  std::unique_ptr<PlannedRequest> request(
+      new (collectives.team().blocks()) PlannedRequest(collectives, operation, Form::non_blocking));
   request->restart();
   return request;
 }

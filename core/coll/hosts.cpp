@@ -2,16 +2,16 @@
 
 #include <tsl/robin_map.h>
 
-#include "core/p2p/match/team.hpp"
+#include "core/p2p/progress/engine.hpp"
 #include "core/runtime/job.hpp"
 
 namespace weft::coll {
 namespace {
 
-std::unique_ptr<const Hosts> hosts_of(const Team& team) {
+std::unique_ptr<const Hosts> hosts_of(const Job& job, const Team& team) {
   if (team.size() <= 2) return nullptr;
   std::vector<HostId> ids(team.size());
-  for (int rank = 0; rank < team.size(); ++rank) ids[rank] = process_job->host_of(team.peer(rank));
+  for (int rank = 0; rank < team.size(); ++rank) ids[rank] = job.host_of(team.peer(rank));
   return Hosts::of(ids);
 }
 
@@ -38,12 +38,13 @@ std::unique_ptr<const Hosts> Hosts::of(std::span<const std::uint64_t> id_by_rank
 }
 
 Spread Spread::of(const Team& team) {
-  if (process_job == nullptr) return {};
+  if (team.engine().config().job == nullptr) return {};
+  const Job& job = *team.engine().config().job;
   for (int rank = 0; rank < team.size(); ++rank) {
     const PeerId peer = team.peer(rank);
-    if (process_job->is_external(peer) || !process_job->shares_host(peer)) return {hosts_of(team)};
+    if (job.is_external(peer) || !job.shares_host(peer)) return {hosts_of(job, team)};
   }
-  return {nullptr, true, team.size() > 2 && team.size() > process_job->cores_seen_by(team.peer(0))};
+  return {nullptr, true, team.size() > 2 && team.size() > job.cores_seen_by(team.peer(0))};
 }
 
 }  // namespace weft::coll

@@ -22,7 +22,9 @@ class Plan final : public Executor {
     const void* right = nullptr;
   };
 
-  Plan() : Executor(scratch_.bytes) { steps_.reserve(usual_steps); }
+  explicit Plan(BlockAllocator& blocks) : Executor(blocks, scratch_.bytes) {
+    steps_.reserve(usual_steps);
+  }
 
   const std::vector<Step>& steps() const { return steps_; }
   // For when the last step has been given.

@@ -50,7 +50,8 @@ class Transfers {
 
   static Node* make(Arena& arena, Task* follower) {
     const bool in_arena = arena.has_room_for(sizeof(Node));
-    Node* node = ::new (in_arena ? arena.take(sizeof(Node)) : blocks.take(sizeof(Node))) Node;
+    Node* node =
+        ::new (in_arena ? arena.take(sizeof(Node)) : arena.allocator().take(sizeof(Node))) Node;
     node->in_arena = in_arena;
     node->transfer.notify(follower);
     return node;
@@ -61,7 +62,7 @@ class Transfers {
       Node* node = std::exchange(next, next->next);
       const bool in_arena = node->in_arena;
       std::destroy_at(node);
-      if (!in_arena) blocks.give_back(node, sizeof(Node));
+      if (!in_arena) BlockAllocator::give_back(node);
     }
   }
 
@@ -104,7 +105,7 @@ class Runner final : public Executor {
 
   // The room outlives the runner. `follower` is scheduled whenever a transfer ends.
   explicit Runner(const Routes& routes, std::span<std::byte> room = {}, Task* follower = nullptr)
-      : Executor(room), routes_(routes), follower_(follower) {}
+      : Executor(routes.front().team->blocks(), room), routes_(routes), follower_(follower) {}
   Runner(const Runner&) = delete;
   Runner& operator=(const Runner&) = delete;
   [[gnu::always_inline]] ~Runner() {

@@ -4,8 +4,8 @@
 
 #include "core/coll/sharing.hpp"
 #include "core/p2p/progress/engine.hpp"
-#include "core/p2p/protocol/tagged/tagged_protocol.hpp"
 #include "core/p2p/request/send.hpp"
+#include "core/runtime/job.hpp"
 
 namespace weft::coll {
 namespace {
@@ -41,12 +41,20 @@ bool reaches_all_by_rings(const Team& team) try {
 
 }  // namespace
 
+ShmCollective::ShmCollective(const Team& team, Mapping memory)
+    : team_(team), user_lane_(team.context().matcher(Lane::user)), memory_(std::move(memory)) {
+  ++team_.engine().config().job->optional_mappings;
+}
+
+ShmCollective::~ShmCollective() { --team_.engine().config().job->optional_mappings; }
+
 std::unique_ptr<ShmCollective> ShmCollective::make(Collectives& all) {
   const Team& team = all.team();
-  if (all.inter() || team.size() < 2 || team.size() > most_ranks) return nullptr;
+  const Job* job = team.engine().config().job;
+  if (job == nullptr || all.inter() || team.size() < 2 || team.size() > most_ranks) return nullptr;
   // Each takes one of the kernel's 65,530 mappings.
   constexpr int most_shm_collectives = 1024;
-  int able = alive_ < most_shm_collectives && reaches_all_by_rings(team) ? 1 : 0;
+  int able = job->optional_mappings < most_shm_collectives && reaches_all_by_rings(team) ? 1 : 0;
   all.allreduce(&able, &able, 1, Basic::int_, Builtin::min);
   if (able == 0) return nullptr;
   Mapping memory = share_memory(all, "weft-coll", sizeof(Layout), Need::optional);

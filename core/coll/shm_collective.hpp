@@ -35,7 +35,7 @@ class ShmCollective {
 
   ShmCollective(const ShmCollective&) = delete;
   ShmCollective& operator=(const ShmCollective&) = delete;
-  ~ShmCollective() { --alive_; }
+  ~ShmCollective();
 
   void barrier(int tag);
   void allreduce(int tag, const Allreduce& call);
@@ -62,10 +62,7 @@ class ShmCollective {
   };
   static constexpr std::uint32_t one_arrival = 1U << most_ranks;
 
-  ShmCollective(const Team& team, Mapping memory)
-      : team_(team), user_lane_(team.context().matcher(Lane::user)), memory_(std::move(memory)) {
-    ++alive_;
-  }
+  ShmCollective(const Team& team, Mapping memory);
 
   Layout& layout() const { return *reinterpret_cast<Layout*>(memory_.data()); }
   std::size_t turn() const { return left_behind_ / one_arrival % 2; }
@@ -76,8 +73,6 @@ class ShmCollective {
   void await_others(int tag, Posts& posts);
   void tell(std::uint32_t ranks, int tag) const;
   void wait_for_message(int rank, int tag) const;
-
-  static inline int alive_ = 0;
 
   const Team& team_;
   const Matcher& user_lane_;

@@ -21,21 +21,23 @@ Team team_of(const Ref<Context>& context, int rank, const Side& side) {
 
 }  // namespace
 
-Comm::Comm(const Ref<Context>& context, int rank, Side local, Side remote)
-    : team_(team_of(context, rank, remote.group ? remote : local)),
+Comm::Comm(Process& process, const Ref<Context>& context, int rank, Side local, Side remote)
+    : process_(process),
+      team_(team_of(context, rank, remote.group ? remote : local)),
       local_(std::move(local)),
       remote_(std::move(remote)) {
   start_collectives(context);
-  ++alive_;
+  ++process_.communicators;
 }
 
-Comm::Comm(Predefined predefined, const Ref<Context>& context, int rank, Side local)
-    : Object(predefined), team_(team_of(context, rank, local)), local_(std::move(local)) {
-  start_collectives(context);
-  ++alive_;
+Comm::~Comm() {
+  leave_context();
+  --process_.communicators;
 }
 
-Comm::~Comm() { --alive_; }
+void Comm::leave_context() {
+  if (team_.context().owner == this) team_.context().owner = nullptr;
+}
 
 void Comm::start_collectives(const Ref<Context>& context) {
   context->set_members(group().peers(), remote_group().peers());
@@ -44,10 +46,12 @@ void Comm::start_collectives(const Ref<Context>& context) {
   } else {
     collectives_.emplace(team_);
   }
+  context->owner = this;
 }
 
 void Comm::connect(const Ref<Context>& context, Ref<const ContextIds> local_ids,
                    Ref<const ContextIds> remote_ids) {
+  leave_context();
   local_.ids = std::move(local_ids);
   remote_.ids = std::move(remote_ids);
   team_ = team_of(context, rank(), inter() ? remote_ : local_);
@@ -90,7 +94,6 @@ const Neighbours& Comm::neighbours() const {
 void Comm::close() {
   attributes_.clear(*this);
   send_buffer.reset();
-  if (parent_ == this) parent_ = nullptr;
 }
 
 Likeness compare(const Comm& left, const Comm& right) {

@@ -5,6 +5,7 @@
 
 #include "core/coll/collectives.hpp"
 #include "core/comm/group.hpp"
+#include "core/comm/process.hpp"
 #include "core/object/attributes.hpp"
 #include "core/object/errhandler.hpp"
 #include "core/object/info.hpp"
@@ -29,23 +30,11 @@ class Comm : public Object<Comm, ErrorOwner> {
   static constexpr int max_alive = max_contexts / 2;
 
   // `rank` is this process's in `local`. An intracommunicator has no `remote`.
-  Comm(const Ref<Context>& context, int rank, Side local, Side remote = {});
-  Comm(Predefined predefined, const Ref<Context>& context, int rank, Side local);
+  Comm(Process& process, const Ref<Context>& context, int rank, Side local, Side remote = {});
   ~Comm() override;
 
-  // Null before Init.
-  static Comm* world() { return find(world_index); }
-  static Comm* self() { return find(self_index); }
-  // Null unless this job was spawned, and once the program has freed it.
-  static Comm* parent() { return parent_; }
-  // Makes the program's one handle to it.
-  void become_parent() {
-    add_handle();
-    parent_ = this;
-  }
-
-  // Counts a freed communicator too, until its last operation is over.
-  static int alive() { return alive_; }
+  Process& process() const { return process_; }
+  Job& job() const { return process_.job; }
 
   // For the program's point-to-point calls. Its ranks are those of the remote group, if any.
   const Team& team() const { return team_; }
@@ -96,10 +85,9 @@ class Comm : public Object<Comm, ErrorOwner> {
 
  private:
   void start_collectives(const Ref<Context>& context);
+  void leave_context();
 
-  static inline int alive_ = 0;
-  static inline Comm* parent_ = nullptr;
-
+  Process& process_;
   Team team_;
   Side local_;
   Side remote_;

@@ -6,16 +6,14 @@
 #include <memory>
 
 #include "core/comm/exchange.hpp"
-#include "core/comm/world.hpp"
 #include "core/p2p/progress/engine.hpp"
-#include "core/runtime/job.hpp"
 
 namespace weft {
 namespace {
 
 Ref<Comm> make_child(const Comm& parent, const Ref<Context>& context, int rank, Side local,
                      Side remote = {}) {
-  auto comm = make_ref<Comm>(context, rank, std::move(local), std::move(remote));
+  auto comm = make_ref<Comm>(parent.process(), context, rank, std::move(local), std::move(remote));
   comm->inherit_errhandler(parent);
   return comm;
 }
@@ -29,6 +27,10 @@ Ref<Comm> make_twin(const Comm& parent, const Ref<Context>& context,
   return twin;
 }
 
+Ref<Comm> make_stand_in(const Comm& parent, const Team& job_team) {
+  return make_twin(parent, &job_team.context(), job_team.ids(), job_team.ids());
+}
+
 void copy_attributes(Comm& parent, Comm& twin) {
   twin.attributes().copy_from(twin, parent, parent.attributes());
 }
@@ -38,10 +40,10 @@ class Duplication final : public Request, private Task {
  public:
   explicit Duplication(Comm& parent)
       : Task(parent.engine()),
-        context_(open_context(parent.engine())),
+        context_(open_context(parent.process())),
         mine_(id_of(context_)),
         ids_(parent),
-        twin_(make_twin(parent, job_context(), job_team().ids(), job_team().ids())) {
+        twin_(make_stand_in(parent, parent.process().job_team)) {
     Collectives& collectives = parent.collectives();
     gathers_[0] = collectives.local().iallgather(&mine_, ids_.local.data(), sizeof mine_);
     if (parent.inter())
@@ -99,7 +101,8 @@ Side side_with(const Color& color, const Group& group, const std::vector<Choice>
     peers.push_back(group.peer(rank));
     ids.push_back(choices[rank].id);
   }
-  return {make_ref<Group>(make_ref<PeerList>(std::move(peers)), group.session()),
+  return {make_ref<Group>(make_ref<PeerList>(std::move(peers), group.peers()->external_peers()),
+                          group.session()),
           make_ref<ContextIds>(std::move(ids))};
 }
 
@@ -116,21 +119,21 @@ std::vector<int> ranks_in(const PeerList& peers, const Group& group) {
 }
 
 // Messages carry ranks of the whole team, so those of two groups under one tag cannot be confused.
-Ref<Comm> create_within(const Team& team, Group& group, int tag) {
+Ref<Comm> create_within(Process& process, const Team& team, Group& group, int tag) {
   const std::vector<int> members = ranks_in(*team.peers(), group);
-  const int rank = group.rank_of(process_job->self());
+  const int rank = group.rank_of(process.job.self());
   if (rank == undefined) return nullptr;
-  const Ref<Context> context = open_context(team.engine());
+  const Ref<Context> context = open_context(process);
   const ContextId mine = id_of(context);
   std::vector<ContextId> ids(members.size());
   allgather_among(team, members, tag, &mine, ids.data(), sizeof mine);
-  return make_ref<Comm>(context, rank, Side{&group, checked_ids(std::move(ids))});
+  return make_ref<Comm>(process, context, rank, Side{&group, checked_ids(std::move(ids))});
 }
 
 }  // namespace
 
-Ref<Context> open_context(Engine& engine) {
-  return Comm::alive() < Comm::max_alive ? engine.open_context() : nullptr;
+Ref<Context> open_context(const Process& process) {
+  return process.communicators < Comm::max_alive ? process.engine.open_context() : nullptr;
 }
 
 void require_room(ContextId id) {
@@ -150,7 +153,7 @@ int tag_of(std::string_view label) {
 }
 
 Ref<Comm> duplicate(Comm& parent) {
-  const Ref<Context> context = open_context(parent.engine());
+  const Ref<Context> context = open_context(parent.process());
   auto ids = gather_from_all(parent, id_of(context));
   auto twin = make_twin(parent, context, checked_ids(std::move(ids.local)),
                         checked_ids(std::move(ids.remote)));
@@ -160,19 +163,19 @@ Ref<Comm> duplicate(Comm& parent) {
 }
 
 PendingDuplicate start_duplicate(Comm& parent) {
-  auto& duplication = *new Duplication(parent);
-  duplication.publish(&parent);
+  auto duplication = std::make_unique<Duplication>(parent);
+  const Ref<Comm> twin = duplication->twin();
   try {
-    copy_attributes(parent, *duplication.twin());
+    copy_attributes(parent, *twin);
   } catch (...) {
-    duplication.release();
+    duplication.release()->abandon();
     throw;
   }
-  return {duplication.twin(), duplication};
+  return {twin, std::move(duplication)};
 }
 
 Ref<Comm> split_comm(Comm& parent, std::optional<Color> color, int key) {
-  const Ref<Context> context = color ? open_context(parent.engine()) : nullptr;
+  const Ref<Context> context = color ? open_context(parent.process()) : nullptr;
   const auto choices = gather_from_all(
       parent, Choice{color.value_or(Color{}), key, color ? id_of(context) : no_member});
   for (const Choice& choice : choices.local) require_room(choice.id);
@@ -182,12 +185,12 @@ Ref<Comm> split_comm(Comm& parent, std::optional<Color> color, int key) {
   Side local = side_with(*color, parent.group(), choices.local);
   Side remote = side_with(*color, parent.remote_group(), choices.remote);
   if (parent.inter() && !remote.group) return nullptr;
-  const int rank = local.group->rank_of(process_job->self());
+  const int rank = local.group->rank_of(parent.job().self());
   return make_child(parent, context, rank, std::move(local), std::move(remote));
 }
 
 Ref<Comm> create_subset(Comm& parent, const Group& group) {
-  const int rank = group.rank_of(process_job->self());
+  const int rank = group.rank_of(parent.job().self());
   std::optional<Color> color;
   // On an intracommunicator callers may pass disjoint groups, which their first members tell apart.
   if (rank != undefined)
@@ -204,14 +207,13 @@ Ref<Comm> create_subset(Comm& parent, const Group& group) {
 
 Ref<Comm> create_among(Comm& parent, Group& group, int tag) {
   parent.require_intra();
-  auto comm = create_within(parent.team().on_lane(Lane::auxiliary), group, tag);
+  auto comm = create_within(parent.process(), parent.team().on_lane(Lane::auxiliary), group, tag);
   if (comm) comm->inherit_errhandler(parent);
   return comm;
 }
 
-Ref<Comm> create_from_group(Group& group, std::string_view label) {
-  if (group.size() == 0) return nullptr;  // The empty group exists before any engine does.
-  return create_within(job_team(), group, tag_of(label));
+Ref<Comm> create_from_group(Process& process, Group& group, std::string_view label) {
+  return create_within(process, process.job_team, group, tag_of(label));
 }
 
 }  // namespace weft

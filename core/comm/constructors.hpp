@@ -16,8 +16,8 @@ namespace weft {
 Ref<Comm> duplicate(Comm& parent);
 
 struct PendingDuplicate {
-  Ref<Comm> comm;    // can only be freed until the request has succeeded
-  Request& request;  // published, with the parent as its owner
+  Ref<Comm> comm;                    // can only be freed until the request has succeeded
+  std::unique_ptr<Request> request;  // is under way, so it must not be destroyed
 };
 PendingDuplicate start_duplicate(Comm& parent);
 
@@ -36,6 +36,6 @@ Ref<Comm> create_subset(Comm& parent, const Group& group);
 // MPI_Comm_create_group: only the members of `group` need to.
 Ref<Comm> create_among(Comm& parent, Group& group, int tag);
 // MPI_Comm_create_from_group.
-Ref<Comm> create_from_group(Group& group, std::string_view label);
+Ref<Comm> create_from_group(Process& process, Group& group, std::string_view label);
 
 }  // namespace weft

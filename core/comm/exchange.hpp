@@ -16,7 +16,7 @@ inline constexpr ContextId no_room = 1;
 inline constexpr ContextId no_member = 2;
 
 // Null if this process is at the limit of communicators.
-Ref<Context> open_context(Engine& engine);
+Ref<Context> open_context(const Process& process);
 inline ContextId id_of(const Ref<Context>& context) { return context ? context->id() : no_room; }
 
 // Both throw the limit's error if an id is `no_room`. No ids give null.

@@ -8,9 +8,10 @@
 namespace weft {
 namespace {
 
-Ref<Group> group_of(std::vector<PeerId> peers, const Ref<Session>& session) {
-  if (peers.empty()) return &Group::empty();
-  return make_ref<Group>(make_ref<PeerList>(std::move(peers)), session);
+// The peers are members of `group`.
+Ref<Group> group_of(std::vector<PeerId> peers, const Group& group) {
+  return make_ref<Group>(make_ref<PeerList>(std::move(peers), group.peers()->external_peers()),
+                         group.session());
 }
 
 template <class Test>
@@ -62,12 +63,6 @@ std::vector<int> expand(const Group& group, std::span<const RankRange> ranges) {
 
 }  // namespace
 
-Group::Group(Predefined predefined) : Object(predefined), peers_(make_ref<PeerList>(0, 0)) {}
-
-Group* Group::make_predefined(Index index) {
-  return index == empty_index ? new Group(Predefined{index}) : nullptr;
-}
-
 int Group::rank_of(PeerId peer) const {
   const int rank = peers_->rank_of(peer);
   return rank < 0 ? undefined : rank;
@@ -95,16 +90,18 @@ Ref<Group> unite(const Group& first, const Group& second) {
   std::vector<PeerId> peers = members_where(first, [](int) { return true; });
   const std::vector<PeerId> added = members_outside(second, first);
   peers.insert(peers.end(), added.begin(), added.end());
-  return group_of(std::move(peers), (first.size() > 0 ? first : second).session());
+  const PeerList& outward = *(first.peers()->has_external_peers() ? first : second).peers();
+  return make_ref<Group>(make_ref<PeerList>(std::move(peers), outward.external_peers()),
+                         (first.size() > 0 ? first : second).session());
 }
 
 Ref<Group> intersect(const Group& first, const Group& second) {
   const auto is_shared = [&](int rank) { return second.contains(first.peer(rank)); };
-  return group_of(members_where(first, is_shared), first.session());
+  return group_of(members_where(first, is_shared), first);
 }
 
 Ref<Group> subtract(const Group& first, const Group& second) {
-  return group_of(members_outside(first, second), first.session());
+  return group_of(members_outside(first, second), first);
 }
 
 Ref<Group> include(const Group& group, std::span<const int> ranks) {
@@ -112,12 +109,12 @@ Ref<Group> include(const Group& group, std::span<const int> ranks) {
   std::vector<PeerId> peers;
   peers.reserve(ranks.size());
   for (const int rank : ranks) peers.push_back(group.peer(rank));
-  return group_of(std::move(peers), group.session());
+  return group_of(std::move(peers), group);
 }
 
 Ref<Group> exclude(const Group& group, std::span<const int> ranks) {
   const std::vector<bool> named = mark(group, ranks);
-  return group_of(members_where(group, [&](int rank) { return !named[rank]; }), group.session());
+  return group_of(members_where(group, [&](int rank) { return !named[rank]; }), group);
 }
 
 Ref<Group> include_ranges(const Group& group, std::span<const RankRange> ranges) {

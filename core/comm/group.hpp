@@ -18,10 +18,6 @@ class Group : public Object<Group> {
   Group(Ref<const PeerList> peers, Ref<Session> session)
       : peers_(std::move(peers)), session_(std::move(session)) {}
 
-  // MPI_GROUP_EMPTY, which every operation with an empty result returns.
-  static Group& empty() { return *find_or_make(empty_index); }
-  static Group* make_predefined(Index index);
-
   int size() const { return peers_->size(); }
   PeerId peer(int rank) const { return (*peers_)[rank]; }
   // `undefined` for a process that is no member.
@@ -33,8 +29,6 @@ class Group : public Object<Group> {
   const Ref<Session>& session() const { return session_; }
 
  private:
-  explicit Group(Predefined predefined);
-
   Ref<const PeerList> peers_;
   Ref<Session> session_;
 };

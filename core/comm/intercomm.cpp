@@ -6,35 +6,35 @@
 
 #include "core/comm/constructors.hpp"
 #include "core/comm/exchange.hpp"
-#include "core/comm/world.hpp"
 #include "core/p2p/request/probe.hpp"
 #include "core/p2p/request/receive.hpp"
 #include "core/p2p/request/send.hpp"
 #include "core/runtime/external_peers.hpp"
-#include "core/transport/gateway.hpp"
 #include "datatypes/dss/dss.hpp"
 
 namespace weft {
 namespace {
 
 // The one form in which a process is named to another. Peer numbers mean nothing outside a process.
-void pack_process(dss::Buffer& buffer, PeerId peer) {
-  const ProcessName name = process_job->name_of(peer);
-  buffer.pack(name.job).pack(name.rank).pack(process_job->host_of(peer));
+void pack_process(const Job& job, dss::Buffer& buffer, PeerId peer) {
+  const ProcessName name = job.name_of(peer);
+  buffer.pack(name.job).pack(name.rank).pack(job.host_of(peer));
 }
 
-PeerId unpack_process(dss::Buffer& buffer) {
+PeerId unpack_process(const Job& job, dss::Buffer& buffer) {
   const ProcessName name{buffer.unpack<std::uint64_t>(), buffer.unpack<int>()};
   const auto host = buffer.unpack<HostId>();
-  const bool in_job = name.job == process_job->placement().job;
-  return in_job ? process_job->peer_named(name) : process_job->external_peers().admit(name, host);
+  const bool in_job = name.job == job.placement().job;
+  return in_job ? job.peer_named(name) : job.external_peers().admit(name, host);
 }
 
 // An introduction starts with an error class. The side follows a success, and a sentence a failure.
-Introduction introduce(const Group& group, const std::vector<ContextId>& ids) {
+Introduction introduce(const Comm& local, const std::vector<ContextId>& ids) {
+  const Group& group = local.group();
   dss::Buffer buffer;
   buffer.pack(static_cast<int>(ErrorClass::success)).pack(ids);
-  for (int rank = 0; rank < group.size(); ++rank) pack_process(buffer, group.peer(rank));
+  for (int rank = 0; rank < group.size(); ++rank)
+    pack_process(local.job(), buffer, group.peer(rank));
   return {buffer.bytes().begin(), buffer.bytes().end()};
 }
 
@@ -49,14 +49,15 @@ void throw_if_failure(dss::Buffer& buffer) {
   if (outcome != ErrorClass::success) throw Error(outcome, buffer.unpack<std::string>());
 }
 
-Side read_side(const Introduction& introduction, const Ref<Session>& session) try {
+Side read_side(const Introduction& introduction, const Comm& local) try {
   dss::Buffer buffer(introduction);
   throw_if_failure(buffer);
   std::vector<ContextId> ids = buffer.unpack_vector<ContextId>();
   if (ids.empty()) fail(ErrorClass::group, "the remote group is empty");
   std::vector<PeerId> peers(ids.size());
-  for (PeerId& peer : peers) peer = unpack_process(buffer);
-  return {make_ref<Group>(make_ref<PeerList>(std::move(peers)), session),
+  for (PeerId& peer : peers) peer = unpack_process(local.job(), buffer);
+  return {make_ref<Group>(make_ref<PeerList>(std::move(peers), &local.job().external_peers()),
+                          local.session()),
           checked_ids(std::move(ids))};
 } catch (const dss::Error& error) {
   fail(ErrorClass::intern, "the remote group's description is damaged: {}", error.what());
@@ -82,15 +83,15 @@ Introduction trade_for_all(Comm& local, int leader, const Trade& trade, const Mi
 
 // An error class, and then the card or a sentence. No card is needed if there is no external peer
 // to meet.
-Introduction own_card(const Group& remote) try {
+Introduction own_card(Process& process, const Group& remote) try {
+  const Job& job = process.job;
   bool beyond_host = false;
   for (int rank = 0; rank < remote.size(); ++rank) {
-    beyond_host |=
-        process_job->is_external(remote.peer(rank)) && !process_job->shares_host(remote.peer(rank));
+    beyond_host |= job.is_external(remote.peer(rank)) && !job.shares_host(remote.peer(rank));
   }
   dss::Buffer buffer;
   buffer.pack(static_cast<int>(ErrorClass::success));
-  buffer.pack(remote.peers()->has_external_peers() ? open_gateway().card(beyond_host)
+  buffer.pack(remote.peers()->has_external_peers() ? process.gateway().card(beyond_host)
                                                    : Introduction());
   return {buffer.bytes().begin(), buffer.bytes().end()};
 } catch (const Error& error) {
@@ -98,13 +99,14 @@ Introduction own_card(const Group& remote) try {
 }
 
 // The cards of the external peers in a group, from what `own_card` gave each member.
-std::vector<Gateway::Acquaintance> read_cards(const Introduction& cards, const Group& group) try {
+std::vector<Gateway::Acquaintance> read_cards(const Job& job, const Introduction& cards,
+                                              const Group& group) try {
   std::vector<Gateway::Acquaintance> external_peers;
   dss::Buffer buffer(cards);
   for (int rank = 0; rank < group.size(); ++rank) {
     throw_if_failure(buffer);
     std::vector<std::byte> card = buffer.unpack_vector<std::byte>();
-    if (process_job->is_external(group.peer(rank)))
+    if (job.is_external(group.peer(rank)))
       external_peers.push_back({group.peer(rank), std::move(card)});
   }
   return external_peers;
@@ -114,14 +116,14 @@ std::vector<Gateway::Acquaintance> read_cards(const Introduction& cards, const G
 
 // Each process connects to each external peer at once, so that it hears for itself of any death.
 void meet_external_peers(Comm& local, int leader, const Trade& trade, const Group& remote) {
-  const Introduction card = own_card(remote);
+  const Introduction card = own_card(local.process(), remote);
   const std::vector<Count> sizes = gather_from_all(local, Count{std::ssize(card)}).local;
   Introduction ours(std::reduce(sizes.begin(), sizes.end()));
   local.collectives().allgatherv(card.data(), std::ssize(card), ours.data(), sizes);
   const Introduction theirs = trade_for_all(local, leader, trade, [&] { return ours; });
-  read_cards(ours, local.group());
-  const auto external_peers = read_cards(theirs, remote);
-  if (!external_peers.empty()) open_gateway().meet(external_peers);
+  read_cards(local.job(), ours, local.group());
+  const auto external_peers = read_cards(local.job(), theirs, remote);
+  if (!external_peers.empty()) local.process().gateway().meet(external_peers);
 }
 
 void check_leader(const char* role, int leader, int size) {
@@ -160,8 +162,8 @@ struct MergeChoice {
 };
 
 bool comes_first(const Comm& intercomm, const Gathered<MergeChoice>& choices) {
-  const auto order = [](const Group& group, const MergeChoice& choice) {
-    const ProcessName name = process_job->name_of(group.peer(0));
+  const auto order = [&](const Group& group, const MergeChoice& choice) {
+    const ProcessName name = intercomm.job().name_of(group.peer(0));
     return std::tuple(choice.high, name.job, name.rank);
   };
   return order(intercomm.group(), choices.local[0]) <
@@ -173,19 +175,19 @@ bool comes_first(const Comm& intercomm, const Gathered<MergeChoice>& choices) {
 Ref<Comm> create_intercomm(Comm& local, int leader, const Trade& trade, Trades trades) {
   local.require_intra();
   check_leader("local", leader, local.size());
-  const Ref<Context> context = open_context(local.engine());
+  const Ref<Context> context = open_context(local.process());
   auto ids = gather_from_all(local, id_of(context)).local;
 
   Side remote =
-      read_side(trade_for_all(local, leader, trade, [&] { return introduce(local.group(), ids); }),
-                local.group().session());
+      read_side(trade_for_all(local, leader, trade, [&] { return introduce(local, ids); }), local);
   require_disjoint(local.group(), *remote.group);
   Side own{&local.group(), checked_ids(std::move(ids))};
   if (trades == Trades::always_two || own.group->peers()->has_external_peers() ||
       remote.group->peers()->has_external_peers()) {
     meet_external_peers(local, leader, trade, *remote.group);
   }
-  auto comm = make_ref<Comm>(context, local.rank(), std::move(own), std::move(remote));
+  auto comm =
+      make_ref<Comm>(local.process(), context, local.rank(), std::move(own), std::move(remote));
   comm->inherit_errhandler(local);
   return comm;
 }
@@ -195,10 +197,11 @@ Introduction trade_over(const Comm& bridge, int remote_leader, int tag, const In
   return swap_with(bridge.team().on_lane(Lane::auxiliary), remote_leader, tag, mine);
 }
 
-Ref<Comm> create_intercomm_from_groups(Group& local, int leader, const Group* remote,
-                                       int remote_leader, std::string_view label) {
+Ref<Comm> create_intercomm_from_groups(Process& process, Group& local, int leader,
+                                       const Group* remote, int remote_leader,
+                                       std::string_view label) {
   if (local.size() == 0 || (remote != nullptr && remote->size() == 0)) return nullptr;
-  if (!local.contains(process_job->self())) {
+  if (!local.contains(process.job.self())) {
     fail(ErrorClass::group, "the caller is not in the local group");
   }
   check_leader("local", leader, local.size());
@@ -206,17 +209,17 @@ Ref<Comm> create_intercomm_from_groups(Group& local, int leader, const Group* re
     if (remote == nullptr) fail(ErrorClass::group, "the leader has no valid remote group");
     check_leader("remote", remote_leader, remote->size());
     require_disjoint(local, *remote);
-    const int partner = job_team().peers()->rank_of(remote->peer(remote_leader));
+    const int partner = process.job_team.peers()->rank_of(remote->peer(remote_leader));
     if (partner < 0)
       fail(ErrorClass::group, "the remote leader belongs to another job; use MPI_Intercomm_create");
-    return swap_with(job_team(), partner, tag_of(label), mine);
+    return swap_with(process.job_team, partner, tag_of(label), mine);
   };
 
   Ref<Comm> own_side;
   try {
-    own_side = create_from_group(local, label);
+    own_side = create_from_group(process, local, label);
   } catch (const Error& error) {
-    if (local.peer(leader) == process_job->self()) trade(introduce(error));
+    if (local.peer(leader) == process.job.self()) trade(introduce(error));
     throw;
   }
   return create_intercomm(*own_side, leader, trade);
@@ -224,7 +227,7 @@ Ref<Comm> create_intercomm_from_groups(Group& local, int leader, const Group* re
 
 Ref<Comm> merge(Comm& intercomm, bool high) {
   intercomm.require_inter();
-  const Ref<Context> context = open_context(intercomm.engine());
+  const Ref<Context> context = open_context(intercomm.process());
   const auto choices = gather_from_all(intercomm, MergeChoice{id_of(context), high ? 1 : 0});
 
   std::vector<PeerId> peers;
@@ -240,9 +243,11 @@ Ref<Comm> merge(Comm& intercomm, bool high) {
   append(intercomm.remote_group(), choices.remote);
   if (!first) append(intercomm.group(), choices.local);
 
-  auto group = make_ref<Group>(make_ref<PeerList>(std::move(peers)), intercomm.session());
+  auto group = make_ref<Group>(
+      make_ref<PeerList>(std::move(peers), &intercomm.job().external_peers()), intercomm.session());
   const int rank = intercomm.rank() + (first ? 0 : intercomm.remote_size());
-  auto comm = make_ref<Comm>(context, rank, Side{std::move(group), checked_ids(std::move(ids))});
+  auto comm = make_ref<Comm>(intercomm.process(), context, rank,
+                             Side{std::move(group), checked_ids(std::move(ids))});
   comm->inherit_errhandler(intercomm);
   return comm;
 }

@@ -5,9 +5,9 @@ core_sources += files(
   'group.cpp',
   'hints.cpp',
   'intercomm.cpp',
+  'process.cpp',
   'process_topology.cpp',
   'resources.cpp',
   'session.cpp',
   'topology_constructors.cpp',
-  'world.cpp',
 )

@@ -5,9 +5,7 @@
 #include <boost/algorithm/string/predicate.hpp>
 #include <string>
 
-#include "core/comm/group.hpp"
 #include "core/comm/hints.hpp"
-#include "core/runtime/job.hpp"
 
 namespace weft {
 namespace {
@@ -19,16 +17,6 @@ constexpr std::array<std::string_view, 4> thread_level_names{
 constexpr std::string_view world_set = "mpi://WORLD";
 constexpr std::string_view self_set = "mpi://SELF";
 constexpr std::array set_names{world_set, self_set};
-
-// MPICH takes the names in any case, and programs rely on it.
-Ref<PeerList> members_of(std::string_view process_set) {
-  if (boost::algorithm::iequals(process_set, world_set))
-    return make_ref<PeerList>(0, process_job->placement().size);
-  if (boost::algorithm::iequals(process_set, self_set))
-    return make_ref<PeerList>(process_job->self(), 1);
-  fail(ErrorClass::arg, "there is no process set \"{}\"; the sets are {} and {}", process_set,
-       world_set, self_set);
-}
 
 }  // namespace
 
@@ -57,11 +45,16 @@ bool Session::has_process_set(std::string_view name) {
   return std::ranges::any_of(set_names, [&](auto set) { return boost::iequals(name, set); });
 }
 
-Ref<Group> Session::group_of(std::string_view process_set) {
-  return make_ref<Group>(members_of(process_set), this);
+// MPICH takes the names in any case, and programs rely on it.
+Ref<PeerList> Session::members_of(std::string_view process_set) const {
+  if (boost::algorithm::iequals(process_set, world_set))
+    return make_ref<PeerList>(0, job_.placement().size);
+  if (boost::algorithm::iequals(process_set, self_set)) return make_ref<PeerList>(job_.self(), 1);
+  fail(ErrorClass::arg, "there is no process set \"{}\"; the sets are {} and {}", process_set,
+       world_set, self_set);
 }
 
-Hints Session::hints_of(std::string_view process_set) {
+Hints Session::hints_of(std::string_view process_set) const {
   Hints hints;
   hints.set("mpi_size", std::to_string(members_of(process_set)->size()));
   return hints;

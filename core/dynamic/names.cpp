@@ -6,12 +6,9 @@
 
 #include <cerrno>
 #include <cstring>
-#include <map>
 
-#include "core/base/descriptor.hpp"
 #include "core/base/error.hpp"
 #include "core/base/files.hpp"
-#include "core/base/immortal.hpp"
 #include "core/base/settings.hpp"
 
 namespace weft {
@@ -24,18 +21,7 @@ constexpr std::size_t max_length = 1023;
 // process-owned locks, so that a forked child does not keep a dead parent's name alive.
 enum class LockedByte : off_t { claimed, written };
 
-struct Entry {
-  std::string service;
-  std::string port;
-  std::string path;
-  Descriptor file;
-};
-
-// By file name. A process must never open one of these again: closing it would release the locks.
-std::map<std::string, Entry>& own_entries() {
-  static Immortal<std::map<std::string, Entry>> entries;
-  return *entries;
-}
+using Entry = NameService::Entry;
 
 [[noreturn]] void fail_on(ErrorClass error_class, const char* action, const std::string& path) {
   fail(error_class, "cannot {} {}: {}", action, path, std::strerror(errno));
@@ -115,12 +101,12 @@ void remove_file(const Entry& entry) {
 
 }  // namespace
 
-void publish_name(std::string_view service, std::string_view port) {
+void NameService::publish(std::string_view service, std::string_view port) {
   const std::string name = file_name_for(service);
   if (port.size() > max_length)
     fail(ErrorClass::port, "the port name has {} characters; the limit is {}", port.size(),
          max_length);
-  if (own_entries().contains(name)) refuse_taken(service);
+  if (own_.contains(name)) refuse_taken(service);
   Entry entry{std::string(service),
               std::string(port),
               private_folder(ErrorClass::service) + '/' + name,
@@ -138,23 +124,22 @@ void publish_name(std::string_view service, std::string_view port) {
     fail_on(ErrorClass::service, "write", entry.path);
   }
   if (!try_lock(entry, LockedByte::written)) refuse_taken(service);
-  own_entries().emplace(name, std::move(entry));
+  own_.emplace(name, std::move(entry));
 }
 
-void unpublish_name(std::string_view service, std::string_view port) {
-  const auto found = own_entries().find(file_name_for(service));
-  if (found == own_entries().end())
+void NameService::unpublish(std::string_view service, std::string_view port) {
+  const auto found = own_.find(file_name_for(service));
+  if (found == own_.end())
     fail(ErrorClass::service, "this process has not published the service \"{}\"", service);
   if (found->second.port != port)
     fail(ErrorClass::service, "the service \"{}\" was published with another port name", service);
   remove_file(found->second);
-  own_entries().erase(found);
+  own_.erase(found);
 }
 
-std::string look_up_name(std::string_view service) {
+std::string NameService::look_up(std::string_view service) const {
   const std::string name = file_name_for(service);
-  if (const auto own = own_entries().find(name); own != own_entries().end())
-    return own->second.port;
+  if (const auto own = own_.find(name); own != own_.end()) return own->second.port;
   const std::string folder = private_folder(ErrorClass::name);
   const std::string path = folder + '/' + name;
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW));
@@ -172,8 +157,8 @@ std::string look_up_name(std::string_view service) {
        folder);
 }
 
-void unpublish_all_names() {
-  for (const auto& [name, entry] : std::exchange(own_entries(), {})) remove_file(entry);
+void NameService::unpublish_all() {
+  for (const auto& [name, entry] : std::exchange(own_, {})) remove_file(entry);
 }
 
 }  // namespace weft

@@ -1,16 +1,32 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <string_view>
 
-// Published names are files in a folder of the user's own. One counts only while its publisher
-// holds a lock on it, which the kernel or the file server takes away from a process that dies.
+#include "core/base/descriptor.hpp"
+
 namespace weft {
 
-void publish_name(std::string_view service, std::string_view port);
-void unpublish_name(std::string_view service, std::string_view port);
-std::string look_up_name(std::string_view service);
+// Published names are files in a folder of the user's own. One counts only while its publisher
+// holds a lock on it, which the kernel or the file server takes away from a process that dies.
+class NameService {
+ public:
+  struct Entry {
+    std::string service;
+    std::string port;
+    std::string path;
+    Descriptor file;
+  };
 
-void unpublish_all_names();
+  void publish(std::string_view service, std::string_view port);
+  void unpublish(std::string_view service, std::string_view port);
+  void unpublish_all();
+  std::string look_up(std::string_view service) const;
+
+ private:
+  // By file name. A process must never open one of these again: closing it would release the locks.
+  std::map<std::string, Entry> own_;
+};
 
 }  // namespace weft

@@ -2,16 +2,13 @@
 
 #include <algorithm>
 #include <charconv>
-#include <map>
 
 #include "core/base/settings.hpp"
 #include "core/base/words.hpp"
 #include "core/comm/exchange.hpp"
 #include "core/comm/hints.hpp"
 #include "core/comm/intercomm.hpp"
-#include "core/dynamic/names.hpp"
 #include "core/p2p/progress/engine.hpp"
-#include "core/runtime/job.hpp"
 
 namespace weft {
 namespace {
@@ -19,14 +16,9 @@ namespace {
 // Tells every rank that a client was lost, and the root is about to take the next.
 constexpr ErrorClass try_next_client = ErrorClass::pending;
 
-std::map<std::string, Ref<Port>, std::less<>>& open_ports() {
-  static Immortal<std::map<std::string, Ref<Port>, std::less<>>> ports;
-  return *ports;
-}
-
-Ref<Port> own_port(std::string_view name) {
-  const auto found = open_ports().find(trim(name));
-  if (found == open_ports().end())
+Ref<Port> own_port(const Process& process, std::string_view name) {
+  const auto found = process.ports.find(trim(name));
+  if (found == process.ports.end())
     fail(ErrorClass::port, "this process has no open port of that name");
   return found->second;
 }
@@ -57,11 +49,13 @@ void require_alone(const Comm& comm) {
 
 Ref<Comm> xmpi_comm(Comm& local, Line& line) {
   local.require_intra();
-  const Ref<Context> context = open_context(local.engine());
+  const Ref<Context> context = open_context(local.process());
   const Ref<const ContextIds> ids = checked_ids({id_of(context)});
-  const auto remote =
-      make_ref<Group>(make_ref<PeerList>(line.become_xmpi_peer(context->id()), 1), local.session());
-  auto comm = make_ref<Comm>(context, 0, Side{&local.group(), ids}, Side{remote, ids});
+  const auto peer = make_ref<PeerList>(std::vector{line.become_xmpi_peer(context->id())},
+                                       &local.job().external_peers());
+  const auto remote = make_ref<Group>(peer, local.session());
+  auto comm =
+      make_ref<Comm>(local.process(), context, 0, Side{&local.group(), ids}, Side{remote, ids});
   context->make_bare({ErrorClass::unsupported_operation,
                       "the XMPI protocol has only plain sends and receives; it cannot express "
                       "collective or partitioned operations, or new communicators"});
@@ -108,7 +102,7 @@ Deadline deadline_in(const Hints& hints) {
          std::chrono::duration_cast<Clock::duration>(std::chrono::duration<double>(seconds));
 }
 
-std::string open_port(const Hints& hints) {
+std::string open_port(Process& process, const Hints& hints) {
   PortOptions options{protocol_in(hints), std::string(find_word(hints, "ip_address").value_or(""))};
   if (const auto word = find_word(hints, "ip_port")) {
     const std::int64_t number = parse_integer(*word).value_or(-1);
@@ -116,15 +110,15 @@ std::string open_port(const Hints& hints) {
       fail(ErrorClass::info_value, "ip_port \"{}\" is not a number from 0 to 65535", *word);
     options.number = static_cast<std::uint16_t>(number);
   }
-  const Ref<Port> port = open_gateway().open_port(options);
-  open_ports().emplace(port->name(), port);
+  const Ref<Port> port = process.gateway().open_port(options);
+  process.ports.emplace(port->name(), port);
   return port->name();
 }
 
-void close_port(std::string_view name) {
-  const Ref<Port> port = own_port(name);
+void close_port(Process& process, std::string_view name) {
+  const Ref<Port> port = own_port(process, name);
   port->close();
-  open_ports().erase(port->name());
+  process.ports.erase(port->name());
 }
 
 Ref<Comm> accept_from(Comm& comm, int root_rank,
@@ -153,7 +147,7 @@ Ref<Comm> accept(Comm& comm, int root_rank, const AppointmentAtRoot& appointment
   const auto prepare = [&] {
     if (port) return;
     const Appointment given = appointment();
-    port = own_port(given.port);
+    port = own_port(comm.process(), given.port);
     deadline = deadline_in(given.hints);
     if (port->protocol() == PortProtocol::xmpi) require_alone(comm);
   };
@@ -179,7 +173,7 @@ Ref<Comm> connect(Comm& comm, int root_rank, const AppointmentAtRoot& appointmen
     const PortProtocol protocol = protocol_in(given.hints);
     if (protocol == PortProtocol::xmpi) require_alone(comm);
     deadline = deadline_in(given.hints);
-    line = open_gateway().connect(given.port, protocol, deadline);
+    line = comm.process().gateway().connect(given.port, protocol, deadline);
     return protocol;
   };
   if (comm.size() == 1 && call() == PortProtocol::xmpi) return xmpi_comm(comm, *line);
@@ -193,10 +187,9 @@ Ref<Comm> connect(Comm& comm, int root_rank, const AppointmentAtRoot& appointmen
   return create_intercomm(comm, root_rank, trade, Trades::always_two);
 }
 
-Ref<Comm> join(int socket) {
-  if (Comm::self() == nullptr) fail(ErrorClass::other, "MPI_Comm_join needs MPI_Init");
-  const std::unique_ptr<Line> line = open_gateway().borrow(socket);
-  return create_intercomm(*Comm::self(), 0,
+Ref<Comm> join(Comm& self, int socket) {
+  const std::unique_ptr<Line> line = self.process().gateway().borrow(socket);
+  return create_intercomm(self, 0,
                           [&](const Introduction& mine) { return line->trade(mine, no_deadline); });
 }
 
@@ -213,12 +206,6 @@ void disconnect(Ref<Comm> comm) {
   finish_receives(comm->team());
   comm.reset();
   poll(engine);
-}
-
-void leave_other_jobs() {
-  unpublish_all_names();
-  for (const auto& [name, port] : std::exchange(open_ports(), {})) port->close();
-  if (process_gateway != nullptr) process_gateway->leave();
 }
 
 }  // namespace weft

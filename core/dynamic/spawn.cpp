@@ -52,7 +52,7 @@ Descriptor out_of_the_way(const Descriptor& descriptor) {
 
 // Returns a pipe that ends when the job does. The process started here leaves the job to a child of
 // its own and exits, so the program never has a zombie to collect.
-Descriptor start_weftrun(const SpawnRequest& request) {
+Descriptor start_weftrun(const SpawnRequest& request, EngineLock& lock) {
   const Descriptor file =
       out_of_the_way({memfd_create("weft-spawn", MFD_CLOEXEC), "make a file in memory"});
   const std::vector<std::byte> bytes = request.encode();
@@ -85,7 +85,7 @@ Descriptor start_weftrun(const SpawnRequest& request) {
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   if (failure != 0) fail(ErrorClass::spawn, "cannot run {}: {}", program, std::strerror(failure));
-  const Unlocked unlocked;
+  const Unlocked unlocked(lock);
   TEMP_FAILURE_RETRY(waitpid(starter, nullptr, 0));
   return life;
 }
@@ -114,7 +114,7 @@ SpawnRequest for_cluster_launcher(SpawnRequest request) {
 // The root's part: starts the job, and waits for it at a port of its own.
 class Nursery {
  public:
-  explicit Nursery(const std::vector<SpawnOrder>& orders) {
+  Nursery(Process& process, const std::vector<SpawnOrder>& orders) {
     std::int64_t ranks = 0;
     for (int position = 0; position < std::ssize(orders); ++position) {
       SpawnRequest::Program program = plan_program(orders[position], position);
@@ -129,10 +129,10 @@ class Nursery {
     if (ranks < 1 || ranks > max_ranks)
       fail(ErrorClass::spawn, "a job needs 1 to {} processes, and {} are asked for", max_ranks,
            ranks);
-    const Placement& own = process_job->placement();
+    const Placement& own = process.job.placement();
     request_.universe_size = std::max(own.universe_size, own.size + static_cast<int>(ranks));
     request_.tools = folder_of_tools();
-    start();
+    start(process);
   }
 
   const std::vector<int>& started() const { return started_; }
@@ -156,10 +156,10 @@ class Nursery {
   }
 
  private:
-  void start() {
-    Launcher& launcher = process_job->launcher();
+  void start(Process& process) {
+    Launcher& launcher = process.job.launcher();
     const bool is_cluster_launcher = launcher.name() == "pmi" || launcher.name() == "pmix";
-    port_ = open_gateway().open_port({PortProtocol::weft, {}, 0, is_cluster_launcher});
+    port_ = process.gateway().open_port({PortProtocol::weft, {}, 0, is_cluster_launcher});
     request_.parent_port = port_->name();
     if (is_cluster_launcher && launcher.spawn(for_cluster_launcher(request_))) return;
     for (const SpawnRequest::Program& program : request_.programs) {
@@ -169,7 +169,7 @@ class Nursery {
            "other hosts",
            program.command.front(), program.host);
     }
-    life_ = start_weftrun(request_);
+    life_ = start_weftrun(request_, process.lock);
     launcher.outlast(life_.get());
   }
 
@@ -201,7 +201,7 @@ Ref<Comm> spawn(Comm& comm, int root_rank, const std::function<std::vector<Spawn
     try {
       const std::vector<SpawnOrder> given = orders();
       for (const SpawnOrder& order : given) outcomes.push_back({order.most, 0});
-      nursery.emplace(given);
+      nursery.emplace(comm.process(), given);
       for (std::size_t i = 0; i < given.size(); ++i) outcomes[i].started = nursery->started()[i];
     } catch (const Error& error) {
       failure = error;
@@ -224,19 +224,14 @@ Ref<Comm> spawn(Comm& comm, int root_rank, const std::function<std::vector<Spawn
   }
 }
 
-void meet_parents() {
-  const std::string_view port = process_job->placement().parent_port.data();
-  if (port.empty()) return;
-  const Ref<Comm> parent = connect(*Comm::world(), 0, [&] { return Appointment{port, {}}; });
-  auto action = Errhandler::Action::fatal;
-  receive(parent->team().on_lane(Lane::auxiliary), any_source, errhandler_tag,
-          raw_bytes(&action, sizeof action));
-  if (action == Errhandler::Action::abort || action == Errhandler::Action::return_code) {
-    for (Comm* comm : {Comm::world(), Comm::self(), parent.get()})
-      comm->set_errhandler(&Errhandler::predefined(action));
-  }
-  parent->set_name("MPI_COMM_PARENT");
-  parent->become_parent();
+Parents meet_parents(Comm& world) {
+  Parents parents{nullptr, Errhandler::Action::fatal};
+  const std::string_view port = world.job().placement().parent_port.data();
+  if (port.empty()) return parents;
+  parents.comm = connect(world, 0, [&] { return Appointment{port, {}}; });
+  receive(parents.comm->team().on_lane(Lane::auxiliary), any_source, errhandler_tag,
+          raw_bytes(&parents.errhandler, sizeof parents.errhandler));
+  return parents;
 }
 
 }  // namespace weft

@@ -18,7 +18,11 @@ struct SpawnOutcome {
 Ref<Comm> spawn(Comm& comm, int root_rank, const std::function<std::vector<SpawnOrder>()>& orders,
                 std::vector<SpawnOutcome>& outcomes);
 
-// For MPI_Init, once the world is open: connects a spawned job to those who wait for it.
-void meet_parents();
+struct Parents {
+  Ref<Comm> comm;                 // null unless this job was spawned
+  Errhandler::Action errhandler;  // that its first communicators are to have
+};
+// For MPI_Init: connects a spawned job to those who wait for it.
+Parents meet_parents(Comm& world);
 
 }  // namespace weft

@@ -45,7 +45,6 @@ void fail_on_path(std::string_view action, std::string_view path, int number) {
 }
 
 Error current_error() {
-  program_threw = false;
   try {
     throw;
   } catch (const Error& error) {

@@ -14,7 +14,6 @@
 #include "core/io/nfs.hpp"
 #include "core/io/shared_pointer.hpp"
 #include "core/io/view.hpp"
-#include "core/runtime/job.hpp"
 
 namespace weft {
 
@@ -46,27 +45,24 @@ unsigned permissions_from(const Hints& hints) {
 
 // Once no rank has the file open, since NFS would only rename it.
 void delete_together(io::FileGroup& file_group, const std::string& path) {
+  EngineLock& lock = file_group.comm().process().lock;
   file_group.agree(io::attempt([&] {
-    if (file_group.is_root()) io::remove_file(path);
+    if (file_group.is_root()) io::remove_file(lock, path);
   }));
+  const Unlocked unlocked(lock);
   io::nfs::refresh_path(path);
 }
 
 }  // namespace
 
-ErrorOwner& File::null_owner() {
-  static ErrorOwner& owner = []() -> ErrorOwner& {
-    Ref<ErrorOwner> made = make_ref<ErrorOwner>();
-    made->set_errhandler(&Errhandler::predefined(Errhandler::Action::return_code));
-    return *made.detach();
-  }();
-  return owner;
-}
-
-File::File(Comm& comm, std::string_view name, unsigned mode, const Hints& hints)
-    : group_(&comm.group()), mode_(mode), name_(name), view_(make_ref<io::View>()) {
+File::File(Comm& comm, std::string_view name, unsigned mode, const Hints& hints,
+           const io::Representations& representations)
+    : representations_(representations),
+      group_(&comm.group()),
+      mode_(mode),
+      name_(name),
+      view_(make_ref<io::View>(representations.named("native"))) {
   comm.require_intra();
-  inherit_errhandler(null_owner());
   file_group_ = make_ref<io::FileGroup>(comm);
   file_group_->agree(io::attempt([&] { check_mode(mode); }), mode, "the access mode");
   open(io::FileName(name), hints);
@@ -85,12 +81,14 @@ File::~File() = default;
 // Only the root creates the file. A rank that cannot see it then fails, and does not quietly write
 // to a file of its own.
 void File::open(const io::FileName& name, const Hints& hints) {
+  const Process& process = file_group_->comm().process();
   const int use = (mode_ & io::read_only) != 0    ? O_RDONLY
                   : (mode_ & io::read_write) != 0 ? O_RDWR
                                                   : O_WRONLY;
   const auto open_with = [&](int flags) {
     const bool just_made = (mode_ & io::create) != 0 && !file_group_->is_root();
-    storage_ = make_ref<io::Storage>(name.path, flags, permissions_from(hints), just_made);
+    storage_ =
+        make_ref<io::Storage>(process.lock, name.path, flags, permissions_from(hints), just_made);
   };
   const bool is_new = (mode_ & io::create) != 0 && (mode_ & io::exclusive) != 0;
   if ((mode_ & io::create) != 0) {
@@ -104,7 +102,7 @@ void File::open(const io::FileName& name, const Hints& hints) {
       // An NFS client may write back whole pages, other hosts' bytes too, unless it holds a lock.
       // Ranks on other hosts may open the file by themselves, unless the program says otherwise.
       const bool one_client = file_group_->on_one_host() &&
-                              (process_job->on_one_host() || (mode_ & io::unique_open) != 0);
+                              (process.job.on_one_host() || (mode_ & io::unique_open) != 0);
       always_locking_ = name.says_nfs || (storage_->on_nfs() && !one_client);
       if ((mode_ & io::delete_on_close) != 0) {
         std::error_code unknown_folder;
@@ -160,7 +158,7 @@ void File::set_view(std::optional<Count> displacement, const Type& etype, const 
            "MPI_MODE_SEQUENTIAL");
     }
     view = make_ref<io::View>(displacement ? *displacement : byte_offset(shared_position()), etype,
-                              filetype, io::Representation::named(representation),
+                              filetype, representations_.named(representation),
                               (mode_ & io::read_only) == 0);
   });
   const std::size_t name = view ? std::hash<std::string>{}(view->representation().name()) : 0;

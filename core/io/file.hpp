@@ -15,6 +15,7 @@ namespace io {
 
 struct Access;
 class FileGroup;
+class Representations;
 class SharedPointer;
 class View;
 
@@ -53,11 +54,9 @@ struct Call {
 // on one rank fails on all, except for the checks of a read's or a write's arguments.
 class File : public Object<File, ErrorOwner> {
  public:
-  // Holds the error handler of MPI_FILE_NULL, which new files inherit.
-  static ErrorOwner& null_owner();
-
   // Collective. `mode` is a set of io::Mode.
-  File(Comm& comm, std::string_view name, unsigned mode, const Hints& hints);
+  File(Comm& comm, std::string_view name, unsigned mode, const Hints& hints,
+       const io::Representations& representations);
   ~File() override;
   // Collective. The file is closed even if this throws.
   void close();
@@ -103,6 +102,7 @@ class File : public Object<File, ErrorOwner> {
   io::Access prepare(const io::Call& call);
   Count claim_in_rank_order(Count bytes);
 
+  const io::Representations& representations_;
   Ref<Group> group_;
   unsigned mode_;
   std::string name_;

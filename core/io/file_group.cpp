@@ -40,7 +40,7 @@ void read_merging(const Hints& hints, std::string_view key, Merging& merging) {
 FileGroup::FileGroup(Comm& parent) : comm_(split_comm(parent, Color{}, 0)) {
   std::set<HostId> hosts;
   for (int member = 0; member < size(); ++member) {
-    if (hosts.insert(process_job->host_of(comm_->team().peer(member))).second) {
+    if (hosts.insert(comm_->job().host_of(comm_->team().peer(member))).second) {
       leaders_.push_back(member);
     }
   }

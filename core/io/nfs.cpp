@@ -8,8 +8,6 @@
 #include <cerrno>
 #include <filesystem>
 
-#include "core/base/engine_lock.hpp"
-
 namespace weft::io::nfs {
 namespace {
 
@@ -45,7 +43,6 @@ bool refresh_folders(const std::filesystem::path& last) {
 }  // namespace
 
 bool refresh_path(const std::string& path) {
-  const Unlocked unlocked;
   std::filesystem::path name = std::filesystem::path(".") / path;
   for (int links = 0;; ++links) {
     const bool on_nfs = refresh_folders(name.parent_path());
@@ -56,15 +53,9 @@ bool refresh_path(const std::string& path) {
   }
 }
 
-void refresh_size(int descriptor) {
-  const Unlocked unlocked;
-  revalidate(descriptor, "", AT_EMPTY_PATH);
-}
+void refresh_size(int descriptor) { revalidate(descriptor, "", AT_EMPTY_PATH); }
 
 // A refresh alone misses a write within one tick of the server's clock.
-void drop_cached_data(int descriptor) {
-  const Unlocked unlocked;
-  ::posix_fadvise(descriptor, 0, 0, POSIX_FADV_DONTNEED);
-}
+void drop_cached_data(int descriptor) { ::posix_fadvise(descriptor, 0, 0, POSIX_FADV_DONTNEED); }
 
 }  // namespace weft::io::nfs

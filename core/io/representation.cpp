@@ -77,20 +77,12 @@ class Rebuilder {
 
 }  // namespace
 
-Representation::ByName& Representation::known() {
-  static auto& all = *new ByName{{"native", new Representation("native")},
-                                 {"internal", new Representation("internal")},
-                                 {"external32", new Representation("external32")}};
-  return all;
+Representations::Representations() {
+  for (const char* name : {"native", "internal", "external32"}) add(Representation(name));
 }
 
-const Representation* Representation::find(std::string_view name) {
-  const auto found = known().find(name);
-  return found == known().end() ? nullptr : found->second;
-}
-
-const Representation& Representation::named(std::string_view name) {
-  if (const Representation* found = find(name)) return *found;
+const Representation& Representations::named(std::string_view name) const {
+  if (const auto found = by_name_.find(name); found != by_name_.end()) return found->second;
   // MPICH and Open MPI take these spellings too.
   if (name == "NATIVE") return named("native");
   if (name == "INTERNAL") return named("internal");
@@ -98,19 +90,17 @@ const Representation& Representation::named(std::string_view name) {
   fail(ErrorClass::unsupported_datarep, "no data representation is called '{}'", name);
 }
 
-void Representation::add(std::string_view name, Converter reader, Converter writer, Sizer sizer) {
-  if (find(name) != nullptr) {
-    fail(ErrorClass::dup_datarep, "there is already a data representation called '{}'", name);
-  }
-  const auto* added = new Representation(name, reader, writer, sizer);
-  known().emplace(added->name_, added);
+void Representations::add(const Representation& representation) {
+  if (by_name_.emplace(representation.name(), representation).second) return;
+  fail(ErrorClass::dup_datarep, "there is already a data representation called '{}'",
+       representation.name());
 }
 
 Count Representation::size_of(Basic basic) const {
   if (!sizer_) return external32() ? info_of(basic).external_size : info_of(basic).size;
   Count& size = sizes_[static_cast<std::size_t>(basic)];
   if (size == 0) {
-    const Count answer = sizer_(Datatype::of(basic));
+    const Count answer = sizer_(basic);
     if (answer <= 0) {
       fail(ErrorClass::conversion, "the data representation '{}' gives {} an extent of {}", name_,
            info_of(basic).name, answer);

@@ -12,7 +12,6 @@
 namespace weft::io {
 
 // How a file stores values: one of the standard's three ways, or one that the program registered.
-// Each lives until the process ends.
 class Representation {
  public:
   // Converts `count` scalars, from the one numbered `position` on, between copies of the datatype
@@ -20,11 +19,12 @@ class Representation {
   using Converter =
       Callback<void(void* memory, Datatype& datatype, Count count, void* file, Count position)>;
   // The size in the file of a predefined datatype.
-  using Sizer = Callback<Count(Datatype& datatype)>;
+  using Sizer = Callback<Count(Basic basic)>;
 
-  static const Representation& named(std::string_view name);
   // An empty converter moves native bytes.
-  static void add(std::string_view name, Converter reader, Converter writer, Sizer sizer);
+  explicit Representation(std::string_view name, Converter reader = {}, Converter writer = {},
+                          Sizer sizer = {})
+      : name_(name), reader_(reader), writer_(writer), sizer_(sizer) {}
 
   const std::string& name() const { return name_; }
   bool external32() const { return name_ == "external32"; }
@@ -41,19 +41,23 @@ class Representation {
   TypeRef layout_of(const Type& type) const;
 
  private:
-  explicit Representation(std::string_view name, Converter reader = {}, Converter writer = {},
-                          Sizer sizer = {})
-      : name_(name), reader_(reader), writer_(writer), sizer_(sizer) {}
-
-  using ByName = std::map<std::string_view, const Representation*>;
-  static ByName& known();
-  static const Representation* find(std::string_view name);
-
   std::string name_;
   Converter reader_;
   Converter writer_;
   Sizer sizer_;
   mutable std::array<Count, basic_count> sizes_{};  // 0 until the sizer has been asked
+};
+
+// The standard's representations, and those that the program has registered. None ever goes.
+class Representations {
+ public:
+  Representations();
+
+  void add(const Representation& representation);
+  const Representation& named(std::string_view name) const;
+
+ private:
+  std::map<std::string, Representation, std::less<>> by_name_;
 };
 
 }  // namespace weft::io

@@ -9,7 +9,6 @@
 
 #include <cerrno>
 
-#include "core/base/engine_lock.hpp"
 #include "core/io/failure.hpp"
 #include "core/io/nfs.hpp"
 
@@ -18,8 +17,8 @@ namespace {
 
 // Makes a system call until no signal interrupts it, and returns its result or minus its error.
 template <class Call>
-Count system_call(Call call) {
-  const Unlocked unlocked;
+Count system_call(EngineLock& lock, Call call) {
+  const Unlocked unlocked(lock);
   for (;;) {
     const Count result = call();
     if (result >= 0) return result;
@@ -63,20 +62,23 @@ FileName::FileName(std::string_view given) : path(given) {
   }
 }
 
-void remove_file(const std::string& path) {
-  nfs::refresh_path(path);
-  checked("delete", path, system_call([&] { return ::unlink(path.c_str()); }));
+void remove_file(EngineLock& lock, const std::string& path) {
+  checked("delete", path, system_call(lock, [&] {
+            nfs::refresh_path(path);
+            return ::unlink(path.c_str());
+          }));
 }
 
 template <class Call>
 auto Storage::checked(const char* action, Call call) const {
-  return io::checked(action, path_, system_call([&] { return call(descriptor_.get()); }));
+  return io::checked(action, path_, system_call(lock_, [&] { return call(descriptor_.get()); }));
 }
 
-Storage::Storage(std::string path, int flags, unsigned permissions, bool just_made)
-    : path_(std::move(path)), writable_((flags & O_ACCMODE) != O_RDONLY) {
-  const bool in_nfs_folder = nfs::refresh_path(path_);
+Storage::Storage(EngineLock& lock, std::string path, int flags, unsigned permissions,
+                 bool just_made)
+    : lock_(lock), path_(std::move(path)), writable_((flags & O_ACCMODE) != O_RDONLY) {
   descriptor_ = Descriptor(static_cast<int>(checked("open", [&](int) {
+    const bool in_nfs_folder = nfs::refresh_path(path_);
     const int file = ::open(path_.c_str(), flags | O_CLOEXEC, permissions);
     if (file >= 0 || errno != ENOENT || !just_made || !in_nfs_folder) return file;
     return open_despite_cached_absence(path_.c_str(), flags | O_CLOEXEC, permissions);
@@ -85,7 +87,7 @@ Storage::Storage(std::string path, int flags, unsigned permissions, bool just_ma
   checked("open", [&](int file) { return ::fstat(file, &status); });
   if (S_ISDIR(status.st_mode)) fail_on_path("open", path_, EISDIR);
   struct statfs system {};
-  on_nfs_ = system_call([&] { return ::fstatfs(descriptor_.get(), &system); }) == 0 &&
+  on_nfs_ = system_call(lock_, [&] { return ::fstatfs(descriptor_.get(), &system); }) == 0 &&
             system.f_type == NFS_SUPER_MAGIC;
 }
 
@@ -105,14 +107,20 @@ void Storage::move(Direction direction, Count offset, std::byte* memory, Count n
   }
 }
 
+void Storage::refresh_size() const {
+  if (!on_nfs_) return;
+  const Unlocked unlocked(lock_);
+  nfs::refresh_size(descriptor_.get());
+}
+
 Count Storage::size() const {
-  if (on_nfs_) nfs::refresh_size(descriptor_.get());
+  refresh_size();
   return checked("find the size of", [](int file) { return ::lseek(file, 0, SEEK_END); });
 }
 
 void Storage::resize(Count size) const {
   // An NFS client does nothing if the size is the one that it remembers.
-  if (on_nfs_) nfs::refresh_size(descriptor_.get());
+  refresh_size();
   checked("resize", [&](int file) { return ::ftruncate(file, size); });
 }
 
@@ -143,6 +151,7 @@ void Storage::sync() const {
 
 void Storage::forget_cache() const {
   if (!on_nfs_) return;
+  const Unlocked unlocked(lock_);
   nfs::refresh_size(descriptor_.get());
   nfs::drop_cached_data(descriptor_.get());
 }
@@ -159,7 +168,7 @@ void Storage::close() {
 Storage::Lock::Lock(const Storage& storage, Direction direction, Count offset, Count length)
     : storage_(storage) {
   {
-    const Unlocked unlocked;
+    const Unlocked unlocked(storage.lock_);
     turn_ = std::unique_lock(storage.lock_turn_);
   }
   auto range = range_of(direction == Direction::write ? F_WRLCK : F_RDLCK, offset, length);
@@ -168,7 +177,8 @@ Storage::Lock::Lock(const Storage& storage, Direction direction, Count offset, C
 
 Storage::Lock::~Lock() {
   auto everything = range_of(F_UNLCK, 0, 0);
-  system_call([&] { return ::fcntl(storage_.descriptor_.get(), F_OFD_SETLK, &everything); });
+  system_call(storage_.lock_,
+              [&] { return ::fcntl(storage_.descriptor_.get(), F_OFD_SETLK, &everything); });
 }
 
 }  // namespace weft::io

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "core/base/descriptor.hpp"
+#include "core/base/engine_lock.hpp"
 #include "datatypes/count.hpp"
 #include "datatypes/counted.hpp"
 
@@ -22,7 +23,7 @@ struct FileName {
   bool says_nfs = false;
 };
 
-void remove_file(const std::string& path);
+void remove_file(EngineLock& lock, const std::string& path);
 
 // One process's descriptor of a file. Each call releases the engine lock while the system works,
 // and throws an Error that names the path and the cause.
@@ -30,7 +31,7 @@ class Storage : public Counted {
  public:
   // `flags` and `permissions` are those of open(2). If `just_made`, another process has made sure
   // that the file exists, and a host that remembers otherwise is not believed.
-  Storage(std::string path, int flags, unsigned permissions, bool just_made);
+  Storage(EngineLock& lock, std::string path, int flags, unsigned permissions, bool just_made);
 
   const std::string& path() const { return path_; }
   bool on_nfs() const { return on_nfs_; }
@@ -63,9 +64,11 @@ class Storage : public Counted {
   };
 
  private:
+  void refresh_size() const;
   template <class Call>
   auto checked(const char* action, Call call) const;
 
+  EngineLock& lock_;
   std::string path_;
   Descriptor descriptor_;
   bool writable_;

@@ -91,10 +91,10 @@ class PieceLister : public Cursor<PieceLister> {
 
 }  // namespace
 
-View::View()
+View::View(const Representation& native)
     : etype_(&predefined(Basic::byte)),
       filetype_(etype_),
-      representation_(&Representation::named("native")),
+      representation_(&native),
       tile_(etype_) {}
 
 View::View(Count displacement, const Type& etype, const Type& filetype,

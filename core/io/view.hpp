@@ -23,7 +23,7 @@ struct Piece {
 class View : public Counted {
  public:
   // The whole file, as native bytes.
-  View();
+  explicit View(const Representation& native);
   // Throws unless the types suit a file. Only a file that is not writable may repeat bytes.
   View(Count displacement, const Type& etype, const Type& filetype,
        const Representation& representation, bool writable);

@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "core/mpit/control.hpp"
+#include "core/base/settings.hpp"
 #include "core/mpit/events.hpp"
 #include "core/mpit/performance.hpp"
 
@@ -15,31 +15,27 @@ std::vector<int> first_indices(std::size_t count) {
   return indices;
 }
 
+}  // namespace
+
 std::vector<Category> list_categories() {
+  const std::vector<PerformanceVariable> variables = list_performance_variables();
   std::vector<Category> all{
       {.name = "settings",
        .help = "The WEFT_ environment variables.",
-       .control_variables = first_indices(control_variables().size())},
+       .control_variables = first_indices(setting_table().size())},
       {.name = "queues",
        .help = "Messages, sends and receives that wait for each other.",
        .events = first_indices(event_types.size())},
       {.name = "transports", .help = "What each transport has carried."},
   };
   for (Category& category : all) {
-    for (int index = 0; const PerformanceVariable& variable : performance_variables()) {
+    for (int index = 0; const PerformanceVariable& variable : variables) {
       if (variable.category == category.name) category.performance_variables.push_back(index);
       ++index;
     }
   }
   all.push_back({.name = "weft", .help = "All of Weft.", .categories = first_indices(all.size())});
   return all;
-}
-
-}  // namespace
-
-std::span<const Category> categories() {
-  static const auto* const all = new std::vector(list_categories());
-  return *all;
 }
 
 }  // namespace weft::mpit

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <span>
 #include <string_view>
 #include <vector>
 
@@ -16,7 +15,7 @@ struct Category {
   std::vector<int> categories{};
 };
 
-// The list never changes.
-std::span<const Category> categories();
+// The control variables are the rows of the settings' table.
+std::vector<Category> list_categories();
 
 }  // namespace weft::mpit

@@ -4,7 +4,6 @@
 
 #include "core/base/error.hpp"
 #include "core/base/words.hpp"
-#include "core/runtime/job.hpp"
 
 namespace weft::mpit {
 
@@ -18,11 +17,6 @@ ControlVariable::ControlVariable(const Setting& setting)
              !choices_.items.empty()) {
     form_ = Form::choice;
   }
-}
-
-bool ControlVariable::writable_now() const {
-  return setting_.change == Setting::Change::at_any_time ||
-         (setting_.change == Setting::Change::before_start && process_job == nullptr);
 }
 
 std::int64_t ControlVariable::number() const {
@@ -39,12 +33,6 @@ void ControlVariable::write(std::int64_t number) {
   } else {
     fail(ErrorClass::arg, "{} has no choice number {}", name(), number);
   }
-}
-
-std::span<ControlVariable> control_variables() {
-  static auto* const all =
-      new std::vector<ControlVariable>(setting_table().begin(), setting_table().end());
-  return *all;
 }
 
 }  // namespace weft::mpit

@@ -28,7 +28,6 @@ class ControlVariable {
   Form form() const { return form_; }
   // Null unless the form is `choice`.
   const Enumeration* choices() const { return form_ == Form::choice ? &choices_ : nullptr; }
-  bool writable_now() const;
 
   // For every form but `text`. A bad value throws.
   std::int64_t number() const;
@@ -40,7 +39,5 @@ class ControlVariable {
   Enumeration choices_;
   std::optional<std::int64_t> written_;  // any number but 0 is true, and reads back as it was given
 };
-
-std::span<ControlVariable> control_variables();
 
 }  // namespace weft::mpit

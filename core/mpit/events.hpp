@@ -1,19 +1,20 @@
 #pragma once
 
 #include <array>
+#include <deque>
 #include <list>
+#include <optional>
 #include <string_view>
 
+#include "core/base/engine_lock.hpp"
 #include "core/object/callback.hpp"
 #include "core/p2p/protocol/observation.hpp"
+#include "core/p2p/request/task.hpp"
 #include "datatypes/counted.hpp"
 
 // The engine raises events deep inside transports, where no callback can run. So they are noted,
 // and delivered in order and one at a time at the end of that turn of progress.
 namespace weft::mpit {
-
-// For EngineConfig. Null unless a tool listens.
-inline EventListener event_listener = nullptr;
 
 struct EventType {
   std::string_view name;
@@ -38,37 +39,69 @@ struct Occurrence {
   Count time;
 };
 
-// The one whose callback is running, or null.
-const Occurrence* current_occurrence();
-
-class Registration;
+struct Registration;
 using Notice = Callback<void(const Registration&, Safety)>;
 using DropNotice = Callback<void(const Registration&, Safety, Count)>;
 
-class Registration final : public Counted {
- public:
-  // It hears events until it is closed.
-  static Ref<Registration> open(EventKind kind);
-  // Delivers what has been noted. `farewell` may be empty, and runs once no other callback of this
-  // registration is running or ever will.
-  void close(Notice farewell);
+struct Registration final : Counted {
+  explicit Registration(EventKind heard) : kind(heard) {}
 
+  const EventKind kind;
   std::array<Notice, 4> on_event;  // by the safety that each offers
   DropNotice on_dropped;
   // For the callbacks: the program's handle, and the state of the last `on_event` that was set.
   void* handle = nullptr;
   void* state = nullptr;
 
+  // For its dispatcher.
+  std::list<Ref<Registration>>::iterator place;  // among the open ones
+  bool closed = false;
+  Count dropped = 0;
+  Notice on_closed;
+};
+
+class EventDispatcher final : public EventListener {
+ public:
+  explicit EventDispatcher(const EngineLock& lock) : lock_(lock) {}
+  // Registrations may be opened before there is an engine.
+  void start(Engine& engine) { round_.emplace(engine, *this); }
+
+  // It hears events until it is closed.
+  Ref<Registration> open(EventKind kind);
+  // Delivers what has been noted. `on_closed` may be empty, and runs once no other callback of the
+  // registration is running or ever will.
+  void close(Registration& registration, Notice on_closed);
+  // The one whose callback is running, or null.
+  const Occurrence* current() const { return current_; }
+
  private:
-  friend class Courier;
+  struct Note {
+    Ref<Registration> registration;
+    Occurrence occurrence;
+  };
 
-  explicit Registration(EventKind kind) : kind_(kind) {}
+  struct Round final : Task {
+    Round(Engine& engine, EventDispatcher& owner) : Task(engine), dispatcher(owner) {}
+    void run() override { dispatcher.deliver(); }
+    bool calls_program() const override { return true; }
 
-  EventKind kind_;
-  std::list<Ref<Registration>>::iterator place_;  // among the open ones
-  bool closed_ = false;
-  Count dropped_ = 0;
-  Notice farewell_;
+    EventDispatcher& dispatcher;
+  };
+
+  void note(EventKind kind, Event event) override;
+  Safety required_safety() const;
+  void drop_for(Registration& registration);
+  void deliver();
+  void visit(Registration& registration, const Occurrence* occurrence);
+  void part_from(Registration& registration) const;
+
+  const EngineLock& lock_;
+  std::list<Ref<Registration>> registrations_;
+  bool has_drops_ = false;
+  std::deque<Note> notes_;
+  std::optional<Round> round_;
+  const Registration* addressee_ = nullptr;  // whose callback is running
+  const Occurrence* current_ = nullptr;
 };
 
 }  // namespace weft::mpit

@@ -2,7 +2,6 @@
 
 #include "core/base/settings.hpp"
 #include "core/base/words.hpp"
-#include "core/comm/world.hpp"
 #include "core/p2p/progress/engine.hpp"
 
 namespace weft::mpit {
@@ -40,7 +39,9 @@ std::uint64_t waiting_sends(Engine& engine, const Team* /*team*/) {
   return engine.census().waiting_sends;
 }
 
-Variables list_variables() {
+}  // namespace
+
+Variables list_performance_variables() {
   Variables all{
       {"posted_receives", "The communicator's receives that no message has matched yet.", "queues",
        Class::level, true, posted_receives},
@@ -60,13 +61,6 @@ Variables list_variables() {
   return all;
 }
 
-}  // namespace
-
-std::span<const PerformanceVariable> performance_variables() {
-  static const auto* const all = new Variables(list_variables());
-  return *all;
-}
-
 void Meter::set_running(bool running) {
   const std::uint64_t value = read();
   running_ = running;
@@ -74,8 +68,8 @@ void Meter::set_running(bool running) {
 }
 
 std::uint64_t Meter::live_part() const {
-  if (!running_ || process_engine == nullptr) return 0;
-  return variable_.sample(*process_engine, team_ ? &*team_ : nullptr);
+  if (!running_ || engine_ == nullptr) return 0;
+  return variable_.sample(*engine_, team_ ? &*team_ : nullptr);
 }
 
 }  // namespace weft::mpit

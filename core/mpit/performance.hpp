@@ -2,8 +2,8 @@
 
 #include <functional>
 #include <optional>
-#include <span>
 #include <string>
+#include <vector>
 
 #include "core/p2p/match/team.hpp"
 
@@ -22,13 +22,14 @@ struct PerformanceVariable {
   std::function<std::uint64_t(Engine&, const Team*)> sample;
 };
 
-std::span<const PerformanceVariable> performance_variables();
+std::vector<PerformanceVariable> list_performance_variables();
 
 // One handle's view of a variable. Before MPI starts, nothing has been counted.
 class Meter {
  public:
-  Meter(const PerformanceVariable& variable, std::optional<Team> team)
-      : variable_(variable), team_(std::move(team)), running_(continuous()) {}
+  // `engine` is null until MPI starts, and is read for each sample.
+  Meter(Engine* const& engine, const PerformanceVariable& variable, std::optional<Team> team)
+      : engine_(engine), variable_(variable), team_(std::move(team)), running_(continuous()) {}
 
   bool continuous() const { return variable_.variable_class == PerformanceVariable::Class::level; }
 
@@ -40,6 +41,7 @@ class Meter {
  private:
   std::uint64_t live_part() const;
 
+  Engine* const& engine_;
   const PerformanceVariable& variable_;
   std::optional<Team> team_;
   bool running_;

@@ -7,12 +7,16 @@
 
 namespace weft {
 
-Keyval::Keyval(Target target, Copy on_copy, Delete on_delete)
-    : index_(slab_->add(this)), target_(target), on_copy_(on_copy), on_delete_(on_delete) {
+Keyval::Keyval(Table& table, Target target, Copy on_copy, Delete on_delete)
+    : table_(table),
+      index_(table.add(this)),
+      target_(target),
+      on_copy_(on_copy),
+      on_delete_(on_delete) {
   intrusive_ptr_add_ref(this);
 }
 
-Keyval::~Keyval() { slab_->remove(index_); }
+Keyval::~Keyval() { table_.remove(index_); }
 
 void Keyval::free() {
   if (!std::exchange(freed_, true)) intrusive_ptr_release(this);

@@ -28,11 +28,12 @@ class Keyval : public Counted {
   using Copy = Callback<std::optional<AttributeValue>(Counted& object, Keyval&, AttributeValue)>;
   using Delete = Callback<void(Counted& object, Keyval&, AttributeValue)>;
 
+  using Table = HandleTable<Keyval>;
+
   // Made with `new`; it belongs to the program until `free`. An empty callback does nothing.
-  Keyval(Target target, Copy on_copy, Delete on_delete);
+  Keyval(Table& table, Target target, Copy on_copy, Delete on_delete);
   ~Keyval() override;
 
-  static Keyval* find(Index index) { return slab_->find(index); }
   Index index() const { return index_; }
 
   // May destroy the key. Does nothing the second time.
@@ -45,8 +46,7 @@ class Keyval : public Counted {
   const Delete& on_delete() const { return on_delete_; }
 
  private:
-  static inline constinit Immortal<Slab<Keyval>> slab_{};
-
+  Table& table_;
   Index index_;
   bool freed_ = false;
   Target target_;

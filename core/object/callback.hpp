@@ -1,14 +1,8 @@
 #pragma once
 
-#include <exception>
 #include <utility>
 
-#include "core/base/engine_lock.hpp"
-
 namespace weft {
-
-// Set while an exception of the program's passes through Weft, which must let it go on.
-inline thread_local bool program_threw = false;
 
 // A function of the program's, with its type erased, and the state that was registered with it.
 class UserFunction {
@@ -23,19 +17,6 @@ class UserFunction {
   Address address() const { return address_; }
   void* state() const { return state_; }
 
-  // The function may call MPI, so it runs with the engine lock released.
-  template <class Function, class... Args>
-  auto call(Args... arguments) const {
-    auto* function = reinterpret_cast<Function*>(address_);
-    const Unlocked unlocked;
-    try {
-      return function(arguments...);
-    } catch (const std::exception&) {
-      program_threw = true;
-      throw;
-    }
-  }
-
  private:
   Address address_ = nullptr;
   void* state_ = nullptr;
@@ -46,7 +27,7 @@ class Callback;
 
 // A user's function as the engine sees it. The invoker belongs to the ABI and language that
 // registered it: under the engine lock it turns the engine's arguments into the user's, makes the
-// call with `UserFunction::call`, and throws an Error if that reports a failure.
+// call with the lock released, and throws an Error if that reports a failure.
 template <class Result, class... Args>
 class Callback<Result(Args...)> {
  public:

@@ -1,42 +1,13 @@
 #include "core/object/datatype.hpp"
 
-#include <map>
-
 #include "datatypes/constructors.hpp"
 
 namespace weft {
-namespace {
 
 static_assert(basic_count <= first_dynamic_index);
 
-// Each call for the same Fortran kind must give the same handle.
-Ref<Datatype>& fortran_kind_slot(const Type& type) {
-  static auto& slots = *new std::map<const Type*, Ref<Datatype>>;
-  return slots[&type];
-}
-
-}  // namespace
-
-Datatype::Datatype(Basic basic)
-    : Object(Predefined{static_cast<Index>(basic)}),
-      type_(&predefined(basic)),
-      name_(info_of(basic).name) {
+Datatype::Datatype(Basic basic) : type_(&predefined(basic)), name_(info_of(basic).name) {
   commit();
-}
-
-Datatype* Datatype::make_predefined(Index index) {
-  return index < basic_count ? new Datatype(static_cast<Basic>(index)) : nullptr;
-}
-
-Ref<Datatype> Datatype::of(const Type& type) {
-  if (const auto basic = type.name()) return &of(*basic);
-  Ref<Datatype> fresh;
-  Ref<Datatype>& datatype = is_fortran_kind(type) ? fortran_kind_slot(type) : fresh;
-  if (!datatype) {
-    datatype = make_ref<Datatype>(&type);
-    datatype->commit();
-  }
-  return datatype;
 }
 
 bool Datatype::permanent() const { return is_predefined() || is_fortran_kind(*type_); }

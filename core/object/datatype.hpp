@@ -15,11 +15,7 @@ namespace weft {
 class Datatype : public Object<Datatype> {
  public:
   explicit Datatype(TypeRef type) : type_(std::move(type)) {}
-
-  static Datatype* make_predefined(Index index);
-  static Datatype& of(Basic basic) { return *find_or_make(static_cast<Index>(basic)); }
-  // A committed datatype for `type`: the permanent one if it has one, else a new one.
-  static Ref<Datatype> of(const Type& type);
+  explicit Datatype(Basic basic);
 
   const Type& type() const { return *type_; }
 
@@ -53,8 +49,6 @@ class Datatype : public Object<Datatype> {
   void free();
 
  private:
-  explicit Datatype(Basic basic);
-
   static unsigned bit_of(Builtin op) { return 1U << static_cast<unsigned>(op); }
 
   TypeRef type_;

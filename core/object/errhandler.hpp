@@ -19,9 +19,7 @@ class Errhandler : public Object<Errhandler> {
   using Function = Callback<void(ErrorOwner& owner, int code)>;
 
   Errhandler(Target target, Function function) : target_(target), function_(function) {}
-
-  static Errhandler& predefined(Action action) { return *find_or_make(static_cast<Index>(action)); }
-  static Errhandler* make_predefined(Index index);
+  explicit Errhandler(Action action) : action_(action) {}
 
   Action action() const { return action_; }
   const Function& function() const { return function_; }
@@ -30,9 +28,6 @@ class Errhandler : public Object<Errhandler> {
   void check_target(Target target) const;
 
  private:
-  explicit Errhandler(Predefined predefined)
-      : Object(predefined), action_(static_cast<Action>(predefined.index)) {}
-
   Action action_ = Action::call_user;
   Target target_ = Target::any;
   Function function_;
@@ -42,11 +37,8 @@ class Errhandler : public Object<Errhandler> {
 // `Object<T, ErrorOwner>`.
 class ErrorOwner : public Counted {
  public:
-  Errhandler& errhandler() const {
-    return errhandler_ ? *errhandler_ : Errhandler::predefined(Errhandler::Action::fatal);
-  }
-  // False while the object has the default handler because the program has not chosen one.
-  bool has_chosen_errhandler() const { return errhandler_ != nullptr; }
+  // Null while the object has the fatal handler because the program has not chosen one.
+  Errhandler* errhandler() const { return errhandler_.get(); }
 
   void set_errhandler(Ref<Errhandler> errhandler) { errhandler_ = std::move(errhandler); }
   void inherit_errhandler(const ErrorOwner& parent) { errhandler_ = parent.errhandler_; }

@@ -1,12 +1,8 @@
 #include "core/object/error_codes.hpp"
 
 #include <array>
-#include <optional>
-#include <vector>
 
-#include "core/base/immortal.hpp"
-
-namespace weft::error_codes {
+namespace weft {
 namespace {
 
 // In the order of ErrorClass.
@@ -79,68 +75,63 @@ static_assert(meanings.size() == static_cast<std::size_t>(ErrorClass::abi) + 1);
 
 constexpr std::size_t first_added = static_cast<std::size_t>(ErrorClass::last_predefined) + 1;
 
-struct Added {
-  // Itself for a class; nothing for a number that has been removed.
-  std::optional<ErrorClass> error_class;
-  std::optional<std::string> meaning;
-  int codes = 0;  // of a class
-};
-
-constinit Immortal<std::vector<Added>> added;
-
 ErrorClass code_at(std::size_t position) { return static_cast<ErrorClass>(first_added + position); }
 
-Added& entry_of(ErrorClass code) {
+}  // namespace
+
+ErrorCodes::Added& ErrorCodes::entry_of(ErrorClass code) {
   if (!is_added(code)) {
     fail(ErrorClass::arg, "the predefined error class \"{}\" cannot be changed", meaning(code));
   }
-  return added->at(static_cast<std::size_t>(code) - first_added);
+  return added_.at(static_cast<std::size_t>(code) - first_added);
 }
 
-void remove(ErrorClass code) {
+void ErrorCodes::remove(ErrorClass code) {
   Added& entry = entry_of(code);
   if (entry.meaning) {
     fail(ErrorClass::arg, "the error string \"{}\" must be removed first", *entry.meaning);
   }
   entry.error_class.reset();
-  while (!added->empty() && !added->back().error_class) added->pop_back();
+  while (!added_.empty() && !added_.back().error_class) added_.pop_back();
 }
 
-}  // namespace
-
-bool exists(ErrorClass code) {
+bool ErrorCodes::exists(ErrorClass code) {
   if (!is_added(code)) return code >= ErrorClass::success && code <= ErrorClass::abi;
   return code <= last_used() && entry_of(code).error_class.has_value();
 }
 
-ErrorClass class_of(ErrorClass code) {
+ErrorClass ErrorCodes::class_of(ErrorClass code) {
   return is_added(code) ? entry_of(code).error_class.value_or(ErrorClass::unknown) : code;
 }
 
-std::string meaning(ErrorClass code) {
+std::string ErrorCodes::meaning(ErrorClass code) {
   if (!is_added(code)) return meanings.at(static_cast<std::size_t>(code));
-  return added->at(static_cast<std::size_t>(code) - first_added).meaning.value_or("");
+  return added_.at(static_cast<std::size_t>(code) - first_added).meaning.value_or("");
 }
 
-ErrorClass last_used() { return static_cast<ErrorClass>(first_added + added->size() - 1); }
+ErrorClass ErrorCodes::last_used() const {
+  return static_cast<ErrorClass>(first_added + added_.size() - 1);
+}
 
-ErrorClass add_class() {
-  added->push_back({code_at(added->size()), std::nullopt});
+ErrorClass ErrorCodes::add_class() {
+  added_.push_back({code_at(added_.size()), std::nullopt});
   return last_used();
 }
 
-ErrorClass add_code(ErrorClass error_class) {
+ErrorClass ErrorCodes::add_code(ErrorClass error_class) {
   if (class_of(error_class) != error_class) {
     fail(ErrorClass::arg, "an error code was given where an error class is needed");
   }
-  added->push_back({error_class, std::nullopt});
+  added_.push_back({error_class, std::nullopt});
   if (is_added(error_class)) ++entry_of(error_class).codes;
   return last_used();
 }
 
-void add_string(ErrorClass code, std::string_view meaning) { entry_of(code).meaning = meaning; }
+void ErrorCodes::add_string(ErrorClass code, std::string_view meaning) {
+  entry_of(code).meaning = meaning;
+}
 
-void remove_class(ErrorClass error_class) {
+void ErrorCodes::remove_class(ErrorClass error_class) {
   if (entry_of(error_class).error_class != error_class) {
     fail(ErrorClass::arg, "an error code was given where an error class is needed");
   }
@@ -149,7 +140,7 @@ void remove_class(ErrorClass error_class) {
   remove(error_class);
 }
 
-void remove_code(ErrorClass code) {
+void ErrorCodes::remove_code(ErrorClass code) {
   if (entry_of(code).error_class == code) {
     fail(ErrorClass::arg, "an error class was given where an error code is needed");
   }
@@ -158,10 +149,10 @@ void remove_code(ErrorClass code) {
   if (is_added(error_class)) --entry_of(error_class).codes;
 }
 
-void remove_string(ErrorClass code) {
+void ErrorCodes::remove_string(ErrorClass code) {
   Added& entry = entry_of(code);
   if (!entry.meaning) fail(ErrorClass::arg, "the error code has no string to remove");
   entry.meaning.reset();
 }
 
-}  // namespace weft::error_codes
+}  // namespace weft

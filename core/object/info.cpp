@@ -82,10 +82,6 @@ std::vector<Hints::Entry> Hints::entries() const {
   return all;
 }
 
-Info* Info::make_predefined(Index index) {
-  return index == environment_index ? new Info(Predefined{index}, describe_process()) : nullptr;
-}
-
 void describe_command(Hints& hints, const std::vector<std::string>& words) {
   if (words.empty()) return;
   hints.set("command", words.front());

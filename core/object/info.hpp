@@ -53,16 +53,10 @@ class Info : public Object<Info> {
 
   explicit Info(Hints hints = {}) : hints_(std::move(hints)) {}
 
-  // MPI_INFO_ENV. It starts with what the process knows of itself; start-up adds the rest.
-  static Info& environment() { return *find_or_make(environment_index); }
-  static Info* make_predefined(Index index);
-
   Hints& hints() { return hints_; }
   const Hints& hints() const { return hints_; }
 
  private:
-  Info(Predefined predefined, Hints hints) : Object(predefined), hints_(std::move(hints)) {}
-
   Hints hints_;
 };
 

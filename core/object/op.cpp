@@ -6,15 +6,6 @@
 
 namespace weft {
 
-Op::Op(Builtin builtin)
-    : Object(Predefined{static_cast<Index>(builtin)}),
-      builtin_(builtin),
-      commutative_(!is_one_sided(builtin)) {}
-
-Op* Op::make_predefined(Index index) {
-  return index < builtin_count ? new Op(static_cast<Builtin>(index)) : nullptr;
-}
-
 void Op::check(const Datatype& datatype) const {
   if (!builtin_) return;
   if (!is_one_sided(*builtin_) && can_reduce(*builtin_, datatype.type())) [[likely]]
@@ -46,14 +37,13 @@ void Op::apply(const void* a, const void* b, void* out, Count count,
 }
 
 void Op::call(const void* in, void* inout, Count count, const Datatype& datatype) const {
-  auto& named = const_cast<Datatype&>(datatype);
-  const Lent<Datatype> lent(named);
-  // The function may free this operation.
+  // The function may free both.
+  const Ref<Datatype> named(const_cast<Datatype*>(&datatype));
   const Ref<const Op> self(this);
   for (Count done = 0; done < count;) {
     const Count piece = std::min(count - done, max_count_);
     const Count offset = done * datatype.type().extent();
-    function_(displace(in, offset), displace(inout, offset), piece, named);
+    function_(displace(in, offset), displace(inout, offset), piece, *named);
     done += piece;
   }
 }

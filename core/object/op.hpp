@@ -11,15 +11,13 @@ namespace weft {
 // A reduction operation. The index of a predefined one is its Builtin.
 class Op : public Object<Op> {
  public:
-  // inout[i] = in[i] op inout[i]. The datatype has a valid handle during the call.
+  // inout[i] = in[i] op inout[i]
   using Function = Callback<void(const void* in, void* inout, Count count, Datatype&)>;
 
   // `max_count` is the most that the function's count parameter holds.
   Op(Function function, bool commutative, Count max_count)
       : function_(function), max_count_(max_count), commutative_(commutative) {}
-
-  static Op* make_predefined(Index index);
-  static Op& of(Builtin builtin) { return *find_or_make(static_cast<Index>(builtin)); }
+  explicit Op(Builtin builtin) : builtin_(builtin), commutative_(!is_one_sided(builtin)) {}
 
   std::optional<Builtin> builtin() const { return builtin_; }
   bool commutative() const { return commutative_; }
@@ -40,8 +38,6 @@ class Op : public Object<Op> {
   }
 
  private:
-  explicit Op(Builtin builtin);
-
   void call(const void* in, void* inout, Count count, const Datatype& datatype) const;
 
   std::optional<Builtin> builtin_;

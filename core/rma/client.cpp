@@ -71,7 +71,7 @@ Client::Awaited::Awaited(Client& owner, Peer& from, const Data& into, Count at, 
   } else if (result.layout == nullptr) {
     room = raw_bytes(result.base + offset, size);
   } else if (size < result.bytes) {
-    staged = ScratchBuffer(size);
+    staged = ScratchBuffer(client.team_.blocks(), size);
     room = raw_bytes(staged.data(), size);
   }
   reply.notify(this);
@@ -116,8 +116,8 @@ void Client::issue(Peer& peer, CommandBuffer& buffer, Count payload_size,
     return;
   }
 
-  auto* awaited =
-      new Awaited(*this, peer, reply->result, reply->offset, reply->size, reply->completion);
+  auto* awaited = new (team_.blocks())
+      Awaited(*this, peer, reply->result, reply->offset, reply->size, reply->completion);
   const int tag = buffer.command.reply_tag = reply_tag_for(awaited->number);
   if (reply->stream != nullptr) {
     awaited->stream.emplace().notify(awaited);

@@ -4,8 +4,7 @@
 
 #include <algorithm>
 
-#include "core/base/engine_lock.hpp"
-#include "core/p2p/progress/waiter.hpp"
+#include "core/p2p/progress/engine.hpp"
 
 namespace weft::rma {
 namespace {
@@ -29,7 +28,7 @@ void retry(Engine& engine, const Test& over) {
       continue;
     }
     poll(engine);
-    const Unlocked unlocked;
+    const Unlocked unlocked(engine.lock());
     waited < yield_time ? std::this_thread::yield() : std::this_thread::sleep_for(sleep_time);
   }
 }

@@ -22,7 +22,7 @@ void reply(const Team& team, int origin, int tag, const Data& data) {
   };
   if (tag == no_reply || try_send(team, origin, tag, data)) return;
   auto* send = new Reply;
-  send->copy = PackedCopy(data);
+  send->copy = PackedCopy(team.blocks(), data);
   send->start(team, origin, tag, send->copy.data());
   send->abandon();
 }

@@ -73,7 +73,7 @@ Win::~Win() = default;
 void Win::place_memory(rma::Extent own, Count alignment) {
   const Application mine{{own.size, alignment},
                          own.unit,
-                         process_job->host_of(process_job->self()),
+                         comm_->job().host(),
                          comm_->engine().shares_memory() ? 1 : 0,
                          rma::is_set(hints_, "alloc_shared_noncontig") ? 1 : 0};
   const std::vector<Application> all = gather_from_all(*comm_, mine).local;

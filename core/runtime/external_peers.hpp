@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "core/runtime/job.hpp"
+#include "core/runtime/peer.hpp"
 
 namespace weft {
 

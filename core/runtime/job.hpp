@@ -1,6 +1,5 @@
 #pragma once
 
-#include <compare>
 #include <cstdint>
 #include <memory>
 #include <vector>
@@ -14,16 +13,6 @@ namespace weft {
 class ExternalPeers;
 class Modex;
 
-// Names a process across jobs and hosts.
-struct ProcessName {
-  std::uint64_t job = 0;
-  int rank = 0;
-
-  auto operator<=>(const ProcessName&) const = default;
-};
-
-// Equal for processes that share a kernel and a network namespace, and so can share memory.
-using HostId = std::uint64_t;
 HostId this_host();
 
 // This process's view of the job that it belongs to: who the others are and where they run.
@@ -50,6 +39,7 @@ class Job {
   // Throws if no such process is known.
   PeerId peer_named(const ProcessName& name) const;
 
+  HostId host() const { return host_; }
   HostId host_of(PeerId peer) const;
   bool shares_host(PeerId peer) const { return host_of(peer) == host_; }
   // Known before `exchange`: the launcher has put the whole job on this host.
@@ -68,6 +58,9 @@ class Job {
   const Secret& secret() const { return secret_; }
   Secret secret_of(PeerId peer) const;
 
+  // Counts the shared memory that this process could do without, since the kernel limits mappings.
+  int optional_mappings = 0;
+
  private:
   int local_cpus() const;
 
@@ -80,8 +73,5 @@ class Job {
   mutable std::vector<PeerId> local_peers_;
   mutable int local_cpus_ = 0;
 };
-
-// The job of this process, from its first Init on.
-inline Job* process_job = nullptr;
 
 }  // namespace weft

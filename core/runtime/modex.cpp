@@ -1,7 +1,6 @@
 #include "core/runtime/modex.hpp"
 
 #include "core/base/error.hpp"
-#include "core/base/immortal.hpp"
 #include "datatypes/dss/dss.hpp"
 
 namespace weft {
@@ -60,11 +59,6 @@ std::optional<Modex::Bytes> Modex::get(PeerId peer, Space space, std::string_vie
   const auto found = entries.find({space, std::string(key)});
   if (found == entries.end()) return std::nullopt;
   return found->second.value;
-}
-
-Modex& process_modex() {
-  static Immortal<Modex> modex;
-  return *modex;
 }
 
 }  // namespace weft

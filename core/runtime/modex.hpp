@@ -62,7 +62,4 @@ class Modex {
   Source source_;
 };
 
-// The store of this process, which takes values before MPI_Init.
-Modex& process_modex();
-
 }  // namespace weft

@@ -7,33 +7,24 @@
 
 namespace weft {
 
-PeerList::PeerList(PeerId first, int size) : first_(first), size_(size) { hold_external_peers(); }
-
-PeerList::PeerList(std::vector<PeerId> peers) : size_(static_cast<int>(peers.size())) {
+PeerList::PeerList(std::vector<PeerId> peers, ExternalPeers* external)
+    : size_(static_cast<int>(peers.size())) {
+  for (const PeerId peer : peers) {
+    if (external == nullptr || !external->contains(peer)) continue;
+    external->hold(peer);
+    external_ = external;
+  }
   const auto is_gap = [](PeerId left, PeerId right) { return right != left + 1; };
   if (std::adjacent_find(peers.begin(), peers.end(), is_gap) != peers.end()) {
     listed_ = std::move(peers);
   } else if (!peers.empty()) {
     first_ = peers.front();
   }
-  hold_external_peers();
 }
 
 PeerList::~PeerList() {
-  for (int rank = 0; has_external_peers_ && rank < size_; ++rank) {
-    if (process_job->external_peers().contains((*this)[rank]))
-      process_job->external_peers().release((*this)[rank]);
-  }
-}
-
-void PeerList::hold_external_peers() {
-  if (process_job == nullptr || size_ == 0) return;
-  ExternalPeers& external_peers = process_job->external_peers();
-  if (listed_.empty() && !external_peers.contains((*this)[size_ - 1])) return;
-  for (int rank = 0; rank < size_; ++rank) {
-    if (!external_peers.contains((*this)[rank])) continue;
-    external_peers.hold((*this)[rank]);
-    has_external_peers_ = true;
+  for (int rank = 0; external_ != nullptr && rank < size_; ++rank) {
+    if (external_->contains((*this)[rank])) external_->release((*this)[rank]);
   }
 }
 

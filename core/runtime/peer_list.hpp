@@ -8,12 +8,16 @@
 
 namespace weft {
 
+class ExternalPeers;
+
 // The peer behind each rank of a group. A run of consecutive peers, such as a whole job, takes no
 // memory for its members.
 class PeerList : public Counted {
  public:
-  PeerList(PeerId first, int size);
-  explicit PeerList(std::vector<PeerId> peers);
+  // Ranks of this job.
+  PeerList(PeerId first, int size) : first_(first), size_(size) {}
+  // `external` has the members that belong to other jobs; it may be null if there are none.
+  explicit PeerList(std::vector<PeerId> peers, ExternalPeers* external = nullptr);
   ~PeerList() override;
 
   int size() const { return size_; }
@@ -21,12 +25,12 @@ class PeerList : public Counted {
   // The rank of `peer`, or -1 if it is no member.
   int rank_of(PeerId peer) const;
   // Whether some member belongs to another job. Such members stay connected while the list lives.
-  bool has_external_peers() const { return has_external_peers_; }
+  bool has_external_peers() const { return external_ != nullptr; }
+  // Null if there is no such member.
+  ExternalPeers* external_peers() const { return external_; }
 
  private:
-  void hold_external_peers();
-
-  bool has_external_peers_ = false;
+  ExternalPeers* external_ = nullptr;
   PeerId first_ = 0;
   int size_;
   std::vector<PeerId> listed_;

@@ -75,13 +75,4 @@ class Gateway {
   ~Gateway() = default;
 };
 
-// Null until something needs it. Start-up provides the function that opens it.
-inline Gateway* process_gateway = nullptr;
-inline Gateway& (*gateway_opener)() = nullptr;
-
-inline Gateway& open_gateway() {
-  if (process_gateway == nullptr) process_gateway = &gateway_opener();
-  return *process_gateway;
-}
-
 }  // namespace weft

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "core/comm/comm.hpp"
-#include "core/comm/world.hpp"
 #include "core/p2p/progress/engine.hpp"
 #include "core/watch/call_site.hpp"
 #include "core/watch/pending.hpp"
@@ -23,16 +22,17 @@ CollectiveId collective_of(const std::optional<Pending>& pending) {
           comm_name(*pending->context), comm->size(), pending->envelope.tag};
 }
 
-void add_waits(Engine& engine, const Stall& stall, HangReport& hang_report) {
+void add_waits(const Process& process, const Stall& stall, HangReport& hang_report) {
   std::size_t count = 0;
   for (const Needs& needs : stall.waits) {
     const bool own = &needs == stall.waits.data();
     const char* opening = own ? "waits for" : "another thread waits for";
-    const auto all = pending_of(engine, needs);
+    const auto all = pending_of(process.engine, needs);
     if (own && all.size() == 1) hang_report.collective = collective_of(all.front());
     for (const std::optional<Pending>& pending : all) {
       if (++count > most_waits_shown) continue;
-      if (pending && pending->context == job_context().get() && is_collective(pending->lane)) {
+      if (pending && pending->context == &process.job_team.context() &&
+          is_collective(pending->lane)) {
         hang_report.lines.emplace_back("waits for the other ranks to call it too");
         continue;
       }
@@ -58,10 +58,11 @@ void add_strays(Engine& engine, HangReport& hang_report) {
 
 }  // namespace
 
-HangReport describe_stall(Engine& engine, const Stall& stall) {
+HangReport describe_stall(const Process& process, const Stall& stall) {
+  Engine& engine = process.engine;
   HangReport hang_report;
   hang_report.site = find_call_site();
-  add_waits(engine, stall, hang_report);
+  add_waits(process, stall, hang_report);
   add_strays(engine, hang_report);
   const Census census = engine.census();
   hang_report.in_flight = census.in_flight;

@@ -1,11 +1,12 @@
 #pragma once
 
+#include "core/comm/process.hpp"
 #include "core/p2p/progress/engine.hpp"
 #include "core/runtime/launchers/launcher_monitor.hpp"
 
 namespace weft {
 
 // Describes the waits of a stall. It must run on the thread of the first.
-HangReport describe_stall(Engine& engine, const Stall& stall);
+HangReport describe_stall(const Process& process, const Stall& stall);
 
 }  // namespace weft

@@ -64,11 +64,8 @@ std::vector<std::optional<Pending>> pending_of(Engine& engine, const Needs& need
 }
 
 Comm* comm_of(const Context& context) {
-  for (Index index = 0; index < Comm::bound(); ++index) {
-    Comm* comm = Comm::find(index);
-    if (comm != nullptr && &comm->team().context() == &context) return comm;
-  }
-  return nullptr;
+  auto* comm = static_cast<Comm*>(context.owner);
+  return comm != nullptr && comm->handles() > 0 ? comm : nullptr;
 }
 
 std::string comm_name(const Context& context) {

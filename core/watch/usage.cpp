@@ -20,7 +20,7 @@ Usage measure_usage(Engine& engine, Clock::duration since_start) {
     if (sent.messages + received.messages > 0)
       usage.routes.push_back({std::string(name), flow_of(sent), flow_of(received)});
   }
-  for (int rank = 0; rank < process_job->placement().size; ++rank) {
+  for (int rank = 0; rank < engine.config().job->placement().size; ++rank) {
     const Endpoint* to = engine.endpoint(static_cast<PeerId>(rank));
     const Tally sent = to != nullptr ? to->traffic.sent : Tally{};
     if (sent.bytes > 0) usage.partners.push_back({rank, flow_of(sent)});
@@ -35,7 +35,8 @@ Usage measure_usage(Engine& engine, Clock::duration since_start) {
 
 void report_usage(Engine& engine, Clock::duration since_start) {
   const Usage usage = measure_usage(engine, since_start);
-  if (LauncherMonitor* monitor = process_job->launcher().monitor()) return monitor->account(usage);
+  if (LauncherMonitor* monitor = engine.config().job->launcher().monitor())
+    return monitor->account(usage);
   std::string line = text("waited {:.3f} s of {:.3f} s", usage.seconds_waiting, usage.seconds);
   for (const auto& [transport, sent, received] : usage.routes) {
     line += text("; over {} sent {} messages of {} bytes and received {} of {}", transport,

@@ -4,7 +4,6 @@
 #include <filesystem>
 #include <set>
 
-#include "core/comm/world.hpp"
 #include "core/runtime/external_peers.hpp"
 #include "core/watch/hang_report.hpp"
 #include "core/watch/hopeless.hpp"
@@ -18,7 +17,7 @@ constexpr std::chrono::milliseconds stall_before_report{1500};
 
 // Whether no thread but those that are blocked could call MPI now. No if /proc cannot tell.
 bool all_callers_are_blocked(const Engine& engine, const Stall& stall) {
-  if (!engine_lock::threaded) return true;
+  if (!engine.lock().threaded()) return true;
   std::error_code failure;
   const std::string own = std::to_string(engine.progress_thread_id());
   return std::ssize(stall.waits) ==
@@ -29,6 +28,7 @@ bool all_callers_are_blocked(const Engine& engine, const Stall& stall) {
 // The other ranks of this job that could end one of the waits. Empty if something else could.
 std::optional<std::vector<PeerId>> awaited_peers(Engine& engine, const Stall& stall) {
   if (!all_callers_are_blocked(engine, stall)) return std::nullopt;
+  const Job& job = *engine.config().job;
   std::set<PeerId> peers;
   for (const Needs& needs : stall.waits) {
     if (needs.may_end_unaided) return std::nullopt;
@@ -36,11 +36,11 @@ std::optional<std::vector<PeerId>> awaited_peers(Engine& engine, const Stall& st
       if (!pending) continue;
       for (const PeerId peer : pending->peers()) {
         // A process of another job cannot be asked.
-        if (process_job->is_external(peer)) {
+        if (job.is_external(peer)) {
           const Endpoint* external_peer = engine.endpoint(peer);
           if (external_peer == nullptr || !external_peer->starving_hook.is_linked())
             return std::nullopt;
-        } else if (peer != process_job->self()) {
+        } else if (peer != job.self()) {
           peers.insert(peer);
         }
       }
@@ -53,7 +53,7 @@ std::optional<std::vector<PeerId>> awaited_peers(Engine& engine, const Stall& st
 
 bool Watch::is_stalled(const Stall& stall) const {
   return Clock::now() - stall.since >= stall_before_report &&
-         process_job->external_peers().empty() &&
+         process_.job.external_peers().empty() &&
          std::ranges::none_of(stall.waits, &Needs::may_end_unaided) && engine_.is_idle() &&
          all_callers_are_blocked(engine_, stall);
 }
@@ -63,18 +63,17 @@ void Watch::inspect(const Stall& stall) {
     if (const auto awaited = awaited_peers(engine_, stall)) wait_graph_.advance(*awaited);
   }
 
-  // Only the world's barrier keeps a peer that has finished from exiting.
-  if (world_initialized() && !world_finalized()) {
+  if (ends_with_barrier) {
     const bool alone = stall.waits.size() == 1 && all_callers_are_blocked(engine_, stall);
     for (const Needs& needs : stall.waits) end_if_hopeless(engine_, finishers, needs, alone);
   }
 
-  LauncherMonitor* monitor = process_job->launcher().monitor();
+  LauncherMonitor* monitor = process_.job.launcher().monitor();
   if (monitor == nullptr) return;
   if (monitor->take_report_request()) {
     // Whatever a stalled rank had sent before the report request is here by now.
     if (engine_.progress(PollDepth::thorough) || engine_.claim_all()) engine_.stir();
-    HangReport hang_report = describe_stall(engine_, stall);
+    HangReport hang_report = describe_stall(process_, stall);
     hang_report.still = !engine_.stirred() && reported_stall_ == stall.since && is_stalled(stall);
     if (!hang_report.still) reported_stall_ = {};
     monitor->make_hang_report(hang_report);

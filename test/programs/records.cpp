@@ -24,7 +24,8 @@ std::vector<std::byte> record_for(int rank, std::int64_t size) {
 }
 
 int print_ranks_per_core() {
-  Job job(connect_to_launcher(), process_modex());
+  Modex modex;
+  Job job(connect_to_launcher(), modex);
   job.exchange();
   print_line(std::to_string(job.ranks_per_core()));
   job.launcher().set_active(false);

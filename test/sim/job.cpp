@@ -58,7 +58,8 @@ Job::Job(std::uint32_t seed) : world{.dice = Dice(seed)} {
                                               .ranks_per_core = ranks_per_core,
                                               .peer_timeout = 1000h,
                                               .now = [] { return virtual_time += 20us; },
-                                              .limits = limits}));
+                                              .limits = limits},
+                                 locks_.emplace_back()));
     engine.add(std::make_unique<Interleaver>(*this, rank));
     engine.add(links_->rings(rank));
     if (fabric_) {

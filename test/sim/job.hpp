@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <functional>
 
 #include "core/p2p/progress/engine.hpp"
@@ -30,12 +31,14 @@ class Job {
 
   World world;
   Limits limits;
+  Request::Table requests;
 
  private:
   class Interleaver;
 
   std::unique_ptr<Links> links_;
   std::unique_ptr<Fabric> fabric_;
+  std::deque<EngineLock> locks_;
   std::vector<std::unique_ptr<Engine>> engines_;
   int blocked_ = -1;
   const std::function<void()>* meanwhile_ = nullptr;

@@ -7,6 +7,7 @@
 #include "datatypes/constructors.hpp"
 #include "test/sim/job.hpp"
 #include "test/sim/model.hpp"
+#include "test/unit/predefined.hpp"
 
 namespace weft::sim {
 namespace {
@@ -167,10 +168,10 @@ class Round {
       ++totals_.short_sends;
     } else if (synchronous || data.bytes > job_.limits.eager ||
                !try_send(team(rank), to, tag, data, flags)) {
-      auto* request = new Send;
+      auto* request = new (team(rank).blocks()) Send;
       request->start(team(rank), to, tag, data,
                      synchronous ? SendMode::synchronous : SendMode::standard, flags);
-      request->publish(owner_.get());
+      request->publish(job_.requests, owner_.get());
       transfer.request = request;
     }
     return transfer;
@@ -204,7 +205,7 @@ class Round {
     } else {
       transfer.request =
           Receive::start_new(team(rank), pattern.source, pattern.tag, data).release();
-      transfer.request->publish(owner_.get());
+      transfer.request->publish(job_.requests, owner_.get());
     }
   }
 
@@ -217,7 +218,7 @@ class Round {
     looked.ending = {++time_, found->status()};
     looked.ending.status.source = static_cast<int>(peer_of(found->source));
     if (!takes) return true;
-    take_probed(team(rank), *found, owner_);
+    team(rank).matcher().remove(*found);
     ranks_[rank].probed.emplace_back(found, &record_receive(rank, pattern));
     return true;
   } catch (const Error& error) {
@@ -235,7 +236,7 @@ class Round {
     if (message->try_receive(transfer.buffer.data(), record->ending.status)) return;
     auto* request = new Receive;
     request->start(message, transfer.buffer.data());
-    request->publish(owner_.get());
+    request->publish(job_.requests, owner_.get());
     transfer.request = request;
   }
 
@@ -250,8 +251,10 @@ class Round {
     team(rank);
     std::deque<Reduction>& started = ranks_[rank].reductions;
     Reduction& next = started.emplace_back(Reduction{rank + 1000 * std::ssize(started)});
-    const coll::Allreduce sum{
-        {{&Op::of(Builtin::sum), &Datatype::of(Basic::count)}, &next.value, &next.value, 1}};
+    const coll::Allreduce sum{{{&testing::op_of(Builtin::sum), &testing::datatype_of(Basic::count)},
+                               &next.value,
+                               &next.value,
+                               1}};
     next.request = coll::start(*ranks_[rank].collectives, sum);
     reductions_ = std::max(reductions_, started.size());
   }

@@ -102,8 +102,8 @@ TEST_CASE("ranks and ranges pick members") {
   CHECK(members(include_ranges(*group, ranges)) == Peers{16, 14, 12, 11, 13});
   CHECK(members(exclude_ranges(*group, ranges)) == Peers{10, 15});
   CHECK(translate_rank(*group, proc_null, *group) == proc_null);
-  CHECK(include(*group, {}) == &Group::empty());
-  CHECK(subtract(*group, *group) == &Group::empty());
+  CHECK(include(*group, {})->size() == 0);
+  CHECK(subtract(*group, *group)->size() == 0);
 }
 
 TEST_CASE("bad ranks and ranges are refused") {

@@ -18,8 +18,8 @@ class FakeNetwork {
   FakeNetwork(int size, unsigned seed, Clock::time_point (*now)() = EngineConfig().now)
       : random_(seed) {
     for (int rank = 0; rank < size; ++rank) {
-      auto& engine = *engines_.emplace_back(
-          std::make_unique<Engine>(EngineConfig{.self = static_cast<PeerId>(rank), .now = now}));
+      auto& engine = *engines_.emplace_back(std::make_unique<Engine>(
+          EngineConfig{.self = static_cast<PeerId>(rank), .now = now}, lock));
       engine.add(std::make_unique<Port>(*this, rank));
     }
     teams = open_teams();
@@ -52,6 +52,7 @@ class FakeNetwork {
     }
   }
 
+  EngineLock lock;      // of all its engines
   bool jammed = false;  // every link refuses
   bool forbids_direct_copies = false;
   int direct_reads = 0;

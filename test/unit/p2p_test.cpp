@@ -133,7 +133,7 @@ TEST_CASE("random sends, receives, probes and cancels agree with a naive matcher
       REQUIRE((found != nullptr) == (message != unexpected.end()));
       if (found == nullptr) continue;
       REQUIRE(found->status().bytes == std::ssize(message->bytes));
-      take_probed(team, *found, nullptr);
+      team.matcher().remove(*found);
       receive.request.start(found, receive.data());
       network.settle();
       require_got(receive, *message);
@@ -388,13 +388,14 @@ TEST_CASE("a ring never takes old payload for a stamp, and fills without overrun
   CHECK(refusals > 100);
 }
 
-TEST_CASE("rooms of any size do not overlap, and few are kept once they are freed") {
+TEST_CASE("scratch buffers of any size do not overlap, and few are kept once they are freed") {
   std::mt19937 dice(1);
+  BlockAllocator blocks;
   std::list<std::pair<ScratchBuffer, std::string>> rooms;
   for (int turn = 0; turn < 2000; ++turn) {
     if (turn % 200 < 100) {
       const Count size = (Count{1} << dice() % 22) + static_cast<Count>(dice() % 3) - 1;
-      auto& [room, bytes] = rooms.emplace_back(ScratchBuffer(size), content(turn, size));
+      auto& [room, bytes] = rooms.emplace_back(ScratchBuffer(blocks, size), content(turn, size));
       bytes.copy(reinterpret_cast<char*>(room.data()), bytes.size());
     } else {
       const auto& [room, bytes] = rooms.front();
@@ -406,10 +407,11 @@ TEST_CASE("rooms of any size do not overlap, and few are kept once they are free
 }
 
 #ifndef WEFT_NO_POOLS
-TEST_CASE("a freed room serves the next of about its size") {
-  const std::byte* first = ScratchBuffer(30000).data();
+TEST_CASE("a freed scratch buffer serves the next of about its size") {
+  BlockAllocator blocks;
+  const std::byte* first = ScratchBuffer(blocks, 30000).data();
   const std::size_t spare = blocks.spare_bytes();
-  const ScratchBuffer second(20000);
+  const ScratchBuffer second(blocks, 20000);
   CHECK(second.data() == first);
   CHECK(blocks.spare_bytes() == spare - 32768);
 }

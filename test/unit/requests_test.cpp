@@ -120,14 +120,15 @@ TEST_CASE("a generalized request is freed once it is both complete and unwanted"
       new GeneralizedRequest({{[](UserFunction, Status& status) { status.tag = 9; }, {}},
                               {[](UserFunction) { ++frees; }, {}},
                               {}});
-  const Index index = request->publish(nullptr);
+  Request::Table table;
+  const Index index = request->publish(table, nullptr);
   request->query();
   CHECK(request->status().tag == 9);
   const bool frees_first = GENERATE(false, true);
   frees_first ? request->mark_freed() : request->mark_done();
   CHECK(frees == 0);
   frees_first ? request->mark_done() : request->mark_freed();
-  CHECK((frees == 1 && Request::find(index) == nullptr));
+  CHECK((frees == 1 && table.find(index) == nullptr));
 }
 
 TEST_CASE("a bare context gives each message the tag that is asked for, and refuses the rest") {
@@ -164,18 +165,15 @@ TEST_CASE("a long wait sleeps, and is shown to the monitor, which can end it") {
 struct Served : FakeNetwork {
   Served() : FakeNetwork(2, 7) { engine(0).serve_program(); }
   ~Served() {
-    {
-      const Locked call;
-      engine(0).dismiss_progress_thread();
-    }
-    engine_lock::client = nullptr;
+    const Locked call(lock);
+    engine(0).dismiss_progress_thread();
   }
 
   // Runs rank 1 alone.
   bool comes_true(const std::function<bool()>& test) {
     for (int turns = 0; turns < 30000; ++turns) {
       std::this_thread::sleep_for(1ms);
-      const Locked call;
+      const Locked call(lock);
       engine(1).progress(PollDepth::thorough);
       if (test()) return true;
     }
@@ -191,15 +189,15 @@ TEST_CASE("the progress thread delivers a detached send, and then gives the lock
   Receive receive;
   receive.start(network.teams[1], 0, 0, data_of(in));
   {
-    const Locked call;
+    const Locked call(network.lock);
     send.start(network.teams[0], 1, 0, data_of(out));
     send.detach();
   }
-  REQUIRE(engine_lock::enabled);
+  REQUIRE(network.lock.enabled());
   REQUIRE(network.comes_true([&] { return receive.done() && send.done(); }));
   CHECK((in == out));
   CHECK(network.comes_true(
-      [&] { return !engine_lock::enabled && network.engine(0).progress_thread_id() == 0; }));
+      [&] { return !network.lock.enabled() && network.engine(0).progress_thread_id() == 0; }));
 }
 
 TEST_CASE("the progress thread leaves the tasks that call the program to it") {
@@ -211,13 +209,13 @@ TEST_CASE("the progress thread leaves the tasks that call the program to it") {
     std::thread::id ran_on;
   };
   Served network;
-  std::optional<Locked> call(std::in_place);
+  std::optional<Locked> call(std::in_place, network.lock);
   const Ref<Counted> share = network.engine(0).share_progress_thread();
   const Noting programs(network.engine(0), true);
   const Noting own(network.engine(0), false);
   call.reset();
   REQUIRE(network.comes_true([&] { return own.ran_on != std::thread::id(); }));
-  call.emplace();
+  call.emplace(network.lock);
   CHECK(own.ran_on != std::this_thread::get_id());
   wait_until(network.engine(0), [&] { return programs.ran_on != std::thread::id(); });
   CHECK(programs.ran_on == std::this_thread::get_id());
@@ -225,20 +223,20 @@ TEST_CASE("the progress thread leaves the tasks that call the program to it") {
 
 TEST_CASE("of several threads that wait, each is woken by its own message") {
   Served network;
-  std::optional<Locked> call(std::in_place);
+  std::optional<Locked> call(std::in_place, network.lock);
   const Ref<Counted> keeps_the_lock_on = network.engine(0).share_progress_thread();
   call.reset();
   std::array<int, 4> tags{};
   std::vector<std::jthread> waiters;
   for (int tag = 0; tag < 4; ++tag) {
     waiters.emplace_back([&, tag] {
-      const Locked locked;
+      const Locked locked(network.lock);
       tags.at(tag) = receive(network.teams[0], 0, tag, {}).tag;
     });
   }
   for (int tag = 3; tag >= 0; --tag) {
     std::this_thread::sleep_for(10ms);
-    call.emplace();
+    call.emplace(network.lock);
     send(network.teams[0], 0, tag, {});
     call.reset();
     waiters.at(tag).join();

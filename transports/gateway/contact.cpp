@@ -1,15 +1,12 @@
 #include "transports/gateway/contact.hpp"
 
-#include "datatypes/dss/dss.hpp"
-
 namespace weft::gateway {
 
 std::vector<std::byte> GatewayContact::write() const {
   dss::Buffer buffer;
   buffer.pack(destination.host).pack(destination.local).pack(std::span(destination.secret.words));
   buffer.pack(user).pack(host).pack(process);
-  for (const auto& [address, port] : destination.endpoints)
-    buffer.pack(std::span(address.bytes)).pack(port);
+  net::pack_endpoints(buffer, destination.endpoints);
   return {buffer.bytes().begin(), buffer.bytes().end()};
 }
 
@@ -22,11 +19,7 @@ std::optional<GatewayContact> GatewayContact::read(std::span<const std::byte> by
   contact.user = buffer.unpack<uid_t>();
   contact.host = buffer.unpack<std::string>();
   contact.process = buffer.unpack<pid_t>();
-  while (buffer.unread() > 0) {
-    net::SocketAddress& endpoint = contact.destination.endpoints.emplace_back();
-    buffer.unpack(std::span(endpoint.address.bytes));
-    endpoint.port = buffer.unpack<std::uint16_t>();
-  }
+  contact.destination.endpoints = net::unpack_endpoints(buffer);
   return contact;
 } catch (const dss::Error&) {
   return std::nullopt;

@@ -4,6 +4,7 @@
 #include <functional>
 #include <vector>
 
+#include "core/base/engine_lock.hpp"
 #include "core/runtime/job.hpp"
 #include "core/transport/gateway.hpp"
 #include "transports/net/acceptor.hpp"
@@ -32,6 +33,7 @@ struct GatewayContext {
   }
 
   Job& job;
+  EngineLock& lock;
   const Transport& transport;
   std::function<void(const std::function<bool()>&)> make_progress;
   std::chrono::seconds timeout;  // for another host, or a proved process, to answer

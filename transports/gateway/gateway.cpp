@@ -29,8 +29,8 @@ bool prefers_shared_memory() {
 
 class GatewayTransport final : public Transport, public Gateway, XmpiHost, net::Watcher {
  public:
-  GatewayTransport(Job& job, Await await)
-      : gateway_{job, *this, std::move(await), std::chrono::seconds(settings().tcp_timeout)},
+  GatewayTransport(Job& job, EngineLock& lock, Await await)
+      : gateway_{job, lock, *this, std::move(await), std::chrono::seconds(settings().tcp_timeout)},
         authenticator_(gateway_.reactor, gateway_.acceptor,
                        std::bind_front(&GatewayTransport::receive, this)),
         own_{
@@ -231,8 +231,8 @@ class GatewayTransport final : public Transport, public Gateway, XmpiHost, net::
 }  // namespace
 }  // namespace gateway
 
-OpenedGateway make_gateway(Job& job, Await await) {
-  auto transport = std::make_unique<gateway::GatewayTransport>(job, std::move(await));
+OpenedGateway make_gateway(Job& job, EngineLock& lock, Await await) {
+  auto transport = std::make_unique<gateway::GatewayTransport>(job, lock, std::move(await));
   Gateway& gateway = *transport;
   return {std::move(transport), gateway};
 }

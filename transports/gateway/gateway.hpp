@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "core/base/engine_lock.hpp"
 #include "core/transport/gateway.hpp"
 #include "core/transport/transport.hpp"
 
@@ -19,6 +20,6 @@ struct OpenedGateway {
 
 // The transport that reaches external peers: over shared memory on this host, and over TCP
 // elsewhere. It may be added to an engine at any time.
-OpenedGateway make_gateway(Job& job, Await await);
+OpenedGateway make_gateway(Job& job, EngineLock& lock, Await await);
 
 }  // namespace weft

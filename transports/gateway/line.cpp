@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "core/base/engine_lock.hpp"
 #include "core/base/error.hpp"
 #include "transports/gateway/outgoing_connection.hpp"
 
@@ -77,22 +76,11 @@ class SocketLine final : public Line, net::Watcher {
   std::string failure_;
 };
 
-Destination xmpi_destination(std::string_view written) {
-  const XmpiName name = XmpiName::read(written);
-  Destination destination;
-  for (const net::Address& address : resolve_ipv4(name.host))
-    destination.endpoints.push_back({address, name.port});
-  if (destination.endpoints.empty())
-    fail(ErrorClass::port, "the host \"{}\" has no IPv4 address", name.host);
-  return destination;
-}
-
-}  // namespace
-
-std::vector<net::Address> resolve_ipv4(const std::string& host) {
+// The addresses of a host name, or the one that is written. Empty if there is none.
+std::vector<net::Address> resolve_ipv4(EngineLock& lock, const std::string& host) {
   if (const auto written = net::Address::parse(host))
     return std::vector(written->is_v4() ? 1 : 0, *written);
-  const Unlocked unlocked;
+  const Unlocked unlocked(lock);
   addrinfo wanted{};
   wanted.ai_family = AF_INET;
   wanted.ai_socktype = SOCK_STREAM;
@@ -107,6 +95,18 @@ std::vector<net::Address> resolve_ipv4(const std::string& host) {
   return addresses;
 }
 
+Destination xmpi_destination(EngineLock& lock, std::string_view written) {
+  const XmpiName name = XmpiName::read(written);
+  Destination destination;
+  for (const net::Address& address : resolve_ipv4(lock, name.host))
+    destination.endpoints.push_back({address, name.port});
+  if (destination.endpoints.empty())
+    fail(ErrorClass::port, "the host \"{}\" has no IPv4 address", name.host);
+  return destination;
+}
+
+}  // namespace
+
 std::unique_ptr<Line> make_line(GatewayContext& gateway, XmpiHost& host,
                                 net::WatchedSocket socket) {
   return std::make_unique<SocketLine>(gateway, host, std::move(socket));
@@ -116,7 +116,8 @@ std::unique_ptr<Line> connect_to_port(GatewayContext& gateway, XmpiHost& host,
                                       std::string_view name, PortProtocol protocol,
                                       Deadline deadline) {
   const bool xmpi = protocol == PortProtocol::xmpi;
-  OutgoingConnection call(gateway, xmpi ? xmpi_destination(name) : read_port_name(name),
+  OutgoingConnection call(gateway,
+                          xmpi ? xmpi_destination(gateway.lock, name) : read_port_name(name),
                           xmpi ? std::nullopt : std::optional(Purpose::port), {});
   if (!gateway.await(deadline, [&] { return call.welcomed() || call.failed(); }))
     fail(ErrorClass::port, "the port has not answered in time");

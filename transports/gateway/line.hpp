@@ -22,7 +22,4 @@ std::unique_ptr<Line> connect_to_port(GatewayContext& gateway, XmpiHost& host,
                                       std::string_view name, PortProtocol protocol,
                                       Deadline deadline);
 
-// The IPv4 addresses of a host name, or the one that is written. Empty if there is none.
-std::vector<net::Address> resolve_ipv4(const std::string& host);
-
 }  // namespace weft::gateway

@@ -84,6 +84,19 @@ std::string SocketAddress::text() const {
                          : weft::text("[{}]:{}", address.text(), port);
 }
 
+void pack_endpoints(dss::Buffer& buffer, std::span<const SocketAddress> endpoints) {
+  for (const auto& [address, port] : endpoints) buffer.pack(std::span(address.bytes)).pack(port);
+}
+
+std::vector<SocketAddress> unpack_endpoints(dss::Buffer& buffer) {
+  std::vector<SocketAddress> endpoints;
+  while (buffer.unread() > 0) {
+    buffer.unpack(std::span(endpoints.emplace_back().address.bytes));
+    endpoints.back().port = buffer.unpack<std::uint16_t>();
+  }
+  return endpoints;
+}
+
 std::optional<Subnet> Subnet::parse(std::string_view written) {
   const std::size_t slash = written.find('/');
   const auto address = Address::parse(written.substr(0, slash));

@@ -10,6 +10,8 @@
 #include <string_view>
 #include <vector>
 
+#include "datatypes/dss/dss.hpp"
+
 namespace weft::net {
 
 // An IPv6 address, or an IPv4 one in its mapped form ::ffff:a.b.c.d.
@@ -34,6 +36,10 @@ struct SocketAddress {
   sockaddr_storage native() const;
   std::string text() const;
 };
+
+// Endpoints come last in a buffer.
+void pack_endpoints(dss::Buffer& buffer, std::span<const SocketAddress> endpoints);
+std::vector<SocketAddress> unpack_endpoints(dss::Buffer& buffer);
 
 struct Subnet {
   Address address;

@@ -3,7 +3,6 @@
 #include <array>
 #include <cstdint>
 
-#include "datatypes/copy_bytes.hpp"
 #include "datatypes/data.hpp"
 #include "datatypes/long_copy.hpp"
 
@@ -16,13 +15,14 @@ namespace weft::shm {
 class Copier {
  public:
   // Streaming makes the next reader fetch from memory, which the copy's own time does not show. So
-  // it is chosen only if it is this many times faster.
-  explicit Copier(float streaming_handicap) : streaming_handicap_(streaming_handicap) {}
-  // For bytes that their next reader should find in a cache.
-  Copier() = default;
+  // it is chosen only if it is this many times faster; with 0, never.
+  explicit Copier(bool weak_string_move, float streaming_handicap = 0)
+      : streaming_handicap_(streaming_handicap),
+        string_handicap_(weak_string_move ? 2 : 0.5F),
+        chosen_(stores_for(0, weak_string_move)) {}
   // For messages that no cache would keep, whatever the stores.
-  static Copier past_caches() {
-    Copier copier(1);
+  static Copier past_caches(bool weak_string_move) {
+    Copier copier(weak_string_move, 1);
     copier.string_handicap_ = 1;
     return copier;
   }
@@ -43,12 +43,12 @@ class Copier {
 
   void copy_long(std::byte* to, const Data& data, Count offset, Count size);
 
-  float streaming_handicap_ = 0;  // 0 if it never streams
+  float streaming_handicap_;
   // Each kind of store leaves its lines where the next copy of another kind is slow, so a few timed
   // copies mislead. The processor's usual winner stays unless another is twice as fast.
-  float string_handicap_ = has_weak_string_move() ? 2 : 0.5F;
+  float string_handicap_;
   std::array<float, 3> cost_{};  // by Stores: recent nanoseconds for each byte
-  Stores chosen_ = has_weak_string_move() ? Stores::vector : Stores::library;
+  Stores chosen_;
   std::uint32_t copies_ = 0;
 };
 

@@ -12,12 +12,12 @@ Count LongCopies::receivers_share(const std::byte* to, PeerAddress from, Count l
   // The kernel copies with a string move, and the timings of other messages say nothing of its
   // trap.
   const bool single =
-      shm_.always_copies_singly ||
-      (!traps_string_move(to, from) &&
+      traits_.always_direct ||
+      (!(traits_.weak_string_move && traps_weak_string_move(to, from)) &&
        choice_.prefers_direct(length, out_of_chunks(length), sends_too ? &into_chunks : nullptr));
   if (!single || !peer_->is_open()) return 0;
   // The sender takes half, unless it has no core or is likely to be reading a message itself.
-  return shm_.ranks_per_core > 1 || sends_too ? length : length - length / 2;
+  return traits_.oversubscribed || sends_too ? length : length - length / 2;
 }
 
 bool LongCopies::read(std::byte* to, PeerAddress from, Count size, Count length) {

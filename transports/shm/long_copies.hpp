@@ -3,7 +3,6 @@
 #include <memory>
 
 #include "transports/shm/process_memory.hpp"
-#include "transports/shm/shm_context.hpp"
 #include "transports/shm/single_copy_choice.hpp"
 
 namespace weft::shm {
@@ -11,7 +10,8 @@ namespace weft::shm {
 // How long messages between this process and one peer are copied, in both directions.
 class LongCopies final : public LocalCopies {
  public:
-  explicit LongCopies(ShmContext& shm) : shm_(shm), choice_(shm.ranks_per_core > 1) {}
+  explicit LongCopies(CopyTraits traits)
+      : into_chunks(traits.weak_string_move, 1.6F), traits_(traits) {}
   void allow_single_copies(std::unique_ptr<ProcessMemory> peer) { peer_ = std::move(peer); }
 
   void copy_out(std::byte* to, std::span<const std::byte> piece, Count length) override;
@@ -24,15 +24,15 @@ class LongCopies final : public LocalCopies {
     return peer_->is_open() && peer_->write(to, from, size);
   }
 
-  Copier into_chunks{1.6F};
+  Copier into_chunks;
 
  private:
   Copier& out_of_chunks(Count length) { return length <= longest_cached ? cached_ : uncached_; }
 
-  ShmContext& shm_;
-  Copier cached_;
-  Copier uncached_ = Copier::past_caches();
-  SingleCopyChoice choice_;
+  CopyTraits traits_;
+  Copier cached_{traits_.weak_string_move};
+  Copier uncached_ = Copier::past_caches(traits_.weak_string_move);
+  SingleCopyChoice choice_{traits_};
   std::unique_ptr<ProcessMemory> peer_;
 };
 

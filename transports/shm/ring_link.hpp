@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "transports/shm/long_copies.hpp"
+#include "transports/shm/shm_context.hpp"
 
 namespace weft::shm {
 
@@ -37,7 +38,7 @@ class RingLink : public Link, public RingSender {
   Mailbox& reader_;
   ShmContext& shm_;
   Member to_;
-  LongCopies copies_{shm_};
+  LongCopies copies_{shm_.traits};
   // When each of the link's latest chunks comes back. A reader that is busy elsewhere can thus hold
   // only half of the pool.
   std::vector<std::uint64_t> chunks_due_;

@@ -31,9 +31,8 @@ class ShmTransport final : public Transport {
     shm_ = std::make_unique<ShmContext>(
         Segment(host_segment_.share(Segment::size_for(members)), members),
         member_of(job_.self()).value());
-    shm_->ranks_per_core = job_.ranks_per_core();
-    shm_->always_copies_singly = settings().direct_copy == "always";
-    if (job_.ranks_per_core() > 1) {
+    shm_->traits = {job_.ranks_per_core() > 1, settings().direct_copy == "always"};
+    if (shm_->traits.oversubscribed) {
       balancer_.emplace(shm_->segment().seats(), shm_->self(), job_.ranks_per_core());
     }
     receivers_.resize(members);

@@ -5,6 +5,7 @@
 
 #include "transports/shm/chunk_pool.hpp"
 #include "transports/shm/segment.hpp"
+#include "transports/shm/single_copy_choice.hpp"
 
 namespace weft::shm {
 
@@ -26,7 +27,7 @@ class ShmContext {
     return *pool_;
   }
 
-  Reuse reuse() const { return ranks_per_core > 1 ? Reuse::sparing : Reuse::in_turn; }
+  Reuse reuse() const { return traits.oversubscribed ? Reuse::sparing : Reuse::in_turn; }
 
   const Doorbell& doorbell() const { return *doorbell_; }
 
@@ -50,8 +51,7 @@ class ShmContext {
     }
   }
 
-  int ranks_per_core = 1;
-  bool always_copies_singly = false;
+  CopyTraits traits;
   bool refused = false;  // some link has had no room since the last sleep began
 
  private:

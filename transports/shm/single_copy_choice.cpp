@@ -25,13 +25,13 @@ constexpr float worst_worth_settling_together = 6;
 // What the best of a few timed pieces does not show. In a short exchange, each side waits for the
 // other's first pieces. Where ranks share cores, a stream also costs turns on the core, and its
 // chunks leave the caches before their reader's turn comes.
-float stream_handicap(Count bytes, bool oversubscribed, bool exchange) {
-  if (bytes < longest_in_own_cache) return oversubscribed || exchange ? 1.5F : 1;
-  if (!oversubscribed) return 1;
+float stream_handicap(Count bytes, CopyTraits traits, bool exchange) {
+  if (bytes < longest_in_own_cache) return traits.oversubscribed || exchange ? 1.5F : 1;
+  if (!traits.oversubscribed) return 1;
   if (bytes > longest_cached) return 1.1F;  // it comes from memory anyway
   // The times of vector stores depend on what other calls left in the caches, so only direct copies
   // that are plainly slow are given up for them.
-  return has_weak_string_move() ? 5 : 1.5F;
+  return traits.weak_string_move ? 5 : 1.5F;
 }
 
 // A cost falls at once and rises slowly, which leaves out interruptions.
@@ -48,18 +48,18 @@ float SingleCopyChoice::slowdown(Count bytes, const Copier& in, const Copier* ou
   if (in.cost() == 0) return 1;
   const float both_copies =
       in.cost() + (out != nullptr && out->cost() > 0 ? out->cost() : in.cost());
-  return direct / (both_copies * stream_handicap(bytes, oversubscribed_, out != nullptr));
+  return direct / (both_copies * stream_handicap(bytes, traits_, out != nullptr));
 }
 
 bool SingleCopyChoice::prefers_direct(Count bytes, Copier& in, Copier* out) {
-  if (streamed_at_first_ < warming_bytes(oversubscribed_)) {
+  if (streamed_at_first_ < warming_bytes(traits_.oversubscribed)) {
     streamed_at_first_ += bytes;
   } else {
     Band& band = band_of(bytes);
     const std::uint32_t turn = band.messages++ % messages_in_cycle;
     if (turn == 0) return true;
     const float direct = slowdown(bytes, in, out);
-    const bool together = out != nullptr && !oversubscribed_;
+    const bool together = out != nullptr && !traits_.oversubscribed;
     const float worst_tried = together ? worst_worth_settling_together : worst_worth_settling;
     if (turn < direct_trials && bytes <= longest_cached && direct < worst_tried) return true;
     if (turn < direct_trials || turn >= direct_trials + stream_trials) return direct < 1;

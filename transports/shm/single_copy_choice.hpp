@@ -17,13 +17,18 @@ inline constexpr bool suits_direct_copy(Count bytes) {
   return bytes > longest_streamed && bytes <= longest_direct;
 }
 
+struct CopyTraits {
+  bool oversubscribed = false;  // ranks share cores, so only the sum of their work counts
+  bool always_direct = false;
+  bool weak_string_move = has_weak_string_move();
+};
+
 // Chooses how one peer's long messages come: streamed through shared memory, or copied directly by
 // the kernel. Either can be three times faster, by the processor, the length and which cache holds
 // the buffers, so both are timed as messages come.
 class SingleCopyChoice {
  public:
-  // `oversubscribed` says that ranks share cores, so that only the sum of their work counts.
-  explicit SingleCopyChoice(bool oversubscribed = false) : oversubscribed_(oversubscribed) {}
+  explicit SingleCopyChoice(CopyTraits traits) : traits_(traits) {}
 
   // `in` would take this message out of shared memory. In an exchange, `out` would put one in for
   // the peer; otherwise it is null.
@@ -46,7 +51,7 @@ class SingleCopyChoice {
   // The time of a direct copy over that of a stream.
   float slowdown(Count bytes, const Copier& in, const Copier* out);
 
-  bool oversubscribed_;
+  CopyTraits traits_;
   std::array<Band, 11> bands_{};  // by octave of length
   Count streamed_at_first_ = 0;
 };

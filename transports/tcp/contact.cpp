@@ -1,7 +1,6 @@
 #include "transports/tcp/contact.hpp"
 
 #include "core/base/error.hpp"
-#include "datatypes/dss/dss.hpp"
 
 namespace weft::tcp {
 namespace {
@@ -13,7 +12,7 @@ constexpr std::string_view key = "tcp";
 void TcpContact::publish(Modex& modex) const {
   dss::Buffer buffer;
   buffer.pack(version).pack(host);
-  for (const auto& [address, port] : endpoints) buffer.pack(std::span(address.bytes)).pack(port);
+  net::pack_endpoints(buffer, endpoints);
   modex.put(Space::runtime, key, buffer.bytes());
 }
 
@@ -25,11 +24,7 @@ std::optional<TcpContact> TcpContact::of(PeerId peer, Modex& modex) try {
   contact.version = buffer.unpack<std::uint32_t>();
   if (contact.version != wire_version) return contact;
   contact.host = buffer.unpack<std::string>();
-  while (buffer.unread() > 0) {
-    net::SocketAddress& endpoint = contact.endpoints.emplace_back();
-    buffer.unpack(std::span(endpoint.address.bytes));
-    endpoint.port = buffer.unpack<std::uint16_t>();
-  }
+  contact.endpoints = net::unpack_endpoints(buffer);
   return contact;
 } catch (const dss::Error& error) {
   fail(ErrorClass::intern, "the TCP addresses of peer {} are damaged: {}", peer, error.what());

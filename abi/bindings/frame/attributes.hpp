@@ -68,11 +68,11 @@ std::optional<AttributeValue> invoke_copy(UserFunction function, Counted& owner,
   int flag = 0;
   const int code =
       proxy == nullptr
-          ? function.call<CopyFunction<T>>(handle_of(object), handle_of(key), function.state(),
-                                           value_for_c(value), &copy, &flag)
-          : UserFunction(proxy).call<Proxy>(function.address(), handle_of(object), handle_of(key),
-                                            function.state(), number_of(value.form),
-                                            as_pointer(value.bits), &copy, &flag);
+          ? call_program<CopyFunction<T>>(function, handle_of(object), handle_of(key),
+                                          function.state(), value_for_c(value), &copy, &flag)
+          : call_program<Proxy>(UserFunction(proxy), function.address(), handle_of(object),
+                                handle_of(key), function.state(), number_of(value.form),
+                                as_pointer(value.bits), &copy, &flag);
   check_callback(code, "an attribute's copy callback");
   if (flag == 0) return std::nullopt;
   return AttributeValue{reinterpret_cast<std::intptr_t>(copy),
@@ -90,12 +90,13 @@ void invoke_delete(UserFunction function, Counted& owner, Keyval& key, Attribute
   T& object = static_cast<T&>(owner);
   const Lent<T> lent(object);
   void* proxy = static_cast<ProxiedKeyval&>(key).delete_proxy;
-  const int code = proxy == nullptr
-                       ? function.call<DeleteFunction<T>>(handle_of(object), handle_of(key),
-                                                          value_for_c(value), function.state())
-                       : UserFunction(proxy).call<Proxy>(function.address(), handle_of(object),
-                                                         handle_of(key), number_of(value.form),
-                                                         as_pointer(value.bits), function.state());
+  const int code =
+      proxy == nullptr
+          ? call_program<DeleteFunction<T>>(function, handle_of(object), handle_of(key),
+                                            value_for_c(value), function.state())
+          : call_program<Proxy>(UserFunction(proxy), function.address(), handle_of(object),
+                                handle_of(key), number_of(value.form), as_pointer(value.bits),
+                                function.state());
   check_callback(code, "an attribute's delete callback");
 }
 
@@ -112,7 +113,8 @@ void create_keyval(CopyFunction<T>* copy_function, DeleteFunction<T>* delete_fun
   }
   if (delete_function != nullptr)
     on_delete = {invoke_delete<T>, UserFunction(delete_function, state)};
-  keyval = handle_of<Keyval>(*new ProxiedKeyval(keyval_target<T>, on_copy, on_delete));
+  keyval = handle_of<Keyval>(
+      *new ProxiedKeyval(*handle_table<Keyval>, keyval_target<T>, on_copy, on_delete));
 }
 
 template <class T>

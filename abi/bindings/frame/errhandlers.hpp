@@ -47,18 +47,17 @@ template <class T>
 void invoke_errhandler(UserFunction function, ErrorOwner& owner, int code) {
   const LentHandle<T> lent(owner);
   Handle<T> handle = lent.handle;
-  const auto* made = dynamic_cast<const ProgramErrhandler*>(&owner.errhandler());
+  const auto* made = dynamic_cast<const ProgramErrhandler*>(owner.errhandler());
   if (made != nullptr && made->cxx_caller != nullptr) {
     constexpr int kind = std::is_same_v<T, Comm> ? 0 : std::is_same_v<T, File> ? 1 : 2;
-    UserFunction(made->cxx_caller)
-        .call<void(int, Handle<T>*, int*, UserFunction::Address)>(kind, &handle, &code,
-                                                                  function.address());
+    call_program<void(int, Handle<T>*, int*, UserFunction::Address)>(
+        UserFunction(made->cxx_caller), kind, &handle, &code, function.address());
     code = MPI_SUCCESS;  // That library would run the handler again for a call that fails.
   } else if (function.state() != nullptr) {
-    function.call<void(void*, Handle<T>, int*)>(function.state(), handle, &code);
+    call_program<void(void*, Handle<T>, int*)>(function, function.state(), handle, &code);
   } else {
     // A handler written for Open MPI may read a message and a null after the code.
-    function.call<ErrhandlerFunction<T>>(&handle, &code, "", nullptr);
+    call_program<ErrhandlerFunction<T>>(function, &handle, &code, "", nullptr);
   }
   code_from_errhandler = code;
 }
@@ -85,7 +84,7 @@ void set_errhandler(T& owner, Errhandler& errhandler) {
 }
 
 inline void get_errhandler(const ErrorOwner& owner, MPI_Errhandler& errhandler) {
-  errhandler = publish(owner.errhandler());
+  errhandler = publish(errhandler_of(owner));
 }
 
 inline void call_errhandler(ErrorOwner& owner, int code) {

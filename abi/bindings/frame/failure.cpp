@@ -9,9 +9,8 @@
 #include <stdexcept>
 #include <utility>
 
+#include "abi/world.hpp"
 #include "core/base/log.hpp"
-#include "core/comm/comm.hpp"
-#include "core/runtime/job.hpp"
 #include "datatypes/error.hpp"
 
 namespace weft::bindings {
@@ -60,7 +59,7 @@ Sentences& own_sentences() {
 }  // namespace
 
 void note_failure(const std::exception& caught) {
-  const bool from_program = std::exchange(program_threw, false);
+  const bool from_program = std::exchange(thrown_by_program, nullptr) == &caught;
   if (const auto* owned = as<OwnedError>(caught)) {
     *noted = {owned->error_class(), owned->what(), owned->owner(),
               as<ErrorInStatus>(caught) != nullptr};
@@ -80,10 +79,10 @@ void note_failure(const std::exception& caught) {
 Failure take_failure() { return std::exchange(*noted, {}); }
 
 ErrorOwner* default_owner() {
-  Comm* self = Comm::self();
-  Comm* world = Comm::world();
+  Comm* self = comm_self();
+  Comm* world = comm_world();
   if (self == nullptr || world == nullptr) return nullptr;
-  return !self->has_chosen_errhandler() && world->has_chosen_errhandler() ? world : self;
+  return self->errhandler() == nullptr && world->errhandler() != nullptr ? world : self;
 }
 
 void remember_sentence(ErrorClass error_class, std::string sentence) {

@@ -4,10 +4,26 @@
 #include <string>
 #include <string_view>
 
+#include "abi/process_state.hpp"
 #include "core/object/errhandler.hpp"
 
 // The part of error handling that is the same in every ABI. All of it needs the engine lock.
 namespace weft::bindings {
+
+// The exception of the program's that last entered Weft, which must let it go on.
+inline thread_local const std::exception* thrown_by_program = nullptr;
+
+// The function may call MPI, so it runs with the engine lock released.
+template <class Function, class... Args>
+auto call_program(UserFunction function, Args... arguments) {
+  const Unlocked unlocked(process_lock);
+  try {
+    return reinterpret_cast<Function*>(function.address())(arguments...);
+  } catch (const std::exception& thrown) {
+    thrown_by_program = &thrown;
+    throw;
+  }
+}
 
 struct Failure {
   ErrorClass error_class = ErrorClass::success;

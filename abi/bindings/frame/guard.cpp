@@ -3,7 +3,6 @@
 #include <optional>
 
 #include "core/io/file.hpp"
-#include "core/object/error_codes.hpp"
 #include "core/rma/win.hpp"
 
 namespace weft::bindings {
@@ -22,7 +21,7 @@ const Constant<int>* find_class(ErrorClass error_class) {
 std::optional<ErrorClass> find_code(int code) {
   if (code > MPI_ERR_LASTCODE && code - MPI_ERR_LASTCODE < 1 << index_bits) {
     const auto added = static_cast<ErrorClass>(code - added_offset);
-    return error_codes::exists(added) ? std::optional(added) : std::nullopt;
+    return error_codes().exists(added) ? std::optional(added) : std::nullopt;
   }
   for (const auto& constant : constants::error_classes) {
     if (constant.value == code) return static_cast<ErrorClass>(constant.index);
@@ -32,7 +31,7 @@ std::optional<ErrorClass> find_code(int code) {
 
 // Open MPI's ABI has no class for a bad error handler, nor for a misuse of the ABI calls.
 ErrorClass nearest_in_abi(ErrorClass code) {
-  return error_codes::is_added(code) || find_class(code) != nullptr ? code : ErrorClass::arg;
+  return ErrorCodes::is_added(code) || find_class(code) != nullptr ? code : ErrorClass::arg;
 }
 
 template <class T>
@@ -44,7 +43,7 @@ Ref<ErrorOwner> owner_of(Blame blame) {
   if (blame.on == Blame::On::comm) return blamed<Comm>(blame);
   if (blame.on == Blame::On::session) return blamed<Session>(blame);
   if (File* file = blame.on == Blame::On::file ? blamed<File>(blame) : nullptr) return file;
-  if (blame.on == Blame::On::file || blame.on == Blame::On::no_file) return &File::null_owner();
+  if (blame.on == Blame::On::file || blame.on == Blame::On::no_file) return &null_file();
   if (blame.on == Blame::On::win) return blamed<Win>(blame);
   Errhandler* handler = blame.on == Blame::On::errhandler ? blamed<Errhandler>(blame) : nullptr;
   if (handler == nullptr) return nullptr;
@@ -57,7 +56,7 @@ Ref<ErrorOwner> owner_of(Blame blame) {
 }  // namespace
 
 int code_for_program(ErrorClass code) {
-  if (code == ErrorClass::last_predefined || error_codes::is_added(code)) {
+  if (code == ErrorClass::last_predefined || ErrorCodes::is_added(code)) {
     return static_cast<int>(code) + added_offset;
   }
   return find_class(nearest_in_abi(code))->value;
@@ -71,7 +70,7 @@ ErrorClass code_from_program(int code) {
 
 std::string describe_code(int code) {
   const std::optional<ErrorClass> found = find_code(code);
-  return found ? error_codes::meaning(*found) : "not a known error code";
+  return found ? error_codes().meaning(*found) : "not a known error code";
 }
 
 void check_callback(int code, const char* callback) {
@@ -81,7 +80,7 @@ void check_callback(int code, const char* callback) {
 
 int run_errhandler(ErrorOwner* owner, int code, std::string_view sentence) {
   if (owner == nullptr) end_job(code, sentence);
-  const Ref<Errhandler> handler(&owner->errhandler());  // It may replace itself.
+  const Ref<Errhandler> handler(&errhandler_of(*owner));  // It may replace itself.
   switch (handler->action()) {
     case Errhandler::Action::fatal:
     case Errhandler::Action::abort:

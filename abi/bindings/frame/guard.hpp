@@ -68,7 +68,7 @@ int run_errhandler(ErrorOwner* owner, int code, std::string_view sentence);
 // Every call of the program's that can fail runs in here.
 template <class Body>
 [[gnu::always_inline]] inline int guard(const char* function, Blame blame, Body body) {
-  const Locked locked;
+  const Locked locked(process_lock);
   try {
     body();
     return MPI_SUCCESS;

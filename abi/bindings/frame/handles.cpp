@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "core/comm/world.hpp"
+#include "abi/world.hpp"
 
 namespace weft::bindings {
 

@@ -8,9 +8,8 @@
 #include <traits.hpp>
 #include <type_traits>
 
-#include "core/comm/comm.hpp"
-#include "core/object/info.hpp"
-#include "core/object/op.hpp"
+#include "abi/objects.hpp"
+#include "abi/process_state.hpp"
 #include "core/p2p/match/unexpected_message.hpp"
 
 // A handle is one of its ABI's predefined values, or else holds a kind and an index. Handles are
@@ -23,8 +22,6 @@ class Win;
 }  // namespace weft
 
 namespace weft::bindings {
-
-inline constexpr Index no_index = ~Index{0};
 
 // A row of abi/api/constants.api.
 template <class Value>
@@ -159,7 +156,7 @@ class ObjectCache {
     if (slot.handle.load(std::memory_order_acquire) == handle) [[likely]]
       return slot.object;
     const Bits<T> index = dynamic_index<T>(handle);
-    return index >> index_bits == 0 ? T::find(static_cast<Index>(index)) : nullptr;
+    return index >> index_bits == 0 ? object_at<T>(static_cast<Index>(index)) : nullptr;
   }
 
  private:
@@ -178,7 +175,7 @@ class ObjectCache {
       if (slots_[place].handle == handle) return slots_[place].object;
     }
     const auto* constant = find_constant<T>(handle);
-    T* object = constant == nullptr ? nullptr : T::find_or_make(constant->index);
+    T* object = constant == nullptr ? nullptr : find_or_make<T>(constant->index);
     if (object == nullptr) return nullptr;
     slots_[place].object = object;
     slots_[place].handle = handle;
@@ -209,11 +206,7 @@ template <class T>
 // Null unless the handle names a live object.
 template <class T>
 T* find_object(Handle<T> handle) {
-  if constexpr (requires { T::find_or_make(Index{}); }) {
-    return T::find_or_make(index_of<T>(handle));
-  } else {
-    return T::find(index_of<T>(handle));
-  }
+  return find_or_make<T>(index_of<T>(handle));
 }
 
 // `name` is that of a predefined handle, or null.
@@ -242,7 +235,7 @@ template <class T>
   if constexpr (std::size(Kind<T>::predefined) > 4) {
     object = ObjectCache<T>::find(handle);
   } else {
-    object = T::find(index_of<T>(handle));
+    object = object_at<T>(index_of<T>(handle));
   }
   if (object != nullptr) [[likely]]
     return *object;
@@ -274,13 +267,18 @@ Handle<T> handle_of(const T& object) {
 // A new handle for the program, which it will free. A null reference gives the null handle.
 template <class T>
 Handle<T> publish(T& object) {
-  object.add_handle();
+  object.add_handle(*handle_table<T>);
   return handle_of(object);
 }
 
 template <class T>
 Handle<T> publish(Ref<T> object) {
   return object ? publish(*object) : null_handle<T>();
+}
+
+// Every group with no members is MPI_GROUP_EMPTY.
+inline MPI_Group publish(const Ref<Group>& group) {
+  return group->size() == 0 ? MPI_GROUP_EMPTY : publish(*group);
 }
 
 // Frees the program's handle and sets it to null. A predefined object lives on.

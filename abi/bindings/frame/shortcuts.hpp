@@ -8,7 +8,7 @@
 namespace weft::bindings::shortcut {
 
 [[gnu::always_inline]] inline Comm* live_comm(MPI_Comm handle) {
-  return Comm::find(index_of<Comm>(handle));
+  return object_at<Comm>(index_of<Comm>(handle));
 }
 
 // The size of a buffer that `is_plain`, or else a negative number.

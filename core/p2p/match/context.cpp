@@ -14,9 +14,10 @@ bool matches_for_any(const ExternalMatcher& external, const PeerList& peers) {
 
 }  // namespace
 
-Context::Context(Engine& engine, ContextTable& table)
+Context::Context(Engine& engine, ContextTable& table, BlockAllocator& blocks)
     : engine_(engine),
       table_(table),
+      blocks_(blocks),
       matchers_(std::make_unique<Matcher[]>(lane_count)),
       id_(table.add(*this, matchers_.get())) {}
 

@@ -9,6 +9,7 @@
 
 namespace weft {
 
+class BlockAllocator;
 class ContextTable;
 class Engine;
 class Error;
@@ -19,11 +20,12 @@ struct Loss;
 // it as soon as it is open, and those left in it when it goes are dropped.
 class Context : public Counted {
  public:
-  // The table is the engine's, and is not full.
-  Context(Engine& engine, ContextTable& table);
+  // The table and the allocator are the engine's, and the table is not full.
+  Context(Engine& engine, ContextTable& table, BlockAllocator& blocks);
   ~Context() override;
 
   Engine& engine() const { return engine_; }
+  BlockAllocator& blocks() const { return blocks_; }
   ContextId id() const { return id_; }
   Matcher& matcher(Lane lane) const;
 
@@ -51,12 +53,15 @@ class Context : public Counted {
   // whose matcher is `troubled` can have a reason.
   const Error* obstacle(Lane lane, int source) const;
 
+  Counted* owner = nullptr;  // its communicator, while that lives
+
  private:
   void close(const Error& cause);
   void fail_doomed_receives();
 
   Engine& engine_;
   ContextTable& table_;
+  BlockAllocator& blocks_;
   std::unique_ptr<Matcher[]> matchers_;
   ContextId id_;
   bool bare_ = false;

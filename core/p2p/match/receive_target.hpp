@@ -36,14 +36,14 @@ class Matcher;
 class PostedReceive : public ReceiveTarget {
  public:
   // The matcher's stand-in, while a transport matches the receive.
-  class Posting {
+  class Delegate {
    public:
     // Ends the receive with the cause, or else as cancelled, unless it has been matched meanwhile.
     virtual void withdraw(const Error* cause) = 0;
     virtual ContextId address() const = 0;
 
    protected:
-    ~Posting() = default;
+    ~Delegate() = default;
   };
 
   // Ends a receive that has met no message: with the cause, or else as cancelled.
@@ -52,7 +52,7 @@ class PostedReceive : public ReceiveTarget {
   Pattern pattern;
   // At most one of these is set.
   Matcher* matcher = nullptr;
-  Posting* posting = nullptr;
+  Delegate* delegate = nullptr;
   std::uint64_t index_order = 0;  // 0 until the matcher indexes it; then older ones are lower
 
  protected:

@@ -36,6 +36,7 @@ class Team {
   ContextId address() const { return context_->id() | static_cast<ContextId>(lane_); }
 
   Engine& engine() const { return *engine_; }
+  BlockAllocator& blocks() const { return context_->blocks(); }
   Context& context() const { return *context_; }
   Lane lane() const { return lane_; }
   Matcher& matcher() const { return *matcher_; }

@@ -3,9 +3,7 @@
 #include <array>
 
 #include "core/base/block_allocator.hpp"
-#include "core/base/immortal.hpp"
 #include "core/base/list.hpp"
-#include "core/base/slab.hpp"
 #include "core/object/errhandler.hpp"
 #include "core/p2p/match/envelope.hpp"
 #include "core/runtime/peer.hpp"
@@ -18,6 +16,7 @@ class Receive;
 // A message that arrived before its receive. Its protocol knows where its bytes are.
 class UnexpectedMessage : public Pooled {
  public:
+  using Table = HandleTable<UnexpectedMessage>;
   // MPI_MESSAGE_NO_PROC, which has no object.
   static constexpr Index no_proc_index = 0;
 
@@ -29,18 +28,8 @@ class UnexpectedMessage : public Pooled {
   // These two end the message's life, now or when its last bytes have come.
   virtual void hand_to(Receive& receive) = 0;
   virtual void drop() = 0;
-  // Receives, and destroys, a published message if that is quick and cannot fail.
+  // Receives, and destroys, a message that a matched probe took, if that is quick and cannot fail.
   virtual bool try_receive(const Data& /*data*/, Status& /*received*/) { return false; }
-
-  // A message that a matched probe has taken out of matching has a handle until it is received.
-  static UnexpectedMessage* find(Index index) { return slab_->find(index); }
-  Index publish(Ref<ErrorOwner> owner) {
-    index_ = slab_->add(this);
-    owner_ = std::move(owner);
-    return index_;
-  }
-  void unpublish() const { slab_->remove(index_); }
-  ErrorOwner* owner() const { return owner_.get(); }
 
   Status status() const { return {.source = source, .tag = tag, .bytes = length}; }
 
@@ -50,15 +39,12 @@ class UnexpectedMessage : public Pooled {
   PeerId sender = 0;
   Index number = 0;           // by which the sender knows it
   bool sender_waits = false;  // so it may yet cancel the message
+  Ref<ErrorOwner> owner;      // once a matched probe has taken it
 
  private:
   friend class Matcher;
 
-  static inline constinit Immortal<Slab<UnexpectedMessage>> slab_{no_proc_index + 1};
-
   std::uint8_t indexed_under_ = 0;  // a bit for each of the matcher's kinds of key
-  Index index_ = no_proc_index;
-  Ref<ErrorOwner> owner_;
   ListHook arrival_hook_;
   std::array<ListHook, 3> key_hooks_;
 };

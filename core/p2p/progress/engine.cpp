@@ -21,7 +21,7 @@ namespace weft {
   if (from == nullptr || from->ring_receiver == nullptr) [[unlikely]]
     return false;
   const bool yields = waiter_.policy.yields;
-  if (yields && !engine_lock::enabled) [[unlikely]] {
+  if (yields && !lock().enabled()) [[unlikely]] {
     if (!await_turn(team, *from)) return false;
   } else if (loop_.packets.receiver.count_immediate_receive()) [[unlikely]] {
     return false;
@@ -29,8 +29,8 @@ namespace weft {
   const RingReceiver& ring = *from->ring_receiver;
   Stamp stamp = ring.stamp();
   if (!ring.is_new(stamp) && !yields) {
-    for (int turns = waiter_.first_turns();
-         !ring.is_new(stamp) && --turns > 0 && !engine_lock::wanted(); stamp = ring.stamp()) {
+    for (int turns = waiter_.first_turns(); !ring.is_new(stamp) && --turns > 0 && !lock().wanted();
+         stamp = ring.stamp()) {
       relax_cpu();
     }
   }
@@ -108,8 +108,8 @@ void Engine::leave(Leaving leaving, bool last) {
 
 bool Engine::reset_after_fork() {
   thread_.forget_after_fork();
-  const bool torn = engine_lock::reset_after_fork() || loop_.has_background() || !waiter_.visits();
-  if (torn) engine_lock::client = nullptr;
+  const bool torn = lock().reset_after_fork() || loop_.has_background() || !waiter_.visits();
+  if (torn) lock().serve(nullptr);
   return torn;
 }
 

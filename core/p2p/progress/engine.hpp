@@ -13,17 +13,19 @@ enum class Leaving : bool { after_barrier, alone };
 // One process's messaging. Sends and receives come to it through the functions of `request/`.
 class Engine {
  public:
-  explicit Engine(const EngineConfig& config) : loop_(config) {}
+  // The lock is made first, since the program may call MPI before there is an engine.
+  Engine(const EngineConfig& config, EngineLock& lock) : loop_(config, lock) {}
 
   // Starts the transport. Peers use the first one added that reaches them.
   void add(std::unique_ptr<Transport> transport) { loop_.add(std::move(transport)); }
   // At most one, before any context. It is the path to its peers, whatever else reaches them.
   void add(std::unique_ptr<TaggedTransport> transport) { loop_.add(std::move(transport)); }
   const EngineConfig& config() const { return loop_.config; }
+  EngineLock& lock() const { return loop_.lock; }
 
   // Null if `max_contexts` are open.
   Ref<Context> open_context() {
-    return loop_.contexts.full() ? nullptr : new Context(*this, loop_.contexts);
+    return loop_.contexts.full() ? nullptr : new Context(*this, loop_.contexts, loop_.blocks);
   }
   // Null if it has been closed.
   Context* context_at(ContextId address) const { return loop_.contexts.context_at(address); }
@@ -78,7 +80,7 @@ class Engine {
 
   // The progress thread, for the engine that the program's calls drive.
 
-  void serve_program() { engine_lock::client = &thread_; }
+  void serve_program() { loop_.lock.serve(&thread_); }
   Ref<Counted> share_progress_thread() { return thread_.share(); }
   void dismiss_progress_thread() { thread_.dismiss(); }
   pid_t progress_thread_id() const { return thread_.id(); }

@@ -2,12 +2,14 @@
 
 #include <algorithm>
 
-#include "core/base/engine_lock.hpp"
 #include "core/p2p/protocol/tagged/tagged_protocol.hpp"
 
 namespace weft {
 
-ProgressLoop::ProgressLoop(const EngineConfig& given) : config(given) { endpoints.add(packets); }
+ProgressLoop::ProgressLoop(const EngineConfig& given, EngineLock& guard)
+    : config(given), lock(guard) {
+  endpoints.add(packets);
+}
 
 ProgressLoop::~ProgressLoop() {
   endpoints.for_each([&](Endpoint& each) { endpoints.lose(each.peer, "the engine has stopped"); });
@@ -64,7 +66,7 @@ bool ProgressLoop::drained() const {
 void ProgressLoop::request_progress() {
   if (in_background()) return;
   has_new_work = true;
-  engine_lock::watch_returns();
+  lock.watch_returns();
 }
 
 bool ProgressLoop::owes_deliveries() const {

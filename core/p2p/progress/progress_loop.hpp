@@ -2,6 +2,7 @@
 
 #include <thread>
 
+#include "core/base/engine_lock.hpp"
 #include "core/p2p/protocol/packet/packet_protocol.hpp"
 #include "core/transport/tagged_transport.hpp"
 
@@ -29,7 +30,7 @@ class Monitor {
 // An engine's transports, protocols and tasks, and the turn that moves them all. It never waits.
 class ProgressLoop final : ProtocolHost {
  public:
-  explicit ProgressLoop(const EngineConfig& given);
+  ProgressLoop(const EngineConfig& given, EngineLock& guard);
   ~ProgressLoop();
   ProgressLoop(const ProgressLoop&) = delete;
   ProgressLoop& operator=(const ProgressLoop&) = delete;
@@ -85,9 +86,11 @@ class ProgressLoop final : ProtocolHost {
   [[noreturn]] void give_up() const;
 
   const EngineConfig config;
+  EngineLock& lock;
+  BlockAllocator blocks;
   std::vector<std::unique_ptr<Pollable>> sources;
   ContextTable contexts;
-  EndpointTable endpoints{config, contexts, *this};
+  EndpointTable endpoints{config, blocks, contexts, *this};
   packet::PacketProtocol packets{endpoints};
   Monitor* monitor = nullptr;
   int detached_sends = 0;      // are under way, and nobody will wait for them

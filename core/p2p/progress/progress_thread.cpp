@@ -20,10 +20,10 @@ constexpr int idle_naps_before_ending = 20;
 
 }  // namespace
 
-class ProgressThread::Share final : public Counted {
+class ProgressThread::Lease final : public Counted {
  public:
-  explicit Share(ProgressThread& thread) : thread_(thread) { ++thread_.shares_; }
-  ~Share() override { --thread_.shares_; }
+  explicit Lease(ProgressThread& thread) : thread_(thread) { ++thread_.shares_; }
+  ~Lease() override { --thread_.shares_; }
 
  private:
   ProgressThread& thread_;
@@ -34,19 +34,19 @@ Ref<Counted> ProgressThread::share() {
     fail(ErrorClass::other, "cannot start the progress thread: {}", failure.message());
   }
   loop_.request_progress();
-  return new Share(*this);
+  return new Lease(*this);
 }
 
 void ProgressThread::dismiss() {
   if (!thread_.joinable()) return;
-  engine_lock::enable();
+  loop_.lock.enable();
   {
     const std::lock_guard guard(mutex_);
     stopping_ = true;
   }
   bell_.notify_one();
   {
-    const Unlocked unlocked;
+    const Unlocked unlocked(loop_.lock);
     thread_.join();
   }
   stopping_ = false;
@@ -69,7 +69,7 @@ bool ProgressThread::before_return() {
   if (std::exchange(dismissed_, false) || !is_needed()) {
     if (loop_.has_background()) return true;
     go_off_duty();
-    engine_lock::disable();
+    loop_.lock.disable();
     return false;
   }
   const std::error_code failure = go_on_duty();
@@ -82,7 +82,7 @@ bool ProgressThread::before_return() {
 
 std::error_code ProgressThread::go_on_duty() {
   if (state_ == State::on_duty) return {};
-  engine_lock::enable();
+  loop_.lock.enable();
   if (state_.exchange(State::on_duty) == State::idle) return {};
   const std::error_code failure = start();
   if (failure) state_ = State::absent;
@@ -127,11 +127,11 @@ void ProgressThread::run() {
   id_ = gettid();
   for (auto seen = waiter_.visits(); nap(); seen = waiter_.visits()) {
     if (state_ != State::on_duty || !seen || waiter_.visits() != seen) continue;
-    if (!engine_lock::acquire()) continue;
+    if (!loop_.lock.acquire()) continue;
     const auto relieved = [&] { return stopping_ || waiter_.visits() != seen || !is_needed(); };
     waiter_.stand_in(Condition(relieved));
     if (!is_needed()) go_off_duty();
-    engine_lock::release();
+    loop_.lock.release();
   }
   id_ = 0;
 }

@@ -18,7 +18,7 @@ namespace weft {
 // a while. The engine lock is on only while there
 // is some. As long as the program keeps waiting or polling, the thread only looks at a counter now
 // and then. It runs no task that calls the program's code.
-class ProgressThread final : public engine_lock::Client {
+class ProgressThread final : public EngineLock::Client {
  public:
   ProgressThread(ProgressLoop& loop, Waiter& waiter) : loop_(loop), waiter_(waiter) {}
 
@@ -35,7 +35,7 @@ class ProgressThread final : public engine_lock::Client {
   bool before_return() override;
 
  private:
-  class Share;
+  class Lease;
   // Only the thread itself goes from `idle` to `absent`; other changes need the engine lock.
   enum class State : std::uint8_t { absent, idle, on_duty };
 

@@ -11,8 +11,8 @@ namespace weft {
 namespace {
 
 // Lets threads that wait for the engine lock have it before this one takes it back.
-void give_way() {
-  for (int turn = 0; turn < 64 && engine_lock::wanted(); ++turn) sched_yield();
+void give_way(const EngineLock& lock) {
+  for (int turn = 0; turn < 64 && lock.wanted(); ++turn) sched_yield();
 }
 
 }  // namespace
@@ -21,6 +21,7 @@ void give_way() {
 Waiter::Waiter(ProgressLoop& loop)
     : policy(loop.config),
       loop_(loop),
+      lock_(loop.lock),
       alarm_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "make an eventfd") {}
 
 void Waiter::note_idle(Clock::time_point now) const {
@@ -29,7 +30,7 @@ void Waiter::note_idle(Clock::time_point now) const {
 
 void Waiter::yield() {
   if (++yields_ % WaitPolicy::yields_per_clock_reading == 0) note_idle(loop_.config.now());
-  const Unlocked unlocked;
+  const Unlocked unlocked(lock_);
   sched_yield();
 }
 
@@ -37,7 +38,7 @@ template <class Pause>
 void Waiter::idle(const Condition& over, const Pause& pause) {
   idler_ = &over;
   {
-    const Unlocked unlocked;
+    const Unlocked unlocked(lock_);
     pause();
   }
   idler_ = nullptr;
@@ -60,8 +61,8 @@ void Waiter::stand_in(Condition over) {
   loop_.enter_background();
   while (!over()) {
     if (!loop_.progress(PollDepth::quick) && !has_sleeper_) sleep(over, std::nullopt);
-    const Unlocked unlocked;
-    give_way();
+    const Unlocked unlocked(lock_);
+    give_way(lock_);
   }
   loop_.leave_background();
   stirred = true;
@@ -75,7 +76,7 @@ void Waiter::wait_out(const Condition& over, Clock::time_point blocked_since) {
     if (idler_ != nullptr) {
       follow(over);
     } else if (moved || idle_for < policy.spin_time) {
-      idle(over, [] { engine_lock::enabled ? give_way() : relax_cpu(); });
+      idle(over, [&] { lock_.enabled() ? give_way(lock_) : relax_cpu(); });
     } else if (idle_for < WaitPolicy::yield_time || has_sleeper_) {
       idle(over, [] { sched_yield(); });
     } else {
@@ -132,7 +133,7 @@ void Waiter::sleep(const Condition& over, std::optional<Clock::time_point> block
     if (blocked_since) {
       idle(over, pause);
     } else {
-      const Unlocked unlocked;
+      const Unlocked unlocked(lock_);
       pause();
     }
     sleeper_thread_ = {};
@@ -169,7 +170,7 @@ void Waiter::follow(const Condition& over) {
   sem_init(&follower.bell, 0, 0);
   followers_.push_back(follower);
   {
-    const Unlocked unlocked;
+    const Unlocked unlocked(lock_);
     const Clock::time_point sleep_at = Clock::now() + WaitPolicy::follower_yield_time;
     while ((Clock::now() < sleep_at ? sem_trywait(&follower.bell) : sem_wait(&follower.bell)) !=
            0) {
@@ -205,7 +206,7 @@ void Waiter::after_poll(bool moved) {
   } else if (++empty_polls_ == WaitPolicy::empty_polls_per_yield) {
     empty_polls_ = 0;
     // A yield to a thread that only computes would cost a whole time slice.
-    if (policy.yields || engine_lock::wanted()) yield();
+    if (policy.yields || lock_.wanted()) yield();
   }
 }
 

@@ -6,7 +6,6 @@
 #include <optional>
 
 #include "core/base/descriptor.hpp"
-#include "core/base/engine_lock.hpp"
 #include "core/base/relax_cpu.hpp"
 #include "core/p2p/progress/progress_loop.hpp"
 #include "core/p2p/progress/wait_policy.hpp"
@@ -23,7 +22,7 @@ class Waiter {
   explicit Waiter(ProgressLoop& loop);
 
   // One that spins keeps the lock, so it does not spin while another thread waits.
-  int first_turns() const { return engine_lock::enabled && !visits() ? 1 : policy.first_turns; }
+  int first_turns() const { return lock_.enabled() && !visits() ? 1 : policy.first_turns; }
 
   // The first turns of a wait. Returns whether it is over.
   template <class Test>
@@ -32,7 +31,7 @@ class Waiter {
     for (int turns = first_turns(); turns > 0; --turns) {
       const bool moved = loop_.progress(PollDepth::quick);
       if (over()) return true;
-      if (engine_lock::wanted()) break;
+      if (lock_.wanted()) break;
       if (moved || turns == 1) continue;
       policy.yields ? yield() : relax_cpu();
     }
@@ -55,7 +54,7 @@ class Waiter {
       if (now > *end) return false;
     }
     const int spins =
-        engine_lock::enabled ? WaitPolicy::lingering_spins_with_lock : WaitPolicy::lingering_spins;
+        lock_.enabled() ? WaitPolicy::lingering_spins_with_lock : WaitPolicy::lingering_spins;
     for (int turn = 1; turn <= spins; ++turn) {
       relax_cpu();
       if (over()) return true;
@@ -109,6 +108,7 @@ class Waiter {
   void report_stall(const Condition& over);
 
   ProgressLoop& loop_;
+  EngineLock& lock_;
   std::atomic<std::uint32_t> visits_ = 0;
   std::atomic<int> blocked_ = 0;
   const Condition* idler_ = nullptr;  // of the caller that will poll next

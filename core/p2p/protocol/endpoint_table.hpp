@@ -22,8 +22,9 @@ class ProtocolHost {
 // An engine's peers, and the rules that hold for them whatever their protocol.
 class EndpointTable {
  public:
-  EndpointTable(const EngineConfig& given, ContextTable& table, ProtocolHost& loop)
-      : config(given), contexts(table), host(loop), budget_(given.limits) {}
+  EndpointTable(const EngineConfig& given, BlockAllocator& allocator, ContextTable& table,
+                ProtocolHost& loop)
+      : config(given), blocks(allocator), contexts(table), host(loop), budget_(given.limits) {}
 
   // A peer gets the protocol that was added last of those that carry it.
   void add(Protocol& protocol) { protocols_.insert(protocols_.begin(), &protocol); }
@@ -49,8 +50,8 @@ class EndpointTable {
     raise(EventKind::unexpected_message, {message.length, message.sender, message.tag});
   }
   void raise(EventKind kind, Event event) const {
-    if (config.event_listener != nullptr && *config.event_listener != nullptr) [[unlikely]]
-      (*config.event_listener)(kind, event);
+    if (config.event_listener != nullptr && config.event_listener->listens) [[unlikely]]
+      config.event_listener->note(kind, event);
   }
 
   // The peer waits for credit, until its protocol unlinks it.
@@ -61,6 +62,7 @@ class EndpointTable {
   BufferBudget& budget() { return budget_; }
 
   const EngineConfig& config;
+  BlockAllocator& blocks;
   ContextTable& contexts;
   ProtocolHost& host;
 

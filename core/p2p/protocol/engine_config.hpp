@@ -7,6 +7,8 @@
 
 namespace weft {
 
+class Job;
+
 using Clock = std::chrono::steady_clock;
 
 // The protocols' thresholds. All processes that talk to each other must have the same first three.
@@ -39,6 +41,7 @@ struct EngineConfig {
   bool oversubscribed() const { return ranks_per_core > 1; }
 
   PeerId self = 0;
+  Job* job = nullptr;  // null if no launcher has said where the ranks run
   int ranks_per_core = 1;
   bool times_waits = false;  // even the shortest
   int lifeline = -1;         // see Launcher
@@ -46,8 +49,7 @@ struct EngineConfig {
   // Ends the job. Requests may be on their callers' stacks, so an exception from progress cannot be
   // allowed to unwind. Null lets it, for tests.
   void (*abort)(const std::exception& cause) = nullptr;
-  // If given, it points to null while no tool listens.
-  const EventListener* event_listener = nullptr;
+  EventListener* event_listener = nullptr;
   Clock::time_point (*now)() = [] { return Clock::now(); };
   Limits limits{};
 };

@@ -37,7 +37,15 @@ struct Event {
   int tag;
 };
 
-// It is called inside transports, so it may only take a note.
-using EventListener = void (*)(EventKind, Event);
+class EventListener {
+ public:
+  // It is called inside transports, so it may only take a note.
+  virtual void note(EventKind kind, Event event) = 0;
+
+  bool listens = false;
+
+ protected:
+  ~EventListener() = default;
+};
 
 }  // namespace weft

@@ -3,7 +3,8 @@
 namespace weft {
 
 Exchange::Exchange(const Team& team, const Transfer& out, const Transfer& in, Replace replace)
-    : Task(team.engine()), copy_(replace == Replace::yes ? PackedCopy(out.data) : PackedCopy()) {
+    : Task(team.engine()),
+      copy_(replace == Replace::yes ? PackedCopy(team.blocks(), out.data) : PackedCopy()) {
   send_.notify(this);
   receive_.notify(this);
   receive_.start(team, in.rank, in.tag, in.data);
@@ -20,7 +21,8 @@ void Exchange::run() {
 void exchange(const Team& team, const Transfer& out, const Transfer& in, Replace replace,
               Receive& result) {
   Engine& engine = team.engine();
-  const PackedCopy copy = replace == Replace::yes ? PackedCopy(out.data) : PackedCopy();
+  const PackedCopy copy =
+      replace == Replace::yes ? PackedCopy(team.blocks(), out.data) : PackedCopy();
   Send send;
   result.start(team, in.rank, in.tag, in.data);
   send.start(team, out.rank, out.tag, replace == Replace::yes ? copy.data() : out.data);

@@ -9,8 +9,8 @@ namespace weft {
 class PackedCopy {
  public:
   PackedCopy() = default;
-  explicit PackedCopy(const Data& original, Count offset = 0)
-      : size_(original.bytes - offset), bytes_(size_) {
+  PackedCopy(BlockAllocator& blocks, const Data& original, Count offset = 0)
+      : size_(original.bytes - offset), bytes_(blocks, size_) {
     original.read(offset, bytes_.data(), size_);
   }
 

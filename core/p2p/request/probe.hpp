@@ -10,11 +10,4 @@ namespace weft {
 UnexpectedMessage& probe(const Team& team, int source, int tag);
 UnexpectedMessage* try_probe(const Team& team, int source, int tag);
 
-// Takes a probed message out of matching for good, and numbers it for a handle.
-inline Index take_probed(const Team& team, UnexpectedMessage& message, Ref<ErrorOwner> owner) {
-  const Index index = message.publish(std::move(owner));
-  team.matcher().remove(message);
-  return index;
-}
-
 }  // namespace weft

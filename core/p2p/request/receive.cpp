@@ -38,7 +38,7 @@ void Receive::start(const Team& team, int source, int tag, const Data& data) {
 
 std::unique_ptr<Receive> Receive::start_new(const Team& team, int source, int tag,
                                             const Data& data) {
-  auto receive = std::make_unique_for_overwrite<Receive>();
+  std::unique_ptr<Receive> receive(new (team.blocks()) Receive);
   if (data.layout == nullptr) receive->make_recyclable();
   receive->begin(team, source, tag, data);
   return receive;
@@ -55,17 +55,16 @@ std::unique_ptr<Receive> Receive::start_new(const Team& team, int source, int ta
 void Receive::start(UnexpectedMessage* message, const Data& data) {
   prepare(data);
   if (message == nullptr) return end_without_message();
-  message->unpublish();
   message->hand_to(*this);
 }
 
 std::optional<ContextId> Receive::posted_at() const {
-  if (posting != nullptr) return posting->address();
+  if (delegate != nullptr) return delegate->address();
   return matcher != nullptr ? std::optional(matcher->address) : std::nullopt;
 }
 
 void Receive::withdraw(const Error* cause) {
-  if (posting != nullptr) return posting->withdraw(cause);
+  if (delegate != nullptr) return delegate->withdraw(cause);
   if (matcher == nullptr) return;
   matcher->withdraw(*this);
   end_unmatched(cause);

@@ -3,8 +3,6 @@
 #include <memory>
 
 #include "core/base/block_allocator.hpp"
-#include "core/base/immortal.hpp"
-#include "core/base/slab.hpp"
 #include "core/object/errhandler.hpp"
 #include "core/p2p/match/envelope.hpp"
 #include "core/p2p/request/task.hpp"
@@ -17,6 +15,10 @@ namespace weft {
 // `new` and published, and the program's Wait, Test or Request_free then releases it.
 class Request : public Pooled {
  public:
+  struct Table : HandleTable<Request> {
+    // How many of its requests have become done, which spares a wait for any of many a search.
+    std::uint64_t completions = 0;
+  };
   // Stands for every operation that was over before its call returned, and has no object.
   static constexpr Index finished_index = 0;
 
@@ -25,21 +27,16 @@ class Request : public Pooled {
   Request& operator=(const Request&) = delete;
   virtual ~Request() = default;
 
-  // Null for `finished_index` too.
-  static Request* find(Index index) { return slab_->find(index); }
-
   // Numbers the request for a handle. `owner` gets its error, and stays alive until it is gone.
-  Index publish(ErrorOwner* owner) {
+  Index publish(Table& table, ErrorOwner* owner) {
+    table_ = &table;
     owner_ = owner;
-    return index_ = slab_->add(this);
+    return index_ = table.add(this);
   }
-
-  // How many requests have become done, which spares a wait for any of many from searching them.
-  static std::uint64_t completions() { return completions_; }
 
   // Ends the handle's life, and abandons the request.
   void release() {
-    slab_->remove(index_);
+    table_->remove(index_);
     abandon();
   }
 
@@ -54,7 +51,7 @@ class Request : public Pooled {
 
   // Until `republish`, a request that is done keeps its number, but no handle finds it.
   void unpublish() {
-    slab_->replace(index_, nullptr);
+    table_->replace(index_, nullptr);
     owner_.reset();
   }
 
@@ -98,7 +95,7 @@ class Request : public Pooled {
   void make_recyclable() { recyclable_ = true; }
 
   void republish(ErrorOwner* owner) {
-    slab_->replace(index_, this);
+    table_->replace(index_, this);
     intrusive_ptr_add_ref(owner);
     std::construct_at(&owner_, owner, false);
     done_ = false;
@@ -124,7 +121,7 @@ class Request : public Pooled {
   // The whole of `complete` for a request that has no sequel.
   void mark_complete() {
     done_ = true;
-    ++completions_;
+    if (table_ != nullptr) ++table_->completions;
   }
   bool has_sequel() const { return follower_ != nullptr || abandoned_; }
 
@@ -133,9 +130,7 @@ class Request : public Pooled {
  private:
   [[gnu::noinline]] void discard();
 
-  static inline constinit Immortal<Slab<Request>> slab_{finished_index + 1};
-  static inline std::uint64_t completions_ = 0;
-
+  Table* table_ = nullptr;
   Index index_ = finished_index;
   bool done_ = false;
   bool active_ = true;

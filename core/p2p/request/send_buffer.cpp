@@ -7,8 +7,8 @@ namespace weft {
 
 class SendBuffer::Message final : public Send {
  public:
-  Message(SendBuffer& buffer, const Data& data)
-      : buffer_(&buffer), copy_(data), serial_(buffer.next_serial_++) {
+  Message(SendBuffer& buffer, BlockAllocator& blocks, const Data& data)
+      : buffer_(&buffer), copy_(blocks, data), serial_(buffer.next_serial_++) {
     buffer.under_way_.insert(serial_);
     buffer.used_ += data.bytes;
   }
@@ -36,7 +36,8 @@ void SendBuffer::send(const Team& team, const Transfer& transfer) {
          bytes, size() - used_, size());
   }
   if (try_send(team, transfer.rank, transfer.tag, transfer.data)) return;
-  auto message = std::make_unique<Message>(*this, transfer.data);
+  std::unique_ptr<Message> message(new (team.blocks())
+                                       Message(*this, team.blocks(), transfer.data));
   message->start(team, transfer.rank, transfer.tag, message->data());
   if (message->error() != nullptr) throw Error(*message->error());
   message->detach();

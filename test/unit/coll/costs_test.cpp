@@ -4,6 +4,7 @@
 #include <set>
 
 #include "test/unit/coll/simulation.hpp"
+#include "test/unit/predefined.hpp"
 
 namespace weft::coll::test {
 namespace {
@@ -18,8 +19,11 @@ struct Traffic {
   std::vector<Event> events;
 };
 
+BlockAllocator counters_blocks;
+
 struct Counter final : Executor {
   using Kind = Plan::Step::Kind;
+  Counter() : Executor(counters_blocks) {}
   void send(Side, int to, const Data& data) override { add({Kind::send, to, data.bytes}); }
   void receive(Side, int from, const Data& data) override {
     add({Kind::receive, from, data.bytes});
@@ -111,8 +115,8 @@ Job job(const Call& call) {
 
 Data bytes(Count n) { return raw_bytes(nullptr, n); }
 Blocks blocks(Count each) { return {Elements::of_bytes(nullptr), each}; }
-Operands vector_of(Count n, const Op& op = Op::of(Builtin::sum)) {
-  return {{&op, &Datatype::of(Basic::uint8_t)}, nullptr, nullptr, n};
+Operands vector_of(Count n, const Op& op = testing::op_of(Builtin::sum)) {
+  return {{&op, &testing::datatype_of(Basic::uint8_t)}, nullptr, nullptr, n};
 }
 Count log_of(int size) { return std::bit_width(static_cast<unsigned>(size - 1)); }
 

@@ -6,6 +6,7 @@
 
 #include "core/coll/runner.hpp"
 #include "test/unit/fake_network.hpp"
+#include "test/unit/predefined.hpp"
 
 namespace weft::coll {
 namespace {
@@ -26,7 +27,7 @@ TEST_CASE("a reduction gives the same bits wherever its arriving operand is cut"
   const Count skipped = GENERATE(-1, 0, 1600);
   const bool arrives_left = GENERATE(false, true);
   const bool onto_buffer = GENERATE(false, true);
-  const Reduction how{&Op::of(Builtin::min), &Datatype::of(Basic::double_)};
+  const Reduction how{&testing::op_of(Builtin::min), &testing::datatype_of(Basic::double_)};
   const std::vector<double> theirs = operand(count, 0.0, 1);
   std::vector<double> mine = operand(count, -0.0, -2);
   std::vector<double> expected(count);
@@ -51,8 +52,8 @@ TEST_CASE("a reduction gives the same bits wherever its arriving operand is cut"
 
 TEST_CASE("a blocking reduction takes whole items from their packets, and copies the rest") {
   constexpr Count bytes = 60000;
-  const Reduction how{&Op::of(Builtin::sum),
-                      &Datatype::of(GENERATE(Basic::unsigned_char, Basic::int_))};
+  const Reduction how{&testing::op_of(Builtin::sum),
+                      &testing::datatype_of(GENERATE(Basic::unsigned_char, Basic::int_))};
   const std::vector<unsigned char> theirs(bytes, 3);
   const std::vector<unsigned char> mine(bytes, 4);
   int folds = 0;

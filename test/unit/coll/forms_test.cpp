@@ -4,6 +4,7 @@
 #include "core/coll/runner.hpp"
 #include "core/p2p/progress/engine.hpp"
 #include "test/unit/coll/simulation.hpp"
+#include "test/unit/predefined.hpp"
 
 namespace {
 std::size_t allocations = 0;
@@ -49,13 +50,14 @@ class Ranks {
     for (const auto& request : requests) REQUIRE(request->done());
   }
 
-  Engine engine{{}};
+  EngineLock lock;
+  Engine engine{{}, lock};
   std::deque<Collectives> each;
   std::vector<std::unique_ptr<Request>> requests;
 };
 
 Allreduce sum_of(const Count& in, Count& out) {
-  return {{{&Op::of(Builtin::sum), &Datatype::of(Basic::count)}, &in, &out, 1}};
+  return {{{&testing::op_of(Builtin::sum), &testing::datatype_of(Basic::count)}, &in, &out, 1}};
 }
 
 TEST_CASE("non-blocking collectives under way together stay apart") {
@@ -255,7 +257,7 @@ TEST_CASE("where lengths are exact, every rank whose result is spoilt gets an er
   for (int rank = 0; rank < size; ++rank) {
     char* buffer = buffers[rank].data();
     const Count length = rank == 2 ? length_at_2 : 8;
-    const Reduction how{&Op::of(Builtin::bor), &Datatype::of(Basic::byte)};
+    const Reduction how{&testing::op_of(Builtin::bor), &testing::datatype_of(Basic::byte)};
     Collectives& own = ranks.each[rank];
     ranks.requests.push_back(reduces ? start(own, Allreduce{{how, buffer, buffer, length}})
                                      : start(own, Bcast{raw_bytes(buffer, length), 0, true}));

@@ -4,6 +4,7 @@
 
 #include "core/p2p/match/envelope.hpp"
 #include "test/unit/coll/simulation.hpp"
+#include "test/unit/predefined.hpp"
 
 namespace weft::coll::test {
 namespace {
@@ -218,7 +219,7 @@ class Reducing {
       : trial_(trial), type_(any_type(trial.random)), datatype_(make_ref<Datatype>(type_)) {
     const int kind = below(trial.random, 4);
     function_ = kind < 2 ? compose : add;
-    op_ = kind == 3 ? Ref<Op>(&Op::of(Builtin::sum)) : user_op(function_, kind == 2);
+    op_ = kind == 3 ? Ref<Op>(&testing::op_of(Builtin::sum)) : user_op(function_, kind == 2);
     const bool in_place = trial.any_in_place();
     for (int p = 0; p < trial.processes(); ++p) {
       Buffer& in = trial.buffer(count, type_);
@@ -411,7 +412,7 @@ TEST_CASE("an allreduce gives every rank the same bits, whatever the timing") {
         value = std::ldexp(below(random, 999) - 499.3, below(random, 60));
       values[p][0] = p % 2 == 0 ? 0.0 : -0.0;
       values[p][1] = std::bit_cast<double>(0x7ff8000000000001ULL + p);
-      const Reduction how{&Op::of(builtin), &Datatype::of(Basic::double_)};
+      const Reduction how{&testing::op_of(builtin), &testing::datatype_of(Basic::double_)};
       table<Allreduce>()[row].algorithm(Subteam(simulation.plan(p), size, p, &spread),
                                         {{how, values[p].data(), values[p].data(), count}});
     }

@@ -44,6 +44,8 @@ inline void add(const Words& left, Words& right) {
   for (std::size_t i = 0; i < right.size(); ++i) right[i] += left[i];
 }
 
+inline BlockAllocator scratch_blocks;
+
 inline Words words_of(const Data& data) {
   Words words(data.bytes / 4);
   data.read(0, words.data(), data.bytes);
@@ -56,7 +58,7 @@ inline Ref<Op> user_op(void (*function)(const Words&, Words&), bool commutative)
     const Data result = describe(inout, count, datatype.type());
     Words right = words_of(result);
     const Words left = words_of(describe(in, count, datatype.type()));
-    user.call<void(const Words&, Words&)>(std::cref(left), std::ref(right));
+    reinterpret_cast<void (*)(const Words&, Words&)>(user.address())(left, right);
     result.write(0, right.data(), result.bytes);
   };
   return make_ref<Op>(Op::Function(invoke, UserFunction(function)), commutative, 1000);
@@ -136,7 +138,7 @@ class Simulation {
 
  private:
   struct Process {
-    Plan plan;
+    Plan plan{scratch_blocks};
     std::size_t next = 0;
     int open = 0;
   };
@@ -150,6 +152,7 @@ class Simulation {
   };
 
   struct Local final : Executor {
+    Local() : Executor(scratch_blocks) {}
     void send(Side, int, const Data&) override {}
     void receive(Side, int, const Data&) override {}
     void end_round() override {}

@@ -9,6 +9,8 @@
 TEST_CASE("a buffer that no cache keeps is copied past the caches") {
   CHECK(weft::stores_for(weft::longest_cached) != weft::Stores::streaming);
   CHECK(weft::stores_for(weft::longest_cached + 1) == weft::Stores::streaming);
+  CHECK(weft::stores_for(weft::longest_cached, true) == weft::Stores::vector);
+  CHECK(weft::stores_for(weft::longest_cached, false) == weft::Stores::library);
 }
 
 TEST_CASE("a long copy moves its bytes and no others, on every path that this CPU has") {
@@ -29,6 +31,8 @@ TEST_CASE("a long copy moves its bytes and no others, on every path that this CP
 }
 
 TEST_CASE("bytes are copied whole wherever the target lies in its page relative to the source") {
+  const bool weak = GENERATE(false, true);
+  bool (*const is_weak)() = weak ? +[] { return true; } : +[] { return false; };
   constexpr std::size_t apart = 3 * std::size_t{4096};
   std::vector<std::byte> start(2 * apart);
   for (std::size_t i = 0; i < apart - 1; ++i) start[i] = static_cast<std::byte>(1 + i % 251);
@@ -37,7 +41,7 @@ TEST_CASE("bytes are copied whole wherever the target lies in its page relative 
       std::vector<std::byte> found = start;
       std::vector<std::byte> expected = start;
       std::copy_n(start.data(), size, &expected[to]);
-      weft::copy_bytes(&found[to], found.data(), size);
+      weft::copy_bytes(&found[to], found.data(), size, is_weak);
       REQUIRE(found == expected);
     }
   }

@@ -15,12 +15,12 @@ TEST_CASE("a direct copy that is far slower than a stream is seldom tried", "[co
   const auto for_each_byte = GENERATE(1e-6F * 1ns, 1e6F * 1ns);
   std::vector<std::byte> from(32768);
   std::vector<std::byte> to(from.size());
-  Copier copier;
+  Copier copier(false);
   for (int piece = 0; piece < 16; ++piece)
     copier.copy(to.data(), raw_bytes(from.data(), std::ssize(from)), 0, std::ssize(from));
   REQUIRE(copier.cost() > 0);
 
-  SingleCopyChoice choice(oversubscribed);
+  SingleCopyChoice choice({.oversubscribed = oversubscribed});
   choice.note_read(bytes, for_each_byte);
   int direct = 0;
   for (int message = 0; message < 1000; ++message)
@@ -43,16 +43,51 @@ TEST_CASE("ranks that exchange bear slower direct copies, so as to choose alike"
   }));
   std::vector<std::byte> from(32768);
   std::vector<std::byte> to(from.size());
-  Copier copier;
+  Copier copier(false);
   copier.copy(to.data(), raw_bytes(from.data(), std::ssize(from)), 0, std::ssize(from));
 
-  SingleCopyChoice choice;
+  SingleCopyChoice choice({});
   CHECK_FALSE(choice.prefers_direct(4 * bytes, copier, nullptr));  // warms the pool
   choice.note_read(bytes, slowdown * 2 * copier.cost() * 1ns);
   int direct = 0;
   for (int message = 0; message < 20; ++message)
     direct += choice.prefers_direct(bytes, copier, exchange ? &copier : nullptr) ? 1 : 0;
   CHECK(direct == direct_of_20);
+}
+
+TEST_CASE("a processor with a weak string move starts with vector stores", "[copies]") {
+  const bool weak = GENERATE(false, true);
+  CHECK(Copier(weak).chosen() == (weak ? Stores::vector : Stores::library));
+  CHECK(Copier::past_caches(weak).chosen() == Copier(weak).chosen());
+}
+
+TEST_CASE("such a processor keeps slower direct copies where ranks share cores", "[copies]") {
+  constexpr Count bytes = 1 << 20;
+  const bool weak = GENERATE(false, true);
+  std::vector<std::byte> from(32768);
+  std::vector<std::byte> to(from.size());
+  Copier copier(weak);
+  copier.copy(to.data(), raw_bytes(from.data(), std::ssize(from)), 0, std::ssize(from));
+
+  SingleCopyChoice choice({.oversubscribed = true, .weak_string_move = weak});
+  choice.note_read(bytes, 3 * 2 * copier.cost() * 1ns);
+  int direct = 0;
+  for (int message = 0; message < 100; ++message)
+    direct += choice.prefers_direct(bytes, copier, nullptr) ? 1 : 0;
+  CHECK((weak ? direct > 90 : direct < 10));
+}
+
+TEST_CASE("such a processor streams what would trap the kernel's string move", "[copies]") {
+  constexpr Count bytes = 8 << 20;
+  const bool weak = GENERATE(false, true);
+  const PeerAddress lead = GENERATE(0, 16, 64);
+  const ProcessCard own = ProcessCard::of_this_process();
+  LongCopies copies({.weak_string_move = weak});
+  copies.allow_single_copies(std::make_unique<ProcessMemory>(own, own, 0));
+  const std::byte to{};
+  copies.receivers_share(&to, address_for_peer(&to), bytes, false);  // warms the pool
+  const Count share = copies.receivers_share(&to, address_for_peer(&to) - lead, bytes, false);
+  CHECK(share == (weak && lead == 16 ? 0 : bytes / 2));
 }
 
 }  // namespace

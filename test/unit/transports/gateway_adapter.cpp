@@ -18,7 +18,7 @@ class GatewayAdapter final : public Transport, Sink {
   GatewayAdapter(Job& job, GatewayRoute route)
       : job_(job),
         route_(route),
-        opened_(make_gateway(job, std::bind_front(&GatewayAdapter::await, this))) {
+        opened_(make_gateway(job, lock_, std::bind_front(&GatewayAdapter::await, this))) {
     auto contact = gateway::GatewayContact::read(opened_.gateway.card(false)).value();
     if (route == GatewayRoute::stream) contact.destination.local = 0;
     job.modex().put(Space::runtime, "gateway", contact.write());
@@ -100,6 +100,7 @@ class GatewayAdapter final : public Transport, Sink {
 
   Job& job_;
   GatewayRoute route_;
+  EngineLock lock_;
   OpenedGateway opened_;
   Sink* sink_ = nullptr;
   std::map<PeerId, RankLink> links_;

@@ -42,7 +42,7 @@ struct Reader {
 
 ShmContext writer_among(std::size_t members, Reuse reuse) {
   ShmContext shm(Segment(make_shared_memory("pool test", Segment::size_for(members)), members), 0);
-  shm.ranks_per_core = reuse == Reuse::sparing ? 2 : 1;
+  shm.traits.oversubscribed = reuse == Reuse::sparing;
   return shm;
 }
 

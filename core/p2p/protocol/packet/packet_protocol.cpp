@@ -21,7 +21,7 @@ void PacketProtocol::return_credit(Endpoint& endpoint) {
   while (!from.starved.empty()) {
     auto& message = static_cast<StoredMessage&>(from.starved.front());
     if (!from.credit.advance(charge_for(message.length))) return endpoints_.note_starvation(from);
-    message.fetch();
+    message.fetch(endpoints_.blocks);
   }
   sender.send_control(from, header_of(Packet::credit), {.bytes = from.credit.take_owed()});
 }

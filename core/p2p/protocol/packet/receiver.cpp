@@ -105,8 +105,9 @@ bool Receiver::drain(PeerId peer, RingReceiver& ring) {
   for (std::uint64_t size = ring.size_shown();
        size <= Record::first_bytes && ring.shows(message_kind, lane.address, size);
        size = ring.size_shown()) {
-    auto* message = new StoredMessage(from, ring.record().header, static_cast<Count>(size));
-    message->make_room();
+    auto* message =
+        new (endpoints_.blocks) StoredMessage(from, ring.record().header, static_cast<Count>(size));
+    message->make_room(endpoints_.blocks);
     ring.take(message->into.base, size);
     message->end_transfer(nullptr);
     const bool sought = &lane == sought_lane_ && sought_.fits(message->source, message->tag);
@@ -205,8 +206,8 @@ void Receiver::begin_message(PacketEndpoint& from, Header envelope,
     target->expected = length;
     if (numbered) release_sender(from, from.next_number);
   } else {
-    auto* message = new StoredMessage(from, envelope, length);
-    message->make_room();
+    auto* message = new (endpoints_.blocks) StoredMessage(from, envelope, length);
+    message->make_room(endpoints_.blocks);
     message->number = from.next_number;
     message->sender_waits = numbered;
     endpoints_.keep(lane, *message);
@@ -227,7 +228,7 @@ void Receiver::hear_rts(PacketEndpoint& from, Header envelope, const Control& rt
     end_match(from, {envelope.source, envelope.tag, rts.bytes, 0}, static_cast<Receive&>(*found));
     return send_cts(from, rts.number, rts.bytes, *found, rts.address);
   }
-  auto* message = new StoredMessage(from, envelope, rts.bytes);
+  auto* message = new (endpoints_.blocks) StoredMessage(from, envelope, rts.bytes);
   message->note_rts(rts);
   if (rts.starved != 0 && rts.bytes <= endpoints_.config.limits.eager) {
     if (from.starved.empty()) endpoints_.note_starvation(from);

@@ -24,8 +24,8 @@ bool advance(Link& link, Header& header, const Data& data, Count& offset, SendFl
   return offset == data.bytes;
 }
 
-void copy_unsent(PendingSend& pending) {
-  pending.copy = PackedCopy(pending.data, pending.offset);
+void copy_unsent(BlockAllocator& blocks, PendingSend& pending) {
+  pending.copy = PackedCopy(blocks, pending.data, pending.offset);
   pending.data = pending.copy.data();
   pending.offset = 0;
 }
@@ -71,8 +71,8 @@ void Sender::choose_link(PacketEndpoint& to) {
 [[gnu::noinline]] void Sender::send_or_copy(PacketEndpoint& to, Header header, const Data& data,
                                             Count sent) {
   if (to.queue.empty() && advance(*to.link, header, data, sent, SendFlags::now)) return;
-  auto pending = std::make_unique<PendingSend>(header, data, sent, nullptr);
-  copy_unsent(*pending);
+  std::unique_ptr<PendingSend> pending(new (blocks()) PendingSend(header, data, sent, nullptr));
+  copy_unsent(blocks(), *pending);
   enqueue(to, to.queue, *pending.release());
   endpoints_.host.request_progress();
 }
@@ -96,7 +96,7 @@ void Sender::start(PacketEndpoint& to, Send& send, SendMode mode, SendFlags flag
   Count sent = 0;
   note_flags(to, flags);
   if (to.queue.empty() && advance(*to.link, header, data, sent, flags)) return send.end(nullptr);
-  enqueue(to, to.queue, *new PendingSend(header, data, sent, &send));
+  enqueue(to, to.queue, *new (blocks()) PendingSend(header, data, sent, &send));
   ++to.borrowed;
 }
 
@@ -126,7 +126,7 @@ void Sender::send_control(PacketEndpoint& to, Header header, Control control, Se
       to.link->send(header, raw_bytes(&control, sizeof control), 0, flags) != Link::refused) {
     return;
   }
-  auto* pending = new PendingSend(header, {}, 0, nullptr);
+  auto* pending = new (blocks()) PendingSend(header, {}, 0, nullptr);
   pending->control = control;
   pending->data = raw_bytes(&pending->control, sizeof control);
   enqueue(to, to.queue, *pending);
@@ -172,8 +172,8 @@ void Sender::hear_cts(PacketEndpoint& to, const Control& answer) {
   // The receiver finishes its messages in the order of their CTS, so a FIN waits among the streams.
   const bool copied = wanted.bytes == send.state.copied;
   enqueue(to, to.streams,
-          *new PendingSend(header_of(copied ? Packet::fin : Packet::data), copied ? Data{} : wanted,
-                           0, &send));
+          *new (blocks()) PendingSend(header_of(copied ? Packet::fin : Packet::data),
+                                      copied ? Data{} : wanted, 0, &send));
 }
 
 void Sender::hear_cancelled(PacketEndpoint& to, const Control& answer) {
@@ -229,7 +229,7 @@ bool Sender::return_buffers(PacketEndpoint& to) {
   endpoints_.host.request_progress();
   for (auto pending = to.queue.end(); to.borrowed > 0;) {
     if ((--pending)->send == nullptr) continue;
-    copy_unsent(*pending);
+    copy_unsent(blocks(), *pending);
     --to.borrowed;
     std::exchange(pending->send, nullptr)->end(nullptr);
   }

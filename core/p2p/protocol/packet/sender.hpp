@@ -61,6 +61,7 @@ class Sender {
   void forget_burst() { in_burst_ = false; }
 
  private:
+  BlockAllocator& blocks() const { return endpoints_.blocks; }
   void note_flags(const PacketEndpoint& to, SendFlags flags) {
     if (flags == SendFlags::burst && to.holds_bursts) in_burst_ = true;
   }

@@ -5,10 +5,10 @@
 
 namespace weft::packet {
 
-void StoredMessage::make_room() {
+void StoredMessage::make_room(BlockAllocator& blocks) {
   std::byte* room = small_bytes_.data();
   if (length > std::ssize(small_bytes_)) {
-    large_bytes_ = ScratchBuffer(length);
+    large_bytes_ = ScratchBuffer(blocks, length);
     room = large_bytes_.data();
   }
   into = raw_bytes(room, length);
@@ -34,9 +34,9 @@ void StoredMessage::stop_starving() {
   if (from_->starved.empty()) from_->starving_hook.unlink();
 }
 
-void StoredMessage::fetch() {
+void StoredMessage::fetch(BlockAllocator& blocks) {
   stop_starving();
-  make_room();
+  make_room(blocks);
   sender_waits = false;
   send_cts(*from_, number, length, *this);
 }
@@ -77,7 +77,6 @@ bool StoredMessage::try_receive(const Data& data, Status& received) {
     return false;
   }
   const std::unique_ptr<StoredMessage> self(this);
-  unpublish();
   short_copy(data.base, into.base, static_cast<std::size_t>(length));
   end_match(*from_, arrival(), data.bytes, received);
   return true;

@@ -16,12 +16,12 @@ class StoredMessage final : public UnexpectedMessage, public ReceiveTarget {
   ~StoredMessage() override { stop_starving(); }
 
   // It is one of these two.
-  void make_room();
+  void make_room(BlockAllocator& blocks);
   void note_rts(const Control& rts);
 
   // For an RTS that came for want of credit: until it is fetched, its sender counts as starving.
   void starve();
-  void fetch();
+  void fetch(BlockAllocator& blocks);
   void stop_starving();
 
   // Its sender has taken it back.

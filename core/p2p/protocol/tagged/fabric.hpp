@@ -9,6 +9,7 @@ namespace weft::tagged {
 struct Fabric {
   Fabric(EndpointTable& table, std::unique_ptr<TaggedTransport> carrier)
       : endpoints(table),
+        blocks(table.blocks),
         transport(std::move(carrier)),
         limits(transport->limits()),
         layout(limits.tag_bits) {}
@@ -30,6 +31,7 @@ struct Fabric {
   }
 
   EndpointTable& endpoints;
+  BlockAllocator& blocks;
   const std::unique_ptr<TaggedTransport> transport;
   const TaggedLimits limits;
   const TagLayout layout;

@@ -33,7 +33,7 @@ bool ReceiveQueue::take(TaggedEndpoint& from, const Envelope& envelope, int sour
   const bool is_announced = envelope.kind == MessageKind::announced;
   const bool streams = is_announced && answer.bytes > 0 && from.loss == nullptr;
   if (is_announced) ++announced;
-  if (streams) begin(*new Stream(*this, from, receive));
+  if (streams) begin(*new (fabric.blocks) Stream(*this, from, receive));
   sender.notify(from, answer);
   if (is_announced && !streams) receive.end_transfer(answer.bytes > 0 ? from.loss : nullptr);
   return is_announced;
@@ -46,7 +46,7 @@ Posting::Posting(ReceiveQueue& queue, ContextId address, TaggedEndpoint& from, R
   constexpr Count least = sizeof(Announcement);
   const Count size = std::min(receive.into.bytes, queue.fabric.limits.largest);
   if (receive.into.layout != nullptr || size < least) {
-    room_ = staging_.resize(std::max(size, least));
+    room_ = staging_.resize(queue.fabric.blocks, std::max(size, least));
   } else {
     room_ = first_bytes(receive.into, size);
     std::memcpy(overwritten_.data(), room_.data(), least);
@@ -81,7 +81,7 @@ void Posting::recall() {
 }
 
 void Posting::finish(const Outcome& outcome) {
-  receive_.posting = nullptr;
+  receive_.delegate = nullptr;
   const bool cancelled = outcome.kind == Outcome::Kind::cancelled;
   if (cancelled && state_ == State::recalling) {
     state_ = State::recalled;
@@ -145,7 +145,7 @@ void Claim::fetch_if_short() {
   // A claimed message stays in such a transport's list, which it walks for every other message.
   const TaggedLimits& limits = queue_.fabric.limits;
   const Count longest = std::max(longest_early_fetch, limits.unexpected != 0 ? limits.prompt : 0);
-  if (state_ == State::held && length <= longest) fetch(staging_.resize(length));
+  if (state_ == State::held && length <= longest) fetch(stage());
 }
 
 void Claim::fetch(std::span<std::byte> room) {
@@ -175,11 +175,11 @@ void Claim::hand_to(Receive& receive) {
     // provider knows a claimed message by this object's address until then.
     wanted_ = false;
     taker_ = nullptr;
-    fetch(staging_.resize(length));
+    fetch(stage());
     receive.end_transfer(from_->loss);
   } else if (state_ == State::held) {
     const bool direct = receive.into.layout == nullptr && length <= receive.into.bytes;
-    fetch(direct ? first_bytes(receive.into, length) : staging_.resize(length));
+    fetch(direct ? first_bytes(receive.into, length) : stage());
   }
 }
 
@@ -194,7 +194,7 @@ void Claim::drop() {
   if (state_ == State::fetched) {
     delete this;
   } else if (state_ == State::held) {
-    fetch(staging_.resize(length));
+    fetch(stage());
   }
 }
 
@@ -220,8 +220,8 @@ Stream::Stream(ReceiveQueue& queue, TaggedEndpoint& from, Receive& receive)
     : queue_(queue), from_(from), number_(from.streams.add(*this)), receive_(receive) {
   const Count wanted = receive.status().bytes;
   count_if_long(bulk_, queue, wanted);
-  rest_ =
-      receive.into.layout == nullptr ? first_bytes(receive.into, wanted) : staging_.resize(wanted);
+  rest_ = receive.into.layout == nullptr ? first_bytes(receive.into, wanted)
+                                         : staging_.resize(queue.fabric.blocks, wanted);
 }
 
 bool Stream::begin() {

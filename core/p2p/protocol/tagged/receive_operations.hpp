@@ -44,7 +44,7 @@ struct ReceiveQueue {
 };
 
 // A receive that the transport matches. It owns itself.
-class Posting final : public ReceiveOperation, public PostedReceive::Posting, public Pooled {
+class Posting final : public ReceiveOperation, public PostedReceive::Delegate, public Pooled {
  public:
   Posting(ReceiveQueue& queue, ContextId address, TaggedEndpoint& from, Receive& receive);
 
@@ -100,6 +100,7 @@ class Claim final : public ReceiveOperation, public UnexpectedMessage, public Fe
  private:
   enum class State : std::uint8_t { held, fetching, fetched };
 
+  std::span<std::byte> stage() { return staging_.resize(queue_.fabric.blocks, length); }
   void fetch(std::span<std::byte> room);
   void deliver();
 

@@ -42,9 +42,9 @@ struct Announcement {
 // A message's bytes in one run, for a transport that knows no datatypes.
 class Staging {
  public:
-  std::span<std::byte> resize(Count size) {
+  std::span<std::byte> resize(BlockAllocator& blocks, Count size) {
     size_ = static_cast<std::size_t>(size);
-    if (size_ > few_.size()) many_ = ScratchBuffer(size);
+    if (size_ > few_.size()) many_ = ScratchBuffer(blocks, size);
     return bytes();
   }
   std::span<std::byte> bytes() { return {size_ > few_.size() ? many_.data() : few_.data(), size_}; }

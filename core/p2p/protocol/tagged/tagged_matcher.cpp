@@ -51,9 +51,10 @@ bool TaggedMatcher::post_to_transport(ContextId address, PostedReceive& receive)
       (fabric_.limits.matches_lazily && wants_claims())) {
     return false;
   }
-  auto posting = std::make_unique<Posting>(queue_, address, from, static_cast<Receive&>(receive));
+  std::unique_ptr<Posting> posting(
+      new (fabric_.blocks) Posting(queue_, address, from, static_cast<Receive&>(receive)));
   if (!posting->begin()) return false;
-  receive.posting = posting.get();
+  receive.delegate = posting.get();
   postings_.push_back(*posting.release());
   return true;
 }
@@ -116,7 +117,7 @@ void TaggedMatcher::recall() {
 bool TaggedMatcher::claim(PollDepth depth) {
   recall();
   for (int claims = 0; depth == PollDepth::thorough || claims < claims_in_quick_poll; ++claims) {
-    if (!next_claim_) next_claim_ = std::make_unique<Claim>(queue_);
+    if (!next_claim_) next_claim_.reset(new (fabric_.blocks) Claim(queue_));
     const auto found = fabric_.transport->claim(fabric_.layout.every_message(), *next_claim_);
     if (!found) {
       fabric_.claims_due = false;

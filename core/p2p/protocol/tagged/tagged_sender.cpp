@@ -40,7 +40,7 @@ class Sender::SendOperation final : public OperationContext, public Queued, publ
 
   SendOperation(Sender& sender, TaggedEndpoint& to, const Notice& notice)
       : sender_(sender), to_(to), phase_(Phase::notice) {
-    bytes_ = staging_.resize(sizeof notice);
+    bytes_ = staging_.resize(sender.fabric_.blocks, sizeof notice);
     std::memcpy(staging_.bytes().data(), &notice, sizeof notice);
     needs_peer_ = notice.kind == Notice::Kind::cancel;
     if (notice.kind == Notice::Kind::receipt) awaited_.set(sender.counts_.receipts);
@@ -164,7 +164,7 @@ class Sender::SendOperation final : public OperationContext, public Queued, publ
   void take_bytes() {
     const Data& data = send_->data();
     if (length() <= config().limits.eager || data.layout != nullptr) {
-      bytes_ = staging_.resize(length());
+      bytes_ = staging_.resize(sender_.fabric_.blocks, length());
       data.read(0, staging_.bytes().data(), length());
     } else {
       bytes_ = {data.base, static_cast<std::size_t>(length())};
@@ -192,8 +192,7 @@ class Sender::SendOperation final : public OperationContext, public Queued, publ
     numbered_ = envelope_.kind != MessageKind::eager;
     if (numbered_) to_.numbered.add(*this);
     if (asks_for_claims_ || (limits.unexpected != 0 && to_.sent % limits.unexpected == 0)) {
-      to_.urgent.push_back(
-          *new SendOperation(sender_, to_, {.kind = Notice::Kind::claim, .count = to_.sent}));
+      sender_.enqueue(to_, {.kind = Notice::Kind::claim, .count = to_.sent});
     }
     if (limits.connects_to_receive && to_.sent == 1) sender_.await_connection(to_);
     if (eager_ && length() <= limits.prompt) end_send_early();
@@ -265,7 +264,7 @@ class Sender::SendOperation final : public OperationContext, public Queued, publ
 };
 
 void Sender::start(TaggedEndpoint& to, Send& send, SendMode mode) {
-  to.starved.push_back(*new SendOperation(*this, to, send, mode));
+  to.starved.push_back(*new (fabric_.blocks) SendOperation(*this, to, send, mode));
   push(to);
 }
 
@@ -273,9 +272,13 @@ void Sender::cancel(const Send& send) {
   static_cast<SendOperation*>(send.state.operation)->cancel();
 }
 
+void Sender::enqueue(TaggedEndpoint& to, const Notice& notice) {
+  to.urgent.push_back(*new (fabric_.blocks) SendOperation(*this, to, notice));
+}
+
 void Sender::notify(TaggedEndpoint& to, const Notice& notice) {
   if (to.loss != nullptr) return;
-  to.urgent.push_back(*new SendOperation(*this, to, notice));
+  enqueue(to, notice);
   push(to);
 }
 
@@ -283,8 +286,7 @@ void Sender::notify(TaggedEndpoint& to, const Notice& notice) {
 void Sender::await_connection(TaggedEndpoint& to) {
   to.connecting_back = true;
   ++counts_.owed;
-  to.urgent.push_back(
-      *new SendOperation(*this, to, {.kind = Notice::Kind::query, .count = to.sent}));
+  enqueue(to, {.kind = Notice::Kind::query, .count = to.sent});
   fabric_.endpoints.host.request_progress();
 }
 
@@ -329,8 +331,7 @@ bool Sender::push(TaggedEndpoint& to) {
   moved |= transmit(to.ready);
   // A receiver that only waits for messages on their way must not be asked to allow more.
   if (!to.starved.empty() && to.ready.empty() && !std::exchange(to.said_starved, true)) {
-    to.urgent.push_back(
-        *new SendOperation(*this, to, {.kind = Notice::Kind::starved, .count = to.receipts_seen}));
+    enqueue(to, {.kind = Notice::Kind::starved, .count = to.receipts_seen});
   }
   moved |= transmit(to.urgent);
   while (to.away && !to.lenders.empty()) SendOperation::of(to.lenders.front()).end_send_early();

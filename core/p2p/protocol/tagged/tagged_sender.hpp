@@ -44,6 +44,7 @@ class Sender {
   class SendOperation;
 
   static bool transmit(TaggedEndpoint::Queue& queue);
+  void enqueue(TaggedEndpoint& to, const Notice& notice);
   void await_connection(TaggedEndpoint& to);
   bool lose_patience(TaggedEndpoint& to, Clock::time_point now) const;
 
