@@ -20,7 +20,8 @@ namespace weft {
 namespace {
 
 constexpr const char* usage =
-    "Usage: weft-exec [--env=NAME=VALUE]... [--wdir=FOLDER] [--unbind] PROGRAM [ARGUMENT...]\n"
+    "Usage: weft-exec [--env=NAME=VALUE]... [--unset=NAME,...] [--wdir=FOLDER] [--unbind]\n"
+    "                 PROGRAM [ARGUMENT...]\n"
     "Runs PROGRAM on Weft in place of the MPI library that it was built for: alone, or as a rank\n"
     "under srun or another MPI's launcher.";
 
@@ -33,6 +34,10 @@ bool obey(const std::string& word) {
         setenv(value.substr(0, equals).c_str(), value.c_str() + equals + 1, 1) < 0) {
       fail(ErrorClass::arg, "{} is not --env=NAME=VALUE", word);
     }
+    return true;
+  }
+  if (word.starts_with("--unset=")) {
+    for (const std::string_view name : split(value, ',')) unsetenv(std::string(name).c_str());
     return true;
   }
   if (word == "--unbind") {

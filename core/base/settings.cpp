@@ -138,14 +138,18 @@ void change_setting(const Setting& setting, std::string value) {
 bool setting_given(std::string_view name) { return !given_value(name).empty(); }
 
 void point_out_unknown_settings() {
+  constexpr std::string_view start = "WEFT_";
   std::vector<std::string_view> names;
-  for (const Setting& setting : table) names.push_back(setting.name);
+  for (const Setting& setting : table)
+    names.push_back(std::string_view(setting.name).substr(start.size()));
   for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
     const std::string_view assignment = *entry;
-    if (!assignment.starts_with("WEFT_")) continue;
+    if (!assignment.starts_with(start)) continue;
     const std::string_view name = assignment.substr(0, assignment.find('='));
-    const std::string_view meant = nearest(name, names);
-    if (meant != name) log("{} is not a setting and has no effect; did you mean {}?", name, meant);
+    const auto meant = nearest(name.substr(start.size()), names);
+    if (meant == name.substr(start.size())) continue;
+    log("{} is not a setting and has no effect; {}", name,
+        meant ? text("did you mean {}{}?", start, *meant) : "weft-info lists them");
   }
 }
 

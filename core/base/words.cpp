@@ -65,10 +65,13 @@ std::optional<std::int64_t> parse_integer(std::string_view digits) {
   return value;
 }
 
-std::string_view nearest(std::string_view word, std::span<const std::string_view> candidates) {
-  return *std::min_element(candidates.begin(), candidates.end(), [word](auto one, auto other) {
-    return edit_distance(word, one) < edit_distance(word, other);
-  });
+std::optional<std::string_view> nearest(std::string_view word,
+                                        std::span<const std::string_view> candidates) {
+  const auto distance = [word](std::string_view other) { return edit_distance(word, other); };
+  const auto best = std::ranges::min_element(candidates, {}, distance);
+  const std::size_t slip = std::min<std::size_t>(word.size() / 3, 2);
+  if (best == candidates.end() || distance(*best) > slip) return std::nullopt;
+  return *best;
 }
 
 }  // namespace weft

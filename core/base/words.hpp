@@ -23,7 +23,9 @@ std::vector<std::string_view> words_of(std::string_view whole);
 // Empty unless all of `digits` is one decimal number.
 std::optional<std::int64_t> parse_integer(std::string_view digits);
 
-// The candidate that the fewest edits turn `word` into, ignoring case.
-std::string_view nearest(std::string_view word, std::span<const std::string_view> candidates);
+// The candidate that the fewest edits turn `word` into, ignoring case. Empty unless it is close
+// enough to be a slip.
+std::optional<std::string_view> nearest(std::string_view word,
+                                        std::span<const std::string_view> candidates);
 
 }  // namespace weft

@@ -1,6 +1,8 @@
 """Jobs across two hosts, under each of the launchers that sites run."""
 
 import json
+import os
+import re
 
 import pytest
 
@@ -159,3 +161,43 @@ def test_a_cpu_quota_makes_ranks_share_cores(cluster, records):
         echo 100000 | tee cpu/cpu.cfs_quota_us > cpu/cpu.cfs_period_us
         exec weftrun -n 2 "$0" cores"""
     assert cluster("sh", "-ec", script, records).stdout == "2\n2\n"
+
+
+WHERE = ["sh", "-c", 'echo $(hostname) $(sed -n "s/^Cpus_allowed_list://p" /proc/self/status) $A']
+HAND_OVERS = [("hydra", []), ("openmpi", []), ("slurm", ["salloc", "-N2", "--exclusive"])]
+
+
+@pytest.mark.parametrize("choice, allocation", HAND_OVERS)
+def test_a_rank_file_and_output_files_across_hosts(cluster, actor, tmp_path, choice, allocation):
+    first, second = sorted(os.sched_getaffinity(0))[:2]
+    (tmp_path / "ranks").write_text(
+        f"rank 0=hostb slot={second}\nrank 1=hosta slot={second}\nrank 2=hostb slot={first}\n")
+    result = cluster(*allocation, "weftrun", "-rf", "ranks", "--use-hwthread-cpus", "--mca",
+                     "rmaps_rank_file_physical", 1, "--report-bindings", "-genvnone",
+                     "-prepend-pattern", "%r@%h ", "--output-filename", "logs", actor, *HELLO,
+                     f"system={WHERE[2]}", slurm=bool(allocation), cwd=tmp_path,
+                     env={"WEFT_LAUNCHERS": choice, "A": "withheld"})
+    for rank, (host, cpu) in enumerate([("hostb", second), ("hosta", second), ("hostb", first)]):
+        said = (f"{rank}@{host} weft {rank} of 3 sum 3 on {host}", f"{rank}@{host} {host} {cpu}")
+        assert tuple((tmp_path / f"logs/1/rank.{rank}/stdout").read_text().splitlines()) == said
+        assert said[1] in result.stdout and f"MCW rank {rank} bound to CPU {cpu}" in result.stderr
+
+
+@pytest.mark.parametrize("choice", ["hydra", "openmpi"])
+def test_hosts_for_each_program(cluster, tmp_path, choice):
+    first, second = sorted(os.sched_getaffinity(0))[:2]
+    cluster("weftrun", "-l", "-bind-to", "rr", "-outfile-pattern", tmp_path / "all",
+            "-host", "hostb", *WHERE, ":",
+            "-host", "hosta,hostb:2", "-n", 2, "-env", "A", "2nd", *WHERE,
+            env={"WEFT_LAUNCHERS": choice})
+    assert sorted(re.findall(r"(\d)\]\S* ?(host.*)", (tmp_path / "all").read_text())) == [
+        ("0", f"hostb {first}"), ("1", f"hosta {first} 2nd"), ("2", f"hostb {second} 2nd")]
+
+
+@pytest.mark.parametrize("choice, allocation", HAND_OVERS[1:])
+def test_input_reaches_a_rank_on_another_host(cluster, choice, allocation):
+    hosts = [] if allocation else ["-H", "hosta,hostb"]
+    result = cluster(*allocation, "weftrun", *hosts, "-N", 1,
+                     "--stdin", 1, "sh", "-c", '[ $(hostname) = hosta ] || head -1', input="deck\n",
+                     slurm=bool(allocation), env={"WEFT_LAUNCHERS": choice})
+    assert result.stdout == "deck\n"

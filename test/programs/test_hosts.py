@@ -69,7 +69,7 @@ def test_host_files_read_alike(hand_over, tmp_path, contents, option):
     (b"a user=me;id\n", "has no valid user"),
     (b"a user=me\na user=you\n", "disagrees with an earlier entry"),
     (b"a:2:ifhn=a-ib\n", "ifhn=a-ib of the host a cannot be passed on"),
-    (b"a:2 binding=user:0,1\n", "binding=user:0,1 cannot be passed on"),
+    (b"a:2 binding=gpu0\n", "binding=gpu0 cannot be passed on"),
     (b"a binding=core\nb\n", "binding= differs between the hosts"),
     (b"a port=2222\n", "port=2222 of the host a can be passed on only to Open MPI"),
     (b"a port=ssh\n", "needs a port"),
@@ -92,8 +92,6 @@ def test_a_bad_host_file_is_refused(hand_over, tmp_path, contents, message):
     (["-f", "/no/such/file"], "cannot read the host file /no/such/file: No such file"),
     (["-f", "/dev/zero"], "File too large"),
     (["-H", ","], "names no host"),
-    (["-H", "a", "-H", "b"], "hosts are given twice"),
-    (["-H", "a", "./app", ":", "-H", "b"], "hosts are given twice"),
 ])
 def test_bad_hosts_are_refused(hand_over, words, message):
     assert message in hand_over(*words, "./app", status=2)

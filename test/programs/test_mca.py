@@ -57,11 +57,10 @@ def test_a_list_for_one_program_with_its_own_delimiter(run):
 
 
 @pytest.mark.parametrize("name, value", [
-    ("hwloc_base_binding_policy", "board"), ("rmaps_base_mapping_policy", "seq"),
-    ("rmaps_default_ranking_policy", "span"), ("hwloc_default_cpu_list", "1"),
-    ("rmaps_rank_file_path", "ranks"), ("rmaps_base_no_schedule_local", "1"),
-    ("hwloc_base_bind_to_core", "perhaps"), ("mca_base_env_list", "=1"),
-    ("prte_default_hostfile", "/no/such"), ("orte_fork_agent", "time")])
+    ("hwloc_base_binding_policy", "desk"), ("rmaps_base_mapping_policy", "dist"),
+    ("rmaps_default_ranking_policy", "age"), ("hwloc_default_cpu_list", "1-"),
+    ("rmaps", "mindist"), ("hwloc_base_bind_to_core", "perhaps"), ("mca_base_env_list", "=1"),
+    ("prte_default_hostfile", "/no/such"), ("orte_xterm", "0")])
 def test_what_cannot_be_honoured(run, name, value):
     refused = run("weftrun", "--mca", name, value, "echo", "ran", status=2)
     assert refused.stdout == "" and f"{name} {value} cannot be honoured" in refused.stderr

@@ -140,7 +140,7 @@ def test_more_ranks_than_descriptors_are_refused_at_once(run):
     (["-n", "two", "true"], 2, "-n two is not"),
     (["-n", 2 ** 32 + 1, "true"], 2, f"-n {2 ** 32 + 1} is not"),
     (["--bind-to", "desk", "true"], 2, "--bind-to desk is not valid; accepted: core, none"),
-    (["--bindto", "core", "true"], 2, "--bindto is not an option; did you mean --bind-to?"),
+    (["--bind_to", "core", "true"], 2, "--bind_to is not an option; did you mean --bind-to?"),
     (["-", "true"], 2, "- is not an option"),
     (["---n", 2, "true"], 2, "---n is not an option"),
     (["--oversubscribe=no", "true"], 2, "--oversubscribe takes no value"),

@@ -38,5 +38,6 @@ p2p_test = executable('p2p_test', 'p2p_test.cpp', 'requests_test.cpp',
 test('p2p', p2p_test, env: unit_env, timeout: 120)
 
 test('launch', executable('launch_test', 'launch_test.cpp', '../../tools/weftrun/binding.cpp',
+                          '../../tools/weftrun/cpu_lists.cpp',
                           dependencies: [core_dep, unit_dep], override_options: unit_options),
      args: hwloc.found() ? [] : ['~[hwloc]'], env: unit_env)

@@ -6,6 +6,8 @@
 #include "core/base/machine.hpp"
 #include "core/base/words.hpp"
 #include "core/runtime/launchers/weftrun_protocol.hpp"
+#include "tools/common/program.hpp"
+#include "tools/weftrun/layout.hpp"
 #include "tools/weftrun/text_file.hpp"
 
 namespace weft::weftrun {
@@ -60,6 +62,30 @@ Hosts allocated_hosts() {
   const std::string own = this_machine().nodename;
   if (hosts.size() == 1 && hosts[0].name.starts_with(own + '.')) hosts[0].name = own;
   return hosts;
+}
+
+Hosts slurm_hosts() {
+  const std::string output = output_of({"scontrol", "show", "hostnames"});
+  const auto names = words_of(output);
+  const std::vector<int> slots = slurm_counts("SLURM_TASKS_PER_NODE");
+  if (names.empty() || names.size() != slots.size())
+    fail(ErrorClass::other, "cannot learn the allocation's hosts from scontrol: {}", output);
+  std::string entries;
+  for (std::size_t host = 0; host < names.size(); ++host)
+    entries += text("{}:{},", names[host], slots[host]);
+  return parse_host_list(entries, "the Slurm allocation");
+}
+
+std::vector<int> slurm_counts(const char* variable) {
+  std::vector<int> counts;
+  for (const std::string_view run : split(environment(variable), ',')) {
+    const std::size_t bracket = run.find("(x");
+    const std::string_view hosts =
+        bracket == std::string_view::npos ? "1" : run.substr(bracket + 2, run.size() - bracket - 3);
+    counts.insert(counts.end(), parse_amount(variable, hosts, "hosts"),
+                  parse_amount(variable, run.substr(0, bracket), "tasks"));
+  }
+  return counts;
 }
 
 }  // namespace weft::weftrun

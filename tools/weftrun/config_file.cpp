@@ -65,7 +65,6 @@ std::vector<Command> read_config_file(const std::string& path) {
   int number = 0;
   for (const std::string& line : read_lines(path, ""))
     add_line(line, text("{}, line {}", path, ++number), segments);
-  if (segments.empty()) fail(ErrorClass::arg, "{} lists no program", path);
   return segments;
 }
 

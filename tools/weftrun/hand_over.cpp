@@ -1,9 +1,10 @@
 #include "tools/weftrun/hand_over.hpp"
 
+#include <fcntl.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
-#include <climits>
 #include <cstdlib>
 #include <map>
 #include <optional>
@@ -15,8 +16,10 @@
 #include "core/base/words.hpp"
 #include "core/runtime/launchers/launcher.hpp"
 #include "tools/weftrun/allocation.hpp"
-#include "tools/weftrun/binding.hpp"
+#include "tools/weftrun/mapping.hpp"
 #include "tools/weftrun/mca.hpp"
+#include "tools/weftrun/rank_setup.hpp"
+#include "tools/weftrun/remote_rank.hpp"
 
 namespace weft::weftrun {
 namespace {
@@ -25,11 +28,12 @@ namespace {
 struct Handover {
   Command command;
   std::map<std::string, std::string> variables{};
-  Descriptor host_file{};  // in memory, and inherited
+  std::vector<Descriptor> host_files{};  // in memory, and inherited
 
   // Returns the path by which the launcher reads the file.
   std::string hold_host_file(const std::string& lines) {
-    host_file = Descriptor(memfd_create("weft-hosts", 0), "make a file in memory");
+    const Descriptor& host_file =
+        host_files.emplace_back(memfd_create("weft-hosts", 0), "make a file in memory");
     if (!write_all(host_file.get(), lines)) fail_system("write the hosts to memory");
     return text("/proc/self/fd/{}", host_file.get());
   }
@@ -49,6 +53,36 @@ std::string host_list(const Hosts& hosts) {
   for (const Host& host : hosts)
     list += text("{}{}:{}", list.empty() ? "" : ",", host.with_user(), host.slots);
   return list;
+}
+
+// The hosts, with an entry for each run of ranks if weftrun has placed them.
+Hosts in_order_of_ranks(const Options& options) {
+  if (options.host_of_rank.empty()) return options.hosts;
+  Hosts runs;
+  for (const int index : options.host_of_rank) {
+    const Host& host = options.hosts[index];
+    if (runs.empty() || runs.back().name != host.name) runs.push_back({host.name, 0, 0, host.user});
+    ++runs.back().slots;
+  }
+  return runs;
+}
+
+// A line with the host of each of these ranks.
+std::string line_for_each_rank(const Options& options, int first, int count) {
+  std::string lines;
+  for (const int index : std::span(options.host_of_rank).subspan(first, count)) {
+    const Host& host = options.hosts[index];
+    lines += host.with_user() + '\n';
+  }
+  return lines;
+}
+
+// The value of the other launchers' option for input; empty if they need none.
+std::string input_readers(const Streams& streams) {
+  if (streams.input_to_all) return "all";
+  return streams.input_ranks.empty() || streams.input_ranks[0] == 0
+             ? ""
+             : std::to_string(streams.input_ranks[0]);
 }
 
 // Names what only Open MPI's launcher can be told, in a host file; empty if there is none.
@@ -85,22 +119,31 @@ std::string binding_of(const Layout& layout) {
   return level.empty() ? "none" : level;
 }
 
-// Adds the programs in the form that both mpiexecs take, each after `flags`.
-void append_applications(Command& command, const Options& options, const Command& flags) {
-  for (const Application& application : options.applications) {
-    if (&application != options.applications.data()) command.emplace_back(":");
-    append(command, flags);
-    if (application.ranks > 0) append(command, {"-n", std::to_string(application.ranks)});
-    append(command, redirected(application));
-  }
+// Adds one program in the form that both mpiexecs take.
+void append_application(Command& command, const Options& options, const Application& application,
+                        const Command& flags) {
+  if (&application != options.applications.data()) command.emplace_back(":");
+  append(command, flags);
+  if (application.ranks > 0) append(command, {"-n", std::to_string(application.ranks)});
+  append(command, options.rank_prefix);
+  append(command, redirected(application));
+}
+
+void append_applications(Command& command, const Options& options) {
+  for (const Application& application : options.applications)
+    append_application(command, options, application, {});
 }
 
 // srun places ranks by its own rules, and numbers no applications.
 std::optional<Handover> slurm_command(const Options& options) {
   const auto srun = first_on_path("srun");
-  if (!srun || !options.hosts.empty() || options.applications.size() > 1) return std::nullopt;
+  const bool placed = !options.host_of_rank.empty() && in_slurm_allocation();
+  if (!srun || (!options.hosts.empty() && !placed) || options.applications.size() > 1)
+    return std::nullopt;
   // Every Slurm has pmi2. The site's choice stands if the user has named one.
-  Command command{*srun, "--export=ALL", "--kill-on-bad-exit=1"};
+  Handover handover{
+      {*srun, "--export=ALL", text("--kill-on-bad-exit={:d}", options.failure_ends_job)}};
+  Command& command = handover.command;
   if (environment("SLURM_MPI_TYPE").empty()) command.emplace_back("--mpi=pmi2");
   const Layout& layout = options.layout;
   if (!layout.map_by.empty() || layout.bind_to.ends_with("cache") || options.universe_size > 0)
@@ -117,10 +160,17 @@ std::optional<Handover> slurm_command(const Options& options) {
   if (layout.ranks_per_host > 0)
     command.push_back(text("--ntasks-per-node={}", layout.ranks_per_host));
   if (layout.hosts_in_turn) command.emplace_back("--distribution=cyclic");
-  if (options.tags != Tags::none) command.emplace_back("--label");
+  if (options.streams.tags != Tags::none) command.emplace_back("--label");
   if (options.timeout > 0) command.push_back(text("--time=0:{}", options.timeout));
-  append_applications(command, options, {});
-  return Handover{command};
+  if (const std::string readers = input_readers(options.streams); !readers.empty())
+    command.push_back("--input=" + readers);
+  if (placed) {
+    append(command, {"--distribution=arbitrary", "--overcommit"});
+    handover.variables["SLURM_HOSTFILE"] =
+        handover.hold_host_file(line_for_each_rank(options, 0, total_ranks(options)));
+  }
+  append_applications(command, options);
+  return handover;
 }
 
 // Intel's has the name of MPICH's, but overlooks the slots in -hosts and every binding option.
@@ -135,13 +185,16 @@ std::optional<std::string> find_hydra(bool intel) {
 // Adds what the two have in common.
 void finish_hydra(Handover& handover, const Options& options, const Command& hosts) {
   Command& command = handover.command;
-  if (options.tags == Tags::rank) command.emplace_back("-prepend-rank");
-  if (options.tags == Tags::rank_and_stream) append(command, {"-prepend-pattern", "[1,%r]:"});
+  if (options.streams.tags == Tags::rank) command.emplace_back("-prepend-rank");
+  if (options.streams.tags == Tags::rank_and_stream)
+    append(command, {"-prepend-pattern", "[1,%r]:"});
   if (options.universe_size > 0) append(command, {"-usize", std::to_string(options.universe_size)});
   // It has no option for this.
   if (options.timeout > 0) handover.variables["MPIEXEC_TIMEOUT"] = std::to_string(options.timeout);
+  if (options.reports.exit_codes) command.emplace_back("-print-all-exitcodes");
+  append(command, options.hydra_words);
   append(command, hosts);
-  append_applications(command, options, {});
+  append_applications(command, options);
 }
 
 // It follows a machine file, and binds unless it is told not to.
@@ -157,7 +210,7 @@ std::optional<Handover> intel_command(const Options& options) {
   if (options.timeout > 0)
     handover.variables["I_MPI_JOB_TIMEOUT"] = std::to_string(options.timeout);
   std::string lines;
-  for (const Host& host : options.hosts)
+  for (const Host& host : in_order_of_ranks(options))
     lines += text("{}:{}\n", host.with_user(), layout.hosts_in_turn ? 1 : host.slots);
   finish_hydra(handover, options, {"-machinefile", handover.hold_host_file(lines)});
   return handover;
@@ -175,8 +228,9 @@ std::optional<Handover> hydra_command(const Options& options) {
   if (!layout.map_by.empty() && layout.cores_each == 0) append(command, {"-map-by", layout.map_by});
   if (layout.ranks_per_host > 0 || layout.hosts_in_turn)
     append(command, {"-ppn", std::to_string(std::max(layout.ranks_per_host, 1))});
-  finish_hydra(handover, options,
-               options.hosts.empty() ? Command() : Command{"-hosts", host_list(options.hosts)});
+  finish_hydra(
+      handover, options,
+      options.hosts.empty() ? Command() : Command{"-hosts", host_list(in_order_of_ranks(options))});
   return handover;
 }
 
@@ -208,10 +262,19 @@ std::optional<Handover> open_mpi_command(const Options& options) {
       {*mpirun, "--allow-run-as-root", "--oversubscribe", "--bind-to", binding_of(layout)}};
   Command& command = handover.command;
   if (command.back() != "none") command.back() += ":overload-allowed";
-  if (const std::string mapping = open_mpi_mapping(layout); mapping != "slot")
+  const bool placed = !options.host_of_rank.empty();
+  if (const std::string mapping = placed ? "seq" : open_mpi_mapping(layout); mapping != "slot")
     append(command, {"--map-by", mapping});
+  if (layout.ranks_in_turn > 0 && layout.rank_by == "node") append(command, {"--rank-by", "node"});
+  if (options.streams.xml) command.emplace_back("--xml");
+  if (const std::string readers = input_readers(options.streams); !readers.empty())
+    append(command, {"--stdin", readers});
+  if (!options.failure_ends_job) {
+    handover.variables["OMPI_MCA_orte_abort_on_non_zero_status"] = "0";
+    handover.variables["PRTE_MCA_state_base_error_non_zero_exit"] = "0";
+  }
   if (layout.threads_are_cores) command.emplace_back("--use-hwthread-cpus");
-  if (options.tags != Tags::none) command.emplace_back("--tag-output");
+  if (options.streams.tags != Tags::none) command.emplace_back("--tag-output");
   if (options.timeout > 0) append(command, {"--timeout", std::to_string(options.timeout)});
   Command flags;
   if (!field_for_open_mpi(options.hosts).empty()) {
@@ -224,23 +287,87 @@ std::optional<Handover> open_mpi_command(const Options& options) {
     if (std::ranges::any_of(options.hosts, &Host::is_ipv6))
       handover.variables["OMPI_MCA_regx"] = "naive";
     append(flags, {"--hostfile", handover.hold_host_file(lines)});
-  } else if (!options.hosts.empty()) {
+  } else if (!options.hosts.empty() && !placed) {
     append(flags, {"-H", host_list(options.hosts)});
   }
   for (const std::string& name : given_settings()) append(flags, {"-x", name});
   for (const std::string& name : options.exported) append(flags, {"-x", name});
   if (options.universe_size > 0)
     append(flags, {"-x", text("{}={}", universe_size_variable, options.universe_size)});
-  append_applications(command, options, flags);
+  int first = 0;
+  for (const Application& application : options.applications) {
+    Command own = flags;
+    if (placed) {
+      const std::string lines = line_for_each_rank(options, first, application.ranks);
+      append(own, {"--hostfile", handover.hold_host_file(lines)});
+    }
+    append_application(command, options, application, own);
+    first += application.ranks;
+  }
   return handover;
 }
 
-std::optional<Handover> command_of(std::string_view launcher, const Options& options) {
+// Names an option that this launcher has no word for; empty if there is none.
+std::string beyond(std::string_view launcher, const Options& options) {
+  if (launcher != "hydra" && options.reports.exit_codes)
+    return "-print-all-exitcodes needs MPICH's mpiexec.hydra";
+  if (launcher != "openmpi" && options.streams.xml) return "--xml needs Open MPI's mpirun";
+  if (launcher == "hydra" && !input_readers(options.streams).empty())
+    return "--stdin needs srun or Open MPI's mpirun";
+  return "";
+}
+
+// Whether all ranks share the file, so that the launcher's own stream can be sent there.
+bool is_one_file(const std::string& pattern) {
+  return !pattern.empty() && !has_field(pattern, "rR");
+}
+
+void refuse_what_no_launcher_does(const Options& options) {
+  const Streams& streams = options.streams;
+  const auto refuse = [](std::string_view why) { fail(ErrorClass::arg, "across hosts, {}", why); };
+  if (options.layout.rank_by == "span")
+    refuse("--rank-by span is refused; rank by node or by a level");
+  if (streams.input_ranks.size() > 1) refuse("--stdin takes one rank, all or none");
+  if (streams.xml &&
+      (streams.merged || !streams.output_file.empty() || !streams.error_file.empty()))
+    refuse("--xml goes with no other routing of output");
+  for (const std::string* pattern : {&streams.prefix, &streams.output_file, &streams.error_file}) {
+    if (has_field(*pattern, "p")) refuse("a pattern cannot have %p; %h names the host");
+    if (pattern != &streams.prefix && is_one_file(*pattern) && has_field(*pattern, "h"))
+      refuse("a pattern for files needs %r beside %h");
+  }
+  const std::string field = field_for_open_mpi(options.hosts);
+  if (!field.empty() && !options.host_of_rank.empty())
+    refuse(field + " cannot be passed on together with the host of each rank");
+}
+
+std::optional<Handover> command_of(std::string_view launcher, Options options, bool intel = false) {
+  if (!beyond(launcher, options).empty()) return std::nullopt;
+  options.rank_prefix = delegate_to_ranks(options, launcher);
   if (launcher == "slurm") return slurm_command(options);
-  return launcher == "hydra" ? hydra_command(options) : open_mpi_command(options);
+  if (launcher == "openmpi") return open_mpi_command(options);
+  return intel ? intel_command(options) : hydra_command(options);
+}
+
+void redirect_own_streams(const Streams& streams) {
+  if (!streams.xml_file.empty()) redirect_stream(STDOUT_FILENO, streams.xml_file);
+  if (is_one_file(streams.output_file))
+    redirect_stream(STDOUT_FILENO, expand(streams.output_file, {}));
+  if (is_one_file(streams.error_file))
+    redirect_stream(STDERR_FILENO, expand(streams.error_file, {}));
+  if (!streams.input_to_all && streams.input_ranks.empty())
+    dup2(Descriptor(open("/dev/null", O_RDONLY), "open /dev/null").get(), STDIN_FILENO);
 }
 
 Handover choose_launcher(Options options) {
+  refuse_what_no_launcher_does(options);
+  for (std::string* pattern : {&options.streams.output_file, &options.streams.error_file}) {
+    if (is_one_file(*pattern)) pattern->clear();
+  }
+  if (!options.host_of_rank.empty()) {
+    options.layout.ranks_per_host = 0;
+    options.layout.hosts_in_turn = false;
+  }
   for (Host& host : options.hosts) {
     if (options.layout.ranks_per_host > 0) host.slots = options.layout.ranks_per_host;
     if (!host.ifhn.empty() && host.ifhn != host.name) {
@@ -254,12 +381,17 @@ Handover choose_launcher(Options options) {
       options.applications.size() > 1) {
     default_rank_counts(options);
   }
+  if (total_ranks(options) > 0) options.streams.check_ranks(total_ranks(options));
   const auto& launchers = settings().launchers;
   for (const std::string& launcher : launchers) {
     if (auto handover = command_of(launcher, options)) return std::move(*handover);
   }
   if (std::ranges::count(launchers, "hydra") > 0) {
-    if (auto handover = intel_command(options)) return std::move(*handover);
+    if (auto handover = command_of("hydra", options, true)) return std::move(*handover);
+  }
+  for (const char* launcher : {"slurm", "hydra"}) {
+    if (const std::string need = beyond(launcher, options); !need.empty())
+      throw Refusal(status_not_found, "across hosts, " + need);
   }
   if (const std::string field = field_for_open_mpi(options.hosts); !field.empty())
     fail(ErrorClass::arg, "{} can be passed on only to Open MPI's mpirun, which is not found",
@@ -276,85 +408,16 @@ Handover choose_launcher(Options options) {
            find_hydra(true) ? ". Intel's serves only for given hosts, with no binding" : ""));
 }
 
-// A host's share of the ranks, as large as either launcher might make it.
-std::int64_t most_ranks_on(const Host& host, const Options& options, std::int64_t ranks,
-                           std::int64_t slots) {
-  const auto divide_up = [](std::int64_t whole, std::int64_t by) { return (whole + by - 1) / by; };
-  const std::int64_t hosts = std::ssize(options.hosts);
-  const Layout& layout = options.layout;
-  if (layout.hosts_in_turn) return divide_up(ranks, hosts);
-  const std::int64_t own = layout.ranks_per_host > 0 ? layout.ranks_per_host : host.slots;
-  if (layout.ranks_per_host > 0) slots = own * hosts;
-  if (ranks <= slots) return std::min(own, ranks);
-  return std::max((own * (ranks / slots)) + std::min(own, ranks % slots),
-                  own + divide_up(ranks - slots, hosts));
-}
-
 }  // namespace
-
-void default_rank_counts(Options& options) {
-  std::int64_t slots = 0;
-  for (const Host& host : options.hosts) slots += host.slots;
-  if (slots == 0 && in_slurm_allocation())
-    slots = parse_integer(environment("SLURM_TASKS_PER_NODE")).value_or(1);
-  const Layout& layout = options.layout;
-  if (layout.ranks_per_host > 0)
-    slots = layout.ranks_per_host * std::max<std::int64_t>(std::ssize(options.hosts), 1);
-  if (layout.ranks_in_turn > 0)
-    slots = layout.ranks_in_turn * std::ssize(instances_of(layout, layout.map_by, allowed_cpus()));
-  if (options.applications.size() > 1) slots = 1;
-  for (Application& application : options.applications) {
-    if (application.ranks == 0)
-      application.ranks = static_cast<int>(std::clamp<std::int64_t>(slots, 1, max_ranks));
-  }
-}
-
-int total_ranks(const Options& options) {
-  std::int64_t ranks = 0;
-  for (const Application& application : options.applications) ranks += application.ranks;
-  return static_cast<int>(std::min<std::int64_t>(ranks, INT_MAX));
-}
-
-void apply_host_fields(Options& options) {
-  const Hosts& hosts = options.hosts;
-  if (hosts.empty()) return;
-  const std::string& binding = hosts.front().binding;
-  if (std::ranges::count(hosts, binding, &Host::binding) < std::ssize(hosts))
-    fail(ErrorClass::arg, "binding= differs between the hosts, and a job has one binding");
-  try {
-    if (!binding.empty()) options.layout.read_binding(binding);
-  } catch (const Error& error) {
-    fail(ErrorClass::arg, "binding={} cannot be passed on: {}", binding, std::string(error.what()));
-  }
-  if (std::ranges::count(hosts, 0, &Host::max_slots) == std::ssize(hosts)) return;
-  Options counted = options;
-  default_rank_counts(counted);
-  std::int64_t slots = 0;
-  for (const Host& host : hosts) slots += host.slots;
-  const int ranks = total_ranks(counted);
-  for (const Host& host : hosts) {
-    if (host.max_slots > 0 && most_ranks_on(host, options, ranks, slots) > host.max_slots) {
-      fail(ErrorClass::arg, "{} ranks may exceed max_slots={} of the host {}", ranks,
-           host.max_slots, host.name);
-    }
-  }
-}
-
-bool needs_other_hosts(const Options& options) {
-  if (!options.hosts.empty())
-    return !std::all_of(options.hosts.begin(), options.hosts.end(), is_this_host);
-  if (!in_slurm_allocation()) return false;
-  // salloc's shell stays on the login host, where there is no SLURMD_NODENAME.
-  return environment("SLURM_JOB_NUM_NODES") != "1" || environment("SLURMD_NODENAME").empty();
-}
 
 void check_hand_over(const Options& options) { choose_launcher(options); }
 
 void hand_over(const Options& options) {
   const Handover handover = choose_launcher(options);
-  hide_mca_variables();
+  hand_on_mca_parameters(options);
   for (const auto& [name, value] : handover.variables) setenv(name.c_str(), value.c_str(), 1);
   if (settings().verbose) log("running {}", shell_line(handover.command));
+  redirect_own_streams(options.streams);
   execute(handover.command.front(), handover.command);
 }
 

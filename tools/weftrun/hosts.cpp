@@ -149,17 +149,19 @@ class HostCollector {
     HostEntry reader(entry, where);
     if (reader.at_end()) return;
     const bool excluded = reader.take('^');
-    const Host host = reader.read();
+    Host host = reader.read();
     if (excluded) {
       excluded_.insert(host.name);
       return;
     }
+    host.entries = {entries_++};
     total_ += host.slots;
     if (total_ > max_ranks) fail(ErrorClass::arg, "{}: there are over {} slots", where, max_ranks);
     const auto [place, is_new] = places_.emplace(host.name, hosts_.size());
     if (is_new) return hosts_.push_back(host);
     Host& known = hosts_[place->second];
     known.slots += host.slots;
+    known.entries.push_back(host.entries.front());
     const bool both_limited = known.max_slots > 0 && host.max_slots > 0;
     known.max_slots = both_limited ? std::min(known.max_slots + host.max_slots, max_ranks)
                                    : std::max(known.max_slots, host.max_slots);
@@ -181,24 +183,8 @@ class HostCollector {
   std::map<std::string, std::size_t> places_;
   std::set<std::string> excluded_;
   std::int64_t total_ = 0;
+  int entries_ = 0;
 };
-
-// Open MPI also has C's two kinds of comment. `in_comment` carries an open one to the next line.
-std::string without_comments(std::string_view line, bool& in_comment) {
-  std::string kept;
-  while (!line.empty()) {
-    if (line.starts_with(in_comment ? "*/" : "/*")) {
-      in_comment = !in_comment;
-      kept += ' ';
-      line.remove_prefix(2);
-      continue;
-    }
-    if (!in_comment && (line.starts_with('#') || line.starts_with("//"))) break;
-    if (!in_comment) kept += line[0];
-    line.remove_prefix(1);
-  }
-  return kept;
-}
 
 }  // namespace
 
@@ -211,14 +197,23 @@ Hosts parse_host_list(std::string_view list, const std::string& source) {
 Hosts read_host_file(const std::string& path) {
   HostCollector collector;
   int number = 0;
-  bool in_comment = false;
-  for (const std::string& line : read_lines(path, "the host file ")) {
-    std::string entry = without_comments(line, in_comment);
+  for (std::string& entry : read_entries(path, "the host file ")) {
     entry.erase(entry.find_last_not_of(", \t\r") + 1);  // MPICH overlooks a comma there
     collector.add(entry, text("{}, line {}", path, ++number));
   }
-  if (in_comment) fail(ErrorClass::arg, "{} has a comment /* that is not closed", path);
   return collector.finish(path);
+}
+
+void add_hosts(Hosts& hosts, const Hosts& more) {
+  for (const Host& host : more) {
+    const int index = index_of(hosts, host.name);
+    if (index == std::ssize(hosts)) hosts.push_back(host);
+    hosts[index].slots = std::max(hosts[index].slots, host.slots);
+  }
+}
+
+int index_of(const Hosts& hosts, std::string_view name) {
+  return static_cast<int>(std::ranges::find(hosts, name, &Host::name) - hosts.begin());
 }
 
 bool is_this_host(const Host& host) {

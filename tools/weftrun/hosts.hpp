@@ -4,9 +4,9 @@
 #include <string_view>
 #include <vector>
 
-namespace weft::weftrun {
+#include "tools/weftrun/cpu_lists.hpp"
 
-inline constexpr int max_ranks = 1'000'000;
+namespace weft::weftrun {
 
 struct Host {
   std::string name;
@@ -16,7 +16,8 @@ struct Host {
   std::string user{};
   std::string port{};  // of its remote shell
   std::string binding{};
-  std::string ifhn{};  // the name of the interface by which its ranks are to be reached
+  std::string ifhn{};          // the name of the interface by which its ranks are to be reached
+  std::vector<int> entries{};  // where its list or file names it, counted from 0
 
   bool is_ipv6() const { return name.find(':') != std::string::npos; }
   std::string with_user() const { return user.empty() ? name : user + '@' + name; }
@@ -29,6 +30,12 @@ using Hosts = std::vector<Host>;
 Hosts parse_host_list(std::string_view list, const std::string& source = "the host list");
 // Lines of "a:2", as MPICH has them, or "a slots=2", as Open MPI has, with either's other fields.
 Hosts read_host_file(const std::string& path);
+
+// Appends those of `more` that are new. One that is there keeps the larger number of slots.
+void add_hosts(Hosts& hosts, const Hosts& more);
+
+// The place of the host with this name, or the number of hosts.
+int index_of(const Hosts& hosts, std::string_view name);
 
 // Decided by name alone, with no look-up.
 bool is_this_host(const Host& host);

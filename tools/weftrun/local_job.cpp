@@ -10,6 +10,7 @@
 
 #include "core/base/files.hpp"
 #include "core/base/log.hpp"
+#include "core/base/machine.hpp"
 #include "core/base/settings.hpp"
 #include "core/base/words.hpp"
 #include "core/runtime/launchers/launcher_clients.hpp"
@@ -18,7 +19,9 @@
 #include "tools/common/redirect.hpp"
 #include "tools/weftrun/binding.hpp"
 #include "tools/weftrun/guard.hpp"
+#include "tools/weftrun/input_copier.hpp"
 #include "tools/weftrun/processes.hpp"
+#include "tools/weftrun/rank_setup.hpp"
 #include "tools/weftrun/relay.hpp"
 #include "tools/weftrun/supervisor.hpp"
 #include "tools/weftrun/usage_report.hpp"
@@ -29,10 +32,11 @@ namespace {
 // Everything about the job that can be refused before a process starts.
 struct Plan {
   const Options& options;
-  std::vector<Command> commands;   // by application
-  std::vector<std::string> files;  // by application
-  std::vector<int> appnums;        // by rank
-  std::vector<Cpus> bindings;      // by rank, or empty
+  std::vector<Command> commands;     // by application
+  std::vector<std::string> files;    // by application
+  std::vector<int> appnums;          // by rank
+  std::vector<Cpus> bindings;        // by rank, or empty
+  std::vector<std::string> devices;  // by rank, or empty
   Placement job;
   Inheritance inheritance;
   std::vector<SpawnRequest::Program> spawned;  // by application, or empty
@@ -46,8 +50,11 @@ void fill_closed_streams() {
 }
 
 // Returns the limit from before.
-rlimit raise_open_file_limit(std::int64_t ranks) {
-  const auto needed = static_cast<rlim_t>((3 * ranks) + 24);  // two pipes and a socket each
+rlimit raise_open_file_limit(std::int64_t ranks, const Streams& streams) {
+  // Two pipes and a socket, and what is the rank's own of input and files.
+  const int each = 3 + int{streams.copies_input()} + int{has_field(streams.output_file, "rR")} +
+                   int{has_field(streams.error_file, "rR")};
+  const auto needed = static_cast<rlim_t>((each * ranks) + 24);
   rlimit original{};
   getrlimit(RLIMIT_NOFILE, &original);
   if (needed > original.rlim_max) {
@@ -60,18 +67,19 @@ rlimit raise_open_file_limit(std::int64_t ranks) {
 }
 
 Plan make_plan(const Options& options) {
-  Plan plan{options, {}, {}, {}, {}, {}, {}, {}};
+  Plan plan{options, {}, {}, {}, {}, {}, {}, {}, {}};
   for (const Application& application : options.applications) {
     plan.appnums.insert(plan.appnums.end(), application.ranks, static_cast<int>(plan.files.size()));
     if (!application.folder.empty() && access((application.folder + "/.").c_str(), X_OK) < 0) {
       fail(ErrorClass::arg, "cannot run in {}: {}", application.folder, std::strerror(errno));
     }
-    const bool plain = application.variables.empty() && application.folder.empty();
+    const bool plain =
+        application.variables.empty() && application.folder.empty() && application.unset.empty();
     plan.commands.push_back(plain ? application.command
                                   : through_weft_exec(application, application.command));
     plan.files.push_back(find_program(plan.commands.back().front()));
   }
-  plan.inheritance.open_files = raise_open_file_limit(std::ssize(plan.appnums));
+  plan.inheritance.open_files = raise_open_file_limit(std::ssize(plan.appnums), options.streams);
   const Cpus allowed = allowed_cpus();
   plan.job.job = random_value<std::uint64_t>();
   plan.job.size = static_cast<int>(plan.appnums.size());
@@ -79,6 +87,9 @@ Plan make_plan(const Options& options) {
   plan.job.universe_size =
       std::max(plan.job.size, options.universe_size > 0 ? options.universe_size : plan.job.cores);
   plan.bindings = plan_binding(options.layout, plan.job.size, allowed);
+  options.streams.check_ranks(plan.job.size);
+  for (int rank = 0; rank < plan.job.size && options.gpus_each >= 0; ++rank)
+    plan.devices.push_back(devices_of(rank, options.gpus_each));
   return plan;
 }
 
@@ -86,10 +97,8 @@ void set_variables(std::initializer_list<const char*> names, int value) {
   for (const char* name : names) setenv(name, std::to_string(value).c_str(), 1);
 }
 
-// In the forms of MPICH's and Open MPI's launchers, which scripts parse.
-std::string tag_of(Tags tags, int rank, const char* stream) {
-  if (tags == Tags::none) return "";
-  return tags == Tags::rank ? text("[{}] ", rank) : text("[1,{}]<{}>:", rank, stream);
+const Command& command_of_rank(const Plan& plan, int rank) {
+  return plan.options.applications[plan.appnums[rank]].command;
 }
 
 std::vector<pid_t> start_ranks(const Plan& plan, const RankServer& server, Relay& relay) {
@@ -99,24 +108,31 @@ std::vector<pid_t> start_ranks(const Plan& plan, const RankServer& server, Relay
                  "OMPI_COMM_WORLD_LOCAL_SIZE"},
                 plan.job.size);
   const Descriptor no_input(open("/dev/null", O_RDONLY | O_CLOEXEC), "open /dev/null");
+  const Streams& streams = plan.options.streams;
+  InputCopier copier;
   std::vector<pid_t> children;
   for (int rank = 0; rank < plan.job.size; ++rank) {
     set_variables({"WEFTRUN_RANK", "PMI_RANK", "MPI_LOCALRANKID", "OMPI_COMM_WORLD_RANK",
                    "OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_NODE_RANK"},
                   rank);
     setenv(ticket_variable, server.ticket(rank).encode().c_str(), 1);
-    const Relay::Outlets outlets = relay.add_rank(tag_of(plan.options.tags, rank, "stdout"),
-                                                  tag_of(plan.options.tags, rank, "stderr"));
+    if (!plan.devices.empty()) setenv(devices_variable, plan.devices[rank].c_str(), 1);
+    const Relay::Outlets outlets = relay.add_rank(rank);
+    const bool reads = streams.reads_input(rank);
+    const Descriptor copy = reads && streams.copies_input() ? copier.add_reader() : Descriptor();
+    const int input = copy ? copy.get() : reads ? STDIN_FILENO : no_input.get();
     const int appnum = plan.appnums[rank];
-    Launch launch{
-        plan.files[appnum],
-        plan.commands[appnum],
-        {rank == 0 ? STDIN_FILENO : no_input.get(), outlets.output.get(), outlets.errors.get()},
-        std::nullopt};
+    Launch launch{plan.files[appnum],
+                  plan.commands[appnum],
+                  {input, outlets.output.get(), outlets.errors.get()},
+                  std::nullopt};
     if (!plan.bindings.empty()) launch.binding.emplace(plan.bindings[rank]);
     if (!plan.spawned.empty()) launch.folder = plan.spawned[appnum].folder.c_str();
     children.push_back(spawn(launch, plan.inheritance));
+    if (plan.options.reports.processes)
+      report_process(rank, children.back(), command_of_rank(plan, rank));
   }
+  copier.start();
   return children;
 }
 
@@ -150,18 +166,29 @@ void point_out_static_mpi(const Plan& plan, JobResult& result) {
   }
 }
 
+// In the form of MPICH's launcher.
+std::string list_exit_codes(const std::vector<std::optional<int>>& wait_statuses) {
+  std::string list;
+  for (const std::optional<int>& status : wait_statuses)
+    list += text("{}{}", list.empty() ? "" : ",", status.value_or(SIGKILL));
+  return text("[mpiexec@{0}] Exit codes: [{0}] {1}", std::string(this_machine().nodename), list);
+}
+
 int supervise(const Plan& plan) {
   std::vector<int> appnums = plan.appnums;
   if (!plan.spawned.empty()) {
     for (int& appnum : appnums) appnum = plan.spawned[appnum].appnum;
   }
   RankServer server(plan.job, appnums);
-  Relay relay;
+  Relay relay(plan.options.streams, plan.job.size, 0, plan.job.size);
   JobResult result;
+  std::string exit_codes;
   try {
-    Supervisor supervisor(server, start_ranks(plan, server, relay));
-    relay.start();
+    const std::vector<pid_t> children = start_ranks(plan, server, relay);
+    Supervisor supervisor(server, children, plan.options.failure_ends_job);
+    relay.start(children);
     result = supervisor.run(std::chrono::seconds(plan.options.timeout));
+    if (plan.options.reports.exit_codes) exit_codes = list_exit_codes(supervisor.wait_statuses());
   } catch (...) {
     kill_descendants();
     throw;
@@ -169,6 +196,7 @@ int supervise(const Plan& plan) {
   kill_descendants();
   allow_sudden_end(result);
   relay.finish();
+  if (!exit_codes.empty()) relay.print(exit_codes);
   if (result.failed_before_init && plan.job.size > 1) point_out_static_mpi(plan, result);
   if (settings().verbose && server.rounds() == 0) relay.report("no rank called Weft's MPI_Init");
   for (const std::string& line : describe_usage(server)) relay.report(line);
@@ -199,7 +227,15 @@ SpawnRequest read_spawn_request() {
 
 int run_local_job(const Options& options) {
   fill_closed_streams();
-  return carry_out(make_plan(options));
+  Plan plan = make_plan(options);
+  for (int rank = 0; rank < plan.job.size; ++rank) {
+    report_placement(options.reports, rank, plan.bindings.empty() ? Cpus() : plan.bindings[rank],
+                     command_of_rank(plan, rank));
+  }
+  if (!options.launches) return 0;
+  set_memory_policy(options.memory_policy);
+  if (!options.streams.xml_file.empty()) redirect_stream(STDOUT_FILENO, options.streams.xml_file);
+  return carry_out(std::move(plan));
 }
 
 int run_spawned_job() {
@@ -216,7 +252,10 @@ int run_spawned_job() {
   Options options;
   if (!request.mapping.empty()) options.layout.read_mapping(request.mapping);
   if (!request.binding.empty()) options.layout.read_binding(request.binding);
-  if (options.layout.binding_level().empty()) options.layout.bind_to = "none";
+  if (options.layout.sequential || options.layout.by_rank_file || options.layout.skips_this_host)
+    fail(ErrorClass::arg, "map_by {} names hosts; a spawned job runs on this one", request.mapping);
+  if (options.layout.binding_level().empty() && !options.layout.ordered)
+    options.layout.bind_to = "none";
   for (const auto& program : request.programs)
     options.applications.push_back({program.ranks, program.command, program.variables});
   Plan plan = make_plan(options);

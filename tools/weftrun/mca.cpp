@@ -23,7 +23,7 @@ struct Parameter {
 };
 
 // What a parameter decides. The first to speak on a topic has the say.
-enum class Topic : std::uint8_t { none, binding, mapping, hosts };
+enum class Topic : std::uint8_t { none, binding, mapping, ranking, cpus, hosts, files, agent };
 
 using Given = const Parameter&;
 
@@ -52,31 +52,6 @@ void map_by(Options& options, const std::string& policy) {
   if (cores_given > 0) options.layout.cores_each = cores_given;
 }
 
-// weftrun numbers the ranks in the order in which it places them.
-void rank_by(Options& options, Given given) {
-  const Layout& layout = options.layout;
-  std::string policy = boost::to_lower_copy(given.value);
-  if (policy == "package") policy = "socket";
-  const bool in_order =
-      layout.map_by.empty() || layout.map_by == "core" || layout.ranks_in_turn > 0;
-  const bool agrees = layout.hosts_in_turn ? policy == "node"
-                      : in_order ? policy == "slot" || policy == "core" || policy == "fill"
-                                 : policy == layout.map_by;
-  if (!agrees) fail(ErrorClass::arg, "weftrun numbers ranks in the order that --map-by gives");
-}
-
-void export_variable(Options& options, std::string_view name) {
-  if (!name.ends_with('*')) {
-    options.exported.emplace_back(name);
-    return;
-  }
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string_view variable = *entry;
-    if (variable.starts_with(name.substr(0, name.size() - 1)))
-      options.exported.emplace_back(variable.substr(0, variable.find('=')));
-  }
-}
-
 // What has been set already comes later in the list, and so counts.
 void set_listed_variables(Options& options, Given given) {
   Command variables;
@@ -85,7 +60,7 @@ void set_listed_variables(Options& options, Given given) {
     if (entry.find('=') != std::string_view::npos) {
       variables.emplace_back(entry);
     } else if (!entry.empty()) {
-      export_variable(options, entry);
+      std::ranges::move(variables_called(entry), std::back_inserter(options.exported));
     }
   }
   for (int index = 0; index < std::ssize(options.applications); ++index) {
@@ -113,6 +88,12 @@ constexpr Rule mca_rules[] = {
      [](Options& o, Given) { o.layout.read_binding("core"); }, true},
     {"hwloc_base_bind_to_socket", Topic::binding,
      [](Options& o, Given) { o.layout.read_binding("socket"); }, true},
+    {"rmaps_rank_file_physical", Topic::none,
+     [](Options& o, Given) { o.layout.physical_slots = true; }, true},
+    {"rankfile rmaps_rank_file_path", Topic::mapping,
+     [](Options& o, Given g) { o.layout.use_rank_file(g.value); }},
+    {"rmaps", Topic::mapping,
+     [](Options& o, Given g) { g.value == "seq" ? map_by(o, "seq") : refuse_parameter(o, g); }},
     {"rmaps_base_mapping_policy rmaps_base_schedule_policy", Topic::mapping,
      [](Options& o, Given g) { map_by(o, g.value); }},
     {"rmaps_base_pattern rmaps_ppr_pattern", Topic::mapping,
@@ -135,21 +116,39 @@ constexpr Rule mca_rules[] = {
        if (o.layout.cores_each == 0 && g.value != "0")
          o.layout.cores_each = parse_amount("its value", g.value, "cores");
      }},
-    {"rmaps_base_ranking_policy", Topic::none, rank_by},
+    {"rmaps_base_ranking_policy", Topic::ranking,
+     [](Options& o, Given g) { o.layout.read_ranking(g.value); }},
+    {"hwloc_base_cpu_list hwloc_base_cpu_set hwloc_base_slot_list", Topic::cpus,
+     [](Options& o, Given g) { o.layout.read_cpu_list(g.value); }},
+    {"rmaps_base_no_schedule_local", Topic::none,
+     [](Options& o, Given) { o.layout.skips_this_host = true; }, true},
+    {"rmaps_base_no_oversubscribe", Topic::none,
+     [](Options& o, Given) { o.layout.within_slots = true; }, true},
+    {"hwloc_base_report_bindings", Topic::none,
+     [](Options& o, Given) { o.reports.bindings = true; }, true},
+    {"rmaps_base_display_map", Topic::none, [](Options& o, Given) { o.reports.map = true; }, true},
+    {"tag_output", Topic::none, [](Options& o, Given) { o.streams.tags = Tags::rank_and_stream; },
+     true},
+    {"timestamp_output", Topic::none, [](Options& o, Given) { o.streams.timestamps = true; }, true},
+    {"output_filename", Topic::files, [](Options& o, Given g) { o.streams.read_folder(g.value); }},
+    {"abort_on_non_zero_status", Topic::none,
+     [](Options& o, Given g) { o.failure_ends_job = is_true(g); }},
+    {"fork_agent exec_agent", Topic::agent,
+     [](Options& o, Given g) {
+       for (const std::string_view word : words_of(g.value)) o.agent.emplace_back(word);
+     }},
     {"mca_base_env_list", Topic::none, set_listed_variables},
     {"hwloc_base_mem_alloc_policy", Topic::none,
      [](Options& o, Given g) {
        if (g.value != "none") refuse_parameter(o, g);
      }},
-    {"rmaps_base_no_schedule_local rmaps_base_no_oversubscribe", Topic::none, refuse_parameter,
-     true},
     {"mca_base_param_files mca_param_files mca_base_param_file_prefix mca_base_envar_file_prefix",
      Topic::none,
      [](Options&, Given g) {
-       if (g.value != "none") fail(ErrorClass::arg, "weftrun reads no files of parameters");
+       if (g.value != "none") fail(ErrorClass::arg, "give the files to --tune");
      }},
     // Also for whatever else belongs to rmaps or hwloc.
-    {"rmaps rankfile set_default_slots fork_agent exec_agent xterm", Topic::none, refuse_parameter},
+    {"set_default_slots xterm", Topic::none, refuse_parameter},
 };
 
 // Null if the parameter moves no rank.
@@ -205,6 +204,10 @@ std::vector<Parameter> given_parameters(const Options& options) {
 bool is_settled(Topic topic, const Options& options) {
   if (topic == Topic::binding) return !options.layout.bind_to.empty();
   if (topic == Topic::mapping) return options.layout.mapped || options.layout.ranks_per_host > 0;
+  if (topic == Topic::ranking) return !options.layout.rank_by.empty();
+  if (topic == Topic::cpus) return !options.layout.cpu_list.empty();
+  if (topic == Topic::files) return !options.streams.output_file.empty();
+  if (topic == Topic::agent) return !options.agent.empty();
   return topic == Topic::hosts && (!options.hosts.empty() || in_slurm_allocation());
 }
 
@@ -244,8 +247,11 @@ void apply_mca_parameters(Options& options, const std::function<void(const Optio
       apply_parameter(changed, rule, given);
       if (inherited) try_out(changed);
       options = std::move(changed);
-      // A rank's own weftrun stays on that rank's host.
-      if (inherited && rule.topic == Topic::hosts) unsetenv(given.variable.c_str());
+      // A rank's own weftrun stays on that rank's host and cores, and leaves its files alone.
+      const Layout& layout = options.layout;
+      const bool for_this_job = rule.topic >= Topic::cpus || layout.by_rank_file ||
+                                layout.sequential || layout.skips_this_host;
+      if (inherited && for_this_job) unsetenv(given.variable.c_str());
     } catch (const Error& error) {
       if (!inherited)
         fail(ErrorClass::arg, "{} cannot be honoured: {}", given.origin, std::string(error.what()));
@@ -256,9 +262,17 @@ void apply_mca_parameters(Options& options, const std::function<void(const Optio
   }
 }
 
-void hide_mca_variables() {
+void hand_on_mca_parameters(const Options& options) {
   for (Given given : inherited_parameters()) {
     if (rule_for(given.name) != nullptr) unsetenv(given.variable.c_str());
+  }
+  for (const McaOption& option : options.mca) {
+    const std::string name = name_in_release_4(option.name);
+    const auto begins = [&name](std::string_view start) { return name.starts_with(start); };
+    if (std::ranges::none_of(words_of("plm oob routed rsh_agent launch_agent keep_fqdn"), begins))
+      continue;
+    for (const char* start : {"OMPI_MCA_", "PRTE_MCA_"})
+      setenv((start + option.name).c_str(), option.value.c_str(), 1);
   }
 }
 

@@ -13,7 +13,8 @@ namespace weft::weftrun {
 // reported and removed, also if `try_out` throws for the options that it leads to.
 void apply_mca_parameters(Options& options, const std::function<void(const Options&)>& try_out);
 
-// Removes them from the environment, for a launcher that is given their effect as options.
-void hide_mca_variables();
+// Before a hand-over. Removes them from the environment, since the launcher is given their effect
+// as options, and sets those of the command line that tell Open MPI's how to reach other hosts.
+void hand_on_mca_parameters(const Options& options);
 
 }  // namespace weft::weftrun

@@ -1,13 +1,13 @@
 #pragma once
 
-#include <cstdint>
-#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "tools/common/program.hpp"
 #include "tools/weftrun/hosts.hpp"
 #include "tools/weftrun/layout.hpp"
+#include "tools/weftrun/streams.hpp"
 
 namespace weft::weftrun {
 
@@ -17,10 +17,9 @@ struct Application {
   Command command;
   Command variables{};  // NAME=VALUE; of two with one name, the later counts
   std::string folder{};
+  Command unset{};  // names of variables that it must not inherit
+  Hosts hosts{};    // its own, if the programs differ in that
 };
-
-// What goes before each line of output.
-enum class Tags : std::uint8_t { none, rank, rank_and_stream };
 
 // What --mca or one of its kin says.
 struct McaOption {
@@ -29,21 +28,48 @@ struct McaOption {
   int application = -1;  // the one that it is for, or all
 };
 
+// What is to be printed about the job.
+struct Reports {
+  bool allocation = false;
+  bool map = false;
+  bool bindings = false;
+  bool processes = false;
+  bool exit_codes = false;
+  std::string pid_file;  // or "-" for output, or "+" for errors
+};
+
 struct Options {
   std::vector<Application> applications;
+  Command agent;  // goes before each program
+
   Layout layout;
+  std::string memory_policy;
+  int gpus_each = -1;
+
   Hosts hosts;
-  Command exported;  // names of weftrun's own variables that must reach other hosts
+  Hosts added_hosts;
+  int host_order = 0;  // 1 for rising slots, -1 for falling
+  int max_hosts = 0;
+  std::string rank_map;
+  std::vector<int> host_of_rank;  // places in `hosts`; empty if a launcher's own rules do
+
+  Command exported;     // names of weftrun's own variables that must reach other hosts
+  Command hydra_words;  // for MPICH's launcher, if it gets the job
+  Command rank_prefix;  // what another launcher starts each rank through, before weft-exec
   std::vector<McaOption> mca;
-  Tags tags = Tags::none;
-  int timeout = 0;  // seconds
+
+  Streams streams;
+  Reports reports;
+  bool launches = true;
+  bool failure_ends_job = true;  // for a rank that never calls MPI_Init
+  int timeout = 0;               // seconds
   int universe_size = 0;
 };
 
-// Empty if the command line asked for help or the version, which has then been printed.
-std::optional<Options> parse_options(const Command& arguments);
-
 // The weft-exec command that runs `command` with the application's variables and folder.
 Command through_weft_exec(const Application& application, const Command& command);
+
+// The name itself; or, if it ends in '*', those of weftrun's variables that begin so.
+Command variables_called(std::string_view name);
 
 }  // namespace weft::weftrun

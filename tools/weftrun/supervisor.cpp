@@ -36,8 +36,11 @@ std::string describe_signal(int signal) {
 
 }  // namespace
 
-Supervisor::Supervisor(RankServer& server, std::vector<pid_t> children)
-    : server_(server), children_(std::move(children)), wait_status_(children_.size()) {
+Supervisor::Supervisor(RankServer& server, std::vector<pid_t> children, bool failure_ends_job)
+    : server_(server),
+      children_(std::move(children)),
+      wait_status_(children_.size()),
+      failure_ends_job_(failure_ends_job) {
   for (int rank = 0; rank < std::ssize(children_); ++rank) running_[children_[rank]] = rank;
   const sigset_t watched = watched_signals();
   signals_ = Descriptor(signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK), "watch for signals");
@@ -188,7 +191,7 @@ void Supervisor::judge_exit(int rank) {
     blame(rank, is_echo(seat) && !running_.empty() ? linger : settle);
   } else if (wait_status_[rank] != 0) {
     // After Finalize, the others may still be writing their results.
-    if (seat.rounds == 0) blame(rank, linger);
+    if (seat.rounds == 0 && failure_ends_job_) blame(rank, linger);
     if (!first_unsuccessful_) first_unsuccessful_ = rank;
   }
   if (!earliest_leaver_ || seat.rounds < server_.seat(*earliest_leaver_).rounds) {

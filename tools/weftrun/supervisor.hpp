@@ -24,12 +24,14 @@ struct JobResult {
 // Watches the started ranks, decides when the job is over, and says why.
 class Supervisor {
  public:
-  // `children` holds each rank's process.
-  Supervisor(RankServer& server, std::vector<pid_t> children);
+  // `children` holds each rank's process. `failure_ends_job` is for ranks that never call MPI_Init.
+  Supervisor(RankServer& server, std::vector<pid_t> children, bool failure_ends_job);
 
   // Returns when every process has ended, or those that are left should be killed. A timeout
   // of zero is none.
   JobResult run(std::chrono::seconds timeout);
+  // After that, by rank. Empty for a rank that had to be killed.
+  const std::vector<std::optional<int>>& wait_statuses() const { return wait_status_; }
 
  private:
   void handle_signals();
@@ -51,6 +53,7 @@ class Supervisor {
   std::vector<pid_t> children_;
   std::map<pid_t, int> running_;                 // ranks by process
   std::vector<std::optional<int>> wait_status_;  // by rank
+  bool failure_ends_job_;
   Descriptor signals_;
   net::Poller poller_;
   bool any_process_ = true;

@@ -110,7 +110,9 @@ std::optional<int> take_number(const char* variable) {
 void write_output_by_lines() {
   struct stat output {};
   if (fstat(STDOUT_FILENO, &output) < 0 || !S_ISFIFO(output.st_mode)) return;
-  std::setvbuf(stdout, nullptr, _IOLBF, 0);
+  const std::string_view wanted = environment(buffering_variable);
+  if (wanted == "2") return;
+  std::setvbuf(stdout, nullptr, wanted == "0" ? _IONBF : _IOLBF, 0);
   std::fflush(stdout);
 }
 

@@ -28,6 +28,8 @@ struct Placement {
 // These bring a rank what the user has asked for and a cluster's launcher cannot be told.
 inline constexpr const char* appnum_variable = "WEFTRUN_APPNUM";
 inline constexpr const char* universe_size_variable = "WEFTRUN_UNIVERSE_SIZE";
+// 0, 1 or 2: a rank writes its output at once, by lines or by blocks.
+inline constexpr const char* buffering_variable = "WEFTRUN_STREAM_BUFFERING";
 
 class LauncherMonitor;
 struct SpawnRequest;
