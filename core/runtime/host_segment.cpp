@@ -68,10 +68,7 @@ Descriptor HostSegment::fetch(PeerId leader) const {
     memory = std::move(socket.receive(answer).value().attached);
   }
   if (memory) return memory;
-  // The leader knows the cause, and the launcher prints only the first report.
-  constexpr int milliseconds_for_its_report = 1000;
-  pollfd lifeline{job_.launcher().lifeline(), POLLRDHUP, 0};
-  ::poll(&lifeline, 1, milliseconds_for_its_report);
+  StartupWait{job_.launcher().lifeline()}.let_other_report();
   fail(ErrorClass::proc_aborted, "cannot get the shared memory from rank {}", leader);
 }
 

@@ -77,10 +77,22 @@ Job::Job(std::unique_ptr<Launcher> launcher, Modex& modex, HostId host)
 Job::~Job() = default;
 
 void Job::exchange() {
-  launcher_->exchange(modex_.snapshot());
-  modex_.set_source([this](PeerId peer) {
-    return is_external(peer) ? Modex::Bytes() : launcher_->record_of(static_cast<int>(peer));
-  });
+  records_ = launcher_->exchange(modex_.snapshot(), {});
+  modex_.set_source(
+      [this](PeerId peer) { return is_external(peer) ? Modex::Bytes() : records_[peer]; });
+  std::vector<HostId> ids(placement().size, host_);
+  for (PeerId peer = 0; !on_one_host() && peer < ids.size(); ++peer)
+    ids[peer] = info_of(modex_, peer).host;
+  hosts_ = HostMap::of(ids);
+}
+
+std::string Job::agree(std::string_view objection, const Meanwhile& meanwhile) {
+  const RecordTable all = launcher_->exchange(std::as_bytes(std::span(objection)), meanwhile);
+  for (int rank = 0; rank < placement().size; ++rank) {
+    if (const RecordTable::Bytes its = all[rank]; !its.empty())
+      return {reinterpret_cast<const char*>(its.data()), its.size()};
+  }
+  return {};
 }
 
 ProcessName Job::name_of(PeerId peer) const {
@@ -99,7 +111,7 @@ PeerId Job::peer_named(const ProcessName& name) const {
 
 HostId Job::host_of(PeerId peer) const {
   if (is_external(peer)) return external_peers_->host_of(peer);
-  return on_one_host() ? host_ : info_of(modex_, peer).host;
+  return on_one_host() ? host_ : hosts_.id_of(hosts_.host_of(static_cast<int>(peer)));
 }
 
 const std::vector<PeerId>& Job::local_peers() const {
@@ -118,7 +130,7 @@ int Job::local_cpus() const {
   std::set<int> all;
   for (const PeerId peer : local_peers()) {
     Modex unkept;  // a rank keeps only the records of the peers that it talks to
-    unkept.merge(peer, launcher_->record_of(static_cast<int>(peer)));
+    unkept.merge(peer, records_[peer]);
     const Cpus cpus = info_of(unkept, peer, InfoPart::cpus).cpus;
     all.insert(cpus.begin(), cpus.end());
     if (all.size() >= local_peers().size()) break;

@@ -2,8 +2,11 @@
 
 #include <cstdint>
 #include <memory>
+#include <string>
+#include <string_view>
 #include <vector>
 
+#include "core/runtime/host_map.hpp"
 #include "core/runtime/launchers/launcher.hpp"
 #include "core/runtime/peer.hpp"
 #include "core/runtime/secret.hpp"
@@ -26,6 +29,9 @@ class Job {
 
   // Collective over the job, once. The functions below that take a peer need it to have run.
   void exchange();
+  // Collective over the job, after `exchange` and while the job starts. Gives every rank the
+  // objection of the lowest rank that has one, or nothing. No rank returns before all have called.
+  std::string agree(std::string_view objection, const Meanwhile& meanwhile = {});
 
   const Placement& placement() const { return placement_; }
   Launcher& launcher() const { return *launcher_; }
@@ -40,6 +46,8 @@ class Job {
   PeerId peer_named(const ProcessName& name) const;
 
   HostId host() const { return host_; }
+  // The job's hosts, and the ranks of each.
+  const HostMap& hosts() const { return hosts_; }
   HostId host_of(PeerId peer) const;
   bool shares_host(PeerId peer) const { return host_of(peer) == host_; }
   // Known before `exchange`: the launcher has put the whole job on this host.
@@ -68,6 +76,8 @@ class Job {
   Placement placement_;
   Modex& modex_;
   HostId host_;
+  HostMap hosts_;
+  RecordTable records_;
   Secret secret_;
   std::unique_ptr<ExternalPeers> external_peers_;
   mutable std::vector<PeerId> local_peers_;

@@ -36,9 +36,12 @@ std::size_t round_up_to_pages(std::size_t size) {
   return (size + page - 1) / page * page;
 }
 
-Mapping::Mapping(const Descriptor& memory, std::size_t offset, std::size_t size) : size_(size) {
-  void* address = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, memory.get(),
-                       static_cast<off_t>(offset));
+Mapping::Mapping(const Descriptor& memory, std::size_t offset, std::size_t size, Access access)
+    : size_(size) {
+  // Older kernels map a sealed file only privately, which copies nothing until a write.
+  const bool writes = access == Access::write;
+  void* address = mmap(nullptr, size, writes ? PROT_READ | PROT_WRITE : PROT_READ,
+                       writes ? MAP_SHARED : MAP_PRIVATE, memory.get(), static_cast<off_t>(offset));
   if (address == MAP_FAILED) fail_system("map shared memory");
   data_ = static_cast<std::byte*>(address);
 }

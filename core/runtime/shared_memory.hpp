@@ -18,9 +18,12 @@ std::size_t round_up_to_pages(std::size_t size);
 // Owns a view of shared memory.
 class Mapping {
  public:
+  enum class Access : bool { read, write };
+
   Mapping() = default;
   // `offset` is a multiple of the page size.
-  Mapping(const Descriptor& memory, std::size_t offset, std::size_t size);
+  Mapping(const Descriptor& memory, std::size_t offset, std::size_t size,
+          Access access = Access::write);
   Mapping(Mapping&& other) noexcept { *this = std::move(other); }
   Mapping& operator=(Mapping&& other) noexcept {
     std::swap(data_, other.data_);

@@ -56,6 +56,10 @@ def test_placement_and_records(launch, launcher, records, one_host, size):
     assert places[0]["job"] != 0
 
 
+def test_all_ranks_learn_the_first_objection(launch, records):
+    assert launch(records, "agree").stdout == "rank 1 objects; ; 2 hosts\n" * 4
+
+
 def test_linked_redirected_and_preloaded_programs_form_one_job(launch, actor, vendor_actors,
                                                                prefix):
     script = f"""case ${{PMI_RANK:-$PMIX_RANK}} in

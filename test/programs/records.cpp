@@ -1,5 +1,6 @@
 // records [BYTES]: exchanges records of about that size through the launcher client alone, checks
 // every byte of every rank's, and prints the placement.
+// records agree: has ranks 1 and up object, then none, and prints both verdicts.
 // records cores: prints how many ranks the job believes to share a core.
 
 #include <algorithm>
@@ -32,14 +33,25 @@ int print_ranks_per_core() {
   return 0;
 }
 
+int print_verdicts() {
+  Modex modex;
+  Job job(connect_to_launcher(), modex);
+  job.exchange();
+  const std::string first = job.agree(job.self() == 0 ? "" : text("rank {} objects", job.self()));
+  print_line(text("{}; {}; {} hosts", first, job.agree("", [] {}), job.hosts().count()));
+  job.launcher().set_active(false);
+  return 0;
+}
+
 int run(const Command& arguments) {
   if (arguments == Command{"cores"}) return print_ranks_per_core();
+  if (arguments == Command{"agree"}) return print_verdicts();
   const std::int64_t size = arguments.empty() ? 300 : parse_integer(arguments[0]).value_or(0);
   const auto launcher = connect_to_launcher();
   const Placement& place = launcher->placement();
-  launcher->exchange(record_for(place.rank, size));
+  const RecordTable records = launcher->exchange(record_for(place.rank, size), {});
   for (int rank = 0; rank < place.size; ++rank) {
-    const auto record = launcher->record_of(rank);
+    const auto record = records[rank];
     const auto expected = record_for(rank, size);
     if (!std::equal(record.begin(), record.end(), expected.begin(), expected.end())) {
       launcher->abort(1, text("the record of rank {} is wrong", rank));

@@ -5,7 +5,6 @@
 
 #include <cstdio>
 #include <cstdlib>
-#include <vector>
 
 #include "core/base/error.hpp"
 #include "core/base/log.hpp"
@@ -33,10 +32,9 @@ class Alone final : public Launcher {
 
   std::string_view name() const override { return "alone"; }
   const Placement& placement() const override { return placement_; }
-  void exchange(std::span<const std::byte> record) override {
-    record_.assign(record.begin(), record.end());
+  RecordTable exchange(RecordTable::Bytes record, const Meanwhile& /*meanwhile*/) override {
+    return RecordTable(RecordTable::lay_out({&record, 1}));
   }
-  std::span<const std::byte> record_of(int /*rank*/) override { return record_; }
   void set_active(bool /*active*/) override {}
   [[noreturn]] void abort(int status, std::string_view reason) override {
     flush_output();
@@ -47,7 +45,6 @@ class Alone final : public Launcher {
 
  private:
   Placement placement_;
-  std::vector<std::byte> record_;
 };
 
 // Running each process of such a job alone would give wrong results in silence.

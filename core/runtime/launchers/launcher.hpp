@@ -9,6 +9,8 @@
 #include <string_view>
 
 #include "core/runtime/cpus.hpp"
+#include "core/runtime/record_table.hpp"
+#include "core/runtime/startup_wait.hpp"
 
 namespace weft {
 
@@ -42,10 +44,8 @@ class Launcher {
   virtual std::string_view name() const = 0;
   virtual const Placement& placement() const = 0;
 
-  // Collective over the job, once: publishes this rank's record and waits for all the others.
-  virtual void exchange(std::span<const std::byte> record) = 0;
-  // Valid after `exchange`, for the life of the client.
-  virtual std::span<const std::byte> record_of(int rank) = 0;
+  // Collective over the job, while it starts: gives every rank the records of all.
+  virtual RecordTable exchange(RecordTable::Bytes record, const Meanwhile& meanwhile) = 0;
 
   // Whether an exit now would be an error. Sessions can turn it on again after a finalize.
   virtual void set_active(bool active) = 0;

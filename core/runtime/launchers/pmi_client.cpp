@@ -28,6 +28,7 @@ constexpr char more_follow = '+';
 constexpr char last_piece = '.';
 constexpr std::size_t max_line = 1000;
 constexpr std::string_view parent_key = "weft-parent";
+constexpr const char* barrier = "cmd=barrier_in";
 constexpr std::size_t max_reply = 1 << 20;
 
 // Empty if the reply lacks it; servers differ in which fields they send, and in what order.
@@ -132,7 +133,12 @@ class PmiClient final : public StoreClient {
     }
   }
 
-  void fence() override { require("cmd=barrier_in"); }
+  int begin_fence() override {
+    send_line(barrier);
+    return socket_;
+  }
+
+  void end_fence() override { granted(barrier, answer_to(barrier)); }
 
   std::string get(int rank, const std::string& key) override {
     std::string bytes;
@@ -193,7 +199,14 @@ class PmiClient final : public StoreClient {
   }
 
   std::string ask(const std::string& request) const {
-    std::string reply = send_line(request) ? receive_line() : "";
+    send_line(request);
+    return answer_to(request);
+  }
+
+  std::string require(const std::string& request) const { return granted(request, ask(request)); }
+
+  std::string answer_to(std::string_view request) const {
+    std::string reply = receive_line();
     if (reply.empty()) {
       fail(ErrorClass::other, "the launcher closed its PMI connection during {}",
            field(request, "cmd"));
@@ -201,8 +214,7 @@ class PmiClient final : public StoreClient {
     return reply;
   }
 
-  std::string require(const std::string& request) const {
-    std::string reply = ask(request);
+  static std::string granted(std::string_view request, std::string reply) {
     if (!succeeded(reply)) {
       fail(ErrorClass::other, "the launcher refused PMI's {}: {}", field(request, "cmd"), reply);
     }

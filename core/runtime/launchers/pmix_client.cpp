@@ -1,9 +1,11 @@
 // PMIx, as Open MPI's launcher and Slurm's pmix serve it. Only calls that every libpmix.so.2 has
 // are used, and none of the header's macros, which expand to newer ones.
 
+#include <atomic>
 #include <cstdlib>
 #include <deque>
 #include <optional>
+#include <tuple>
 
 #include "core/base/error.hpp"
 #include "core/base/shared_library.hpp"
@@ -15,6 +17,7 @@
 
 #if WEFT_HAS_PMIX
 #include <pmix.h>
+#include <sys/eventfd.h>
 #include <unistd.h>
 
 namespace weft {
@@ -76,6 +79,22 @@ class App {
   std::vector<pmix_info_t> keys_;
 };
 
+// A fence under way, which the library's own thread ends.
+struct Fence {
+  explicit Fence(const pmix_proc_t& job) : all(job) {}
+
+  static void finish(pmix_status_t result, void* held) {
+    const std::unique_ptr<std::shared_ptr<Fence>> fence(static_cast<std::shared_ptr<Fence>*>(held));
+    (*fence)->status = result;
+    eventfd_write((*fence)->over.get(), 1);
+  }
+
+  pmix_proc_t all;
+  pmix_info_t collect = flag_named(PMIX_COLLECT_DATA);
+  std::atomic<pmix_status_t> status = PMIX_SUCCESS;
+  Descriptor over{eventfd(0, EFD_CLOEXEC), "make an event descriptor"};
+};
+
 class PmixClient final : public StoreClient {
  public:
   std::string_view name() const override { return "pmix"; }
@@ -123,11 +142,23 @@ class PmixClient final : public StoreClient {
     check(WEFT_IMPORT(pmix_, PMIx_Put)(PMIX_GLOBAL, key.c_str(), &value), "store a record");
   }
 
-  void fence() override {
+  int begin_fence() override {
     check(WEFT_IMPORT(pmix_, PMIx_Commit)(), "publish a record");
-    const pmix_proc_t all = process(PMIX_RANK_WILDCARD);
-    const pmix_info_t collect = flag_named(PMIX_COLLECT_DATA);
-    check(WEFT_IMPORT(pmix_, PMIx_Fence)(&all, 1, &collect, 1), "wait for the other ranks");
+    fence_ = std::make_shared<Fence>(process(PMIX_RANK_WILDCARD));
+    auto held = std::make_unique<std::shared_ptr<Fence>>(fence_);
+    const pmix_status_t status = WEFT_IMPORT(pmix_, PMIx_Fence_nb)(
+        &fence_->all, 1, &fence_->collect, 1, Fence::finish, held.get());
+    if (status == PMIX_SUCCESS) {
+      std::ignore = held.release();
+    } else {
+      Fence::finish(status == PMIX_OPERATION_SUCCEEDED ? PMIX_SUCCESS : status, held.release());
+    }
+    return fence_->over.get();
+  }
+
+  void end_fence() override {
+    StartupWait{}.first_ready({{fence_->over.get(), POLLIN, 0}});
+    check(std::exchange(fence_, {})->status, "wait for the other ranks");
   }
 
   std::string get(int rank, const std::string& key) override {
@@ -186,6 +217,7 @@ class PmixClient final : public StoreClient {
 
   SharedLibrary pmix_{"libpmix.so.2"};
   pmix_proc_t self_{};
+  std::shared_ptr<Fence> fence_;
 };
 
 }  // namespace

@@ -6,12 +6,10 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <iterator>
 #include <utility>
 
 #include "core/base/log.hpp"
 #include "core/base/words.hpp"
-#include "core/runtime/cpus.hpp"
 #include "core/runtime/launchers/launcher_clients.hpp"
 #include "core/runtime/secret.hpp"
 
@@ -19,16 +17,6 @@ namespace weft {
 namespace {
 
 StoreClient* joined = nullptr;
-
-// The launcher may have bound this rank, but not its own daemon, which is the parent. If a script
-// stands between them the count is too low, which only makes waiting ranks yield sooner.
-int cores_of_local_ranks() {
-  const Cpus own = allowed_cpus();
-  const Cpus parents = CpuMask::of_process(getppid()).cpus();
-  Cpus all;
-  std::set_union(own.begin(), own.end(), parents.begin(), parents.end(), std::back_inserter(all));
-  return within_cpu_quota(static_cast<int>(all.size()));
-}
 
 // A launcher that ends a job drops the output that it has not read yet. Waits 0.2 s at most.
 void let_launcher_read_output() {
@@ -50,26 +38,28 @@ StoreClient::~StoreClient() {
 
 void StoreClient::join() {
   placement_ = connect();
-  placement_.cores = cores_of_local_ranks();
   placement_.universe_size = std::max(placement_.universe_size, placement_.size);
   process_ = getpid();
   joined = this;
   on_exit(note_exit, nullptr);
   // The store's own name will not do for the job's: Slurm's is as short as "1.0".
   if (placement_.rank == 0) put("weft-job", std::to_string(random_value<std::int64_t>()));
-  fence();
+  begin_fence();
+  end_fence();
   placement_.job = parse_integer(get(0, "weft-job")).value_or(0);
 }
 
 // All are read now, since the store is out of reach after `finalize`.
-void StoreClient::exchange(std::span<const std::byte> record) {
-  put("weft-record", {reinterpret_cast<const char*>(record.data()), record.size()});
-  fence();
-  for (int rank = 0; rank < placement_.size; ++rank) records_.push_back(get(rank, "weft-record"));
-}
-
-std::span<const std::byte> StoreClient::record_of(int rank) {
-  return std::as_bytes(std::span(records_[rank]));
+RecordTable StoreClient::exchange(RecordTable::Bytes record, const Meanwhile& meanwhile) {
+  const std::string key = text("weft-record{}", rounds_++);
+  put(key, {reinterpret_cast<const char*>(record.data()), record.size()});
+  StartupWait{lifeline(), meanwhile}.first_ready({{begin_fence(), POLLIN, 0}});
+  end_fence();
+  std::vector<std::string> values(placement_.size);
+  std::vector<RecordTable::Bytes> records;
+  for (int rank = 0; rank < placement_.size; ++rank)
+    records.push_back(std::as_bytes(std::span(values[rank] = get(rank, key))));
+  return RecordTable(RecordTable::lay_out(records));
 }
 
 // Without need, the goodbye is not left to an exit handler, which `_exit` and `exec` would skip.

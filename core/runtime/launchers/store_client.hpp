@@ -21,8 +21,7 @@ class StoreClient : public Launcher {
   ~StoreClient() override;
 
   const Placement& placement() const final { return placement_; }
-  void exchange(std::span<const std::byte> record) final;
-  std::span<const std::byte> record_of(int rank) final;
+  RecordTable exchange(RecordTable::Bytes record, const Meanwhile& meanwhile) final;
   void set_active(bool active) final;
   void expect_return() final;
   [[noreturn]] void abort(int status, std::string_view reason) final;
@@ -31,10 +30,12 @@ class StoreClient : public Launcher {
   void join();
 
  protected:
-  // Connects, and tells all of the placement but `job` and `cores`.
+  // Connects, and tells all of the placement but `job`.
   virtual Placement connect() = 0;
   virtual void put(const std::string& key, std::string_view bytes) = 0;
-  virtual void fence() = 0;
+  // Gives a descriptor that is readable once `end_fence` would not wait.
+  virtual int begin_fence() = 0;
+  virtual void end_fence() = 0;
   virtual std::string get(int rank, const std::string& key) = 0;
   virtual void finalize() = 0;
   // Asks the launcher to end the job.
@@ -49,7 +50,7 @@ class StoreClient : public Launcher {
   friend void report_desertion();
 
   Placement placement_;
-  std::vector<std::string> records_;
+  int rounds_ = 0;
   pid_t process_ = 0;  // a forked child inherits this object, yet is no rank
   bool active_ = true;
   bool stays_until_exit_ = false;

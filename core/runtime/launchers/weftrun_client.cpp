@@ -1,4 +1,3 @@
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -26,31 +25,17 @@ class WeftrunClient final : public Launcher, private LauncherMonitor {
  public:
   WeftrunClient(LocalSocket socket, const Placement& placement)
       : socket_(std::move(socket)), placement_(placement) {}
-  WeftrunClient(const WeftrunClient&) = delete;
-  WeftrunClient& operator=(const WeftrunClient&) = delete;
-  ~WeftrunClient() override {
-    if (!records_.empty()) munmap(records_.data(), records_.size());
-  }
 
   std::string_view name() const override { return "weftrun"; }
   const Placement& placement() const override { return placement_; }
 
-  void exchange(std::span<const std::byte> record) override {
+  RecordTable exchange(RecordTable::Bytes record, const Meanwhile& meanwhile) override {
     for (std::size_t sent = 0; sent < record.size(); sent += weftrun::max_payload) {
       weftrun::send(socket_, Kind::record, record.subspan(sent));
     }
     weftrun::send(socket_, Kind::exchange);
-    // All ranks map one copy, and touch only the records that they use.
-    const Descriptor file = await_answer(socket_).attached;
-    const auto size = static_cast<std::size_t>(lseek(file.get(), 0, SEEK_END));
-    void* start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0);
-    if (start == MAP_FAILED) fail_system("map the records of the job's ranks");
-    records_ = {static_cast<std::byte*>(start), size};
-  }
-
-  std::span<const std::byte> record_of(int rank) override {
-    const auto* offsets = reinterpret_cast<const weftrun::RecordOffset*>(records_.data());
-    return records_.subspan(offsets[rank], offsets[rank + 1] - offsets[rank]);
+    if (meanwhile) StartupWait{.meanwhile = meanwhile}.first_ready({{lifeline(), POLLIN, 0}});
+    return RecordTable(await_answer(socket_).attached);
   }
 
   void set_active(bool active) override {
@@ -84,7 +69,6 @@ class WeftrunClient final : public Launcher, private LauncherMonitor {
 
   LocalSocket socket_;
   Placement placement_;
-  std::span<std::byte> records_;
   bool active_ = true;
 };
 

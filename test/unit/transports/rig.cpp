@@ -20,11 +20,14 @@ class ThreadLauncher final : public Launcher {
 
   std::string_view name() const override { return "threads"; }
   const Placement& placement() const override { return placement_; }
-  void exchange(std::span<const std::byte> record) override {
+  RecordTable exchange(RecordTable::Bytes record, const Meanwhile&) override {
     records_[placement_.rank].assign(record.begin(), record.end());
     barrier_.arrive_and_wait();
+    const std::vector<RecordTable::Bytes> all(records_.begin(), records_.end());
+    RecordTable table(RecordTable::lay_out(all));
+    barrier_.arrive_and_wait();
+    return table;
   }
-  std::span<const std::byte> record_of(int rank) override { return records_.at(rank); }
   void set_active(bool) override {}
   [[noreturn]] void abort(int, std::string_view) override { std::abort(); }
   int lifeline() const override { return -1; }
