@@ -20,6 +20,14 @@ front_options = {'dependencies': abi_dep, 'cpp_args': '-DWEFT_SKIP_MPICXX',
                  'link_depends': export_map, 'install': true}
 vendor_libdir = get_option('libdir') / 'weft'
 
+# What makefiles write after -l for MPICH and Open MPI, by the library of the standard ABI that serves.
+vendors_library_names = {
+  'mpi_abi': ['mpi', 'mpich'],
+  'weft_cxx': ['mpicxx', 'mpichcxx', 'mpi_cxx'],
+  'weft_fortran': ['mpifort', 'mpichfort', 'mpichf90', 'fmpich', 'mpi_mpifh', 'mpi_usempi',
+                   'mpi_usempif08', 'mpi_usempi_ignore_tkr', 'mpi_f77', 'mpi_f90'],
+}
+
 subdir('fortran')
 subdir('cxx')
 subdir('standard')

@@ -47,7 +47,7 @@ void require_single_abi() {
     if (!first_abi.empty()) {
       fail(ErrorClass::other,
            "this process has loaded MPI libraries of two ABIs, {} ({}) and {} ({}); build all of "
-           "its parts for one",
+           "its parts for one, with the same --abi=standard, mpich or openmpi",
            first_path, first_abi, *path, library.abi);
     }
     first_abi = library.abi;

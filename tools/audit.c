@@ -9,13 +9,22 @@
 
 #include "tools/audit_base.h"
 
+#define LENGTH(array) (sizeof(array) / sizeof *(array))
+
+// Weft has a file of each name. MVAPICH 4 has the last.
 static const char* const sonames[] = {
-    "libmpi_abi.so.1", "libmpi.so.12",     "libmpich.so.12",
-    "libmpi.so.40",    "libmpi_cxx.so.40", "libmpi_mpifh.so.40",
+    "libmpi_abi.so.1",  "libmpi.so.12",       "libmpich.so.12", "libmpi.so.40",
+    "libmpi_cxx.so.40", "libmpi_mpifh.so.40", "libmpi.so.0",
 };
 
-// MPICH's own Fortran library works over Weft, and has more than the one that stands in for it.
-static const char* const mpich_fortran_sonames[] = {"libmpifort.so.12", "libmpichfort.so.12"};
+// The Fortran libraries of MPICH and its relatives work over Weft, and have more than the one that
+// stands in for them.
+static const char* const mpich_fortran_sonames[] = {"libmpifort.so.12", "libmpichfort.so.12",
+                                                    "libmpifort.so.0"};
+
+// Cray MPICH has a pair of libraries for each compiler, as libmpi_gnu_123.so.12 and
+// libmpifort_gnu_123.so.12.
+static const char* const cray_compilers[] = {"amd", "aocc", "cray", "gnu", "intel", "nvidia"};
 
 // Weft's folder with a slash, and after it the latest answer. The loader holds a lock while it
 // asks.
@@ -27,13 +36,29 @@ static long read_link(const char* path, char* target, long size) {
   return system_call(SYS_readlinkat, AT_FDCWD, (long)path, (long)target, size);
 }
 
-// Matches "libmpi.so.40" and "libmpi.so.40.30.4", in any folder.
-static const char* soname_of(const char* path) {
-  for (size_t i = 0; i < sizeof sonames / sizeof *sonames; ++i) {
-    const char* rest = after(base_name(path), sonames[i]);
-    if (rest != NULL && (*rest == '\0' || *rest == '.')) return sonames[i];
+// Matches "libmpi.so.40" and "libmpi.so.40.30.4".
+static bool is_version_of(const char* name, const char* soname) {
+  const char* rest = after(name, soname);
+  return rest != NULL && (*rest == '\0' || *rest == '.');
+}
+
+static bool is_crays(const char* name, const char* stem) {
+  const char* compiler = after(name, stem);
+  for (size_t i = 0; compiler != NULL && i < LENGTH(cray_compilers); ++i) {
+    const char* rest = after(compiler, cray_compilers[i]);
+    if (rest == NULL) continue;
+    while (*rest == '_' || (*rest >= '0' && *rest <= '9')) ++rest;
+    return is_version_of(rest, ".so.12");
   }
-  return NULL;
+  return false;
+}
+
+// The name of Weft's file that replaces this one, or null.
+static const char* soname_of(const char* path) {
+  for (size_t i = 0; i < LENGTH(sonames); ++i) {
+    if (is_version_of(base_name(path), sonames[i])) return sonames[i];
+  }
+  return is_crays(base_name(path), "libmpi_") ? "libmpi.so.12" : NULL;
 }
 
 // A path such as /opt/mpi/lib/libmpi.so tells its ABI only by where its links lead.
@@ -56,12 +81,11 @@ static const char* soname_behind_links(const char* path) {
 // Whether this try, in one of the loader's default folders, is for MPICH's Fortran library and will
 // fail. Those folders come after the run paths, the library path and the loader's cache.
 static bool lacks_mpich_fortran(const char* path) {
-  for (size_t i = 0; i < sizeof mpich_fortran_sonames / sizeof *mpich_fortran_sonames; ++i) {
-    const char* rest = after(base_name(path), mpich_fortran_sonames[i]);
-    char ignored;
-    if (rest != NULL && *rest == '\0') return read_link(path, &ignored, 1) == -ENOENT;
-  }
-  return false;
+  bool is_fortran = is_crays(base_name(path), "libmpifort_");
+  for (size_t i = 0; i < LENGTH(mpich_fortran_sonames); ++i)
+    is_fortran |= is_version_of(base_name(path), mpich_fortran_sonames[i]);
+  char ignored;
+  return is_fortran && read_link(path, &ignored, 1) == -ENOENT;
 }
 
 // glibc passes constructors the arguments of main. The module finds its own folder in LD_AUDIT.

@@ -11,21 +11,29 @@
 
 static char** process_variables;
 static const char* reporter;  // weft-exec; null where a foreign MPI may run
+static bool only_listing;
 static const char* foreign_library;
 
 __attribute__((constructor)) static void find_reporter(int argc, char** argv, char** variables) {
   (void)argc, (void)argv;
   process_variables = variables;
-  while (reporter == NULL && *variables != NULL)
-    reporter = after(*variables++, "WEFTRUN_FOREIGN_MPI=");
+  for (; *variables != NULL; ++variables) {
+    if (reporter == NULL) reporter = after(*variables, "WEFTRUN_FOREIGN_MPI=");
+    only_listing |= after(*variables, WEFT_LIST_FOREIGN_MPI) != NULL;
+  }
+}
+
+static void say(const char* words) {
+  long length = 0;
+  while (words[length] != '\0') ++length;
+  system_call(SYS_write, 2, (long)words, length, 0);
 }
 
 // Stands in for MPI_Init. weft-exec can end the whole job, under any launcher.
 static void report(void) {
   const char* const words[] = {reporter, WEFT_FOREIGN_MPI_OPTION, foreign_library, NULL};
   system_call(SYS_execve, (long)reporter, (long)words, (long)process_variables, 0);
-  static const char line[] = "weft: this program's MPI is not Weft; rebuild it with weftcc\n";
-  system_call(SYS_write, 2, (long)line, sizeof line - 1, 0);
+  say("weft: this program's MPI is not Weft; rebuild it with weftcc\n");
   system_call(SYS_exit_group, 1, 0, 0, 0);
 }
 
@@ -113,9 +121,15 @@ static bool is_foreign_mpi(const char* name, const struct Symbols* symbols) {
 // NOLINTNEXTLINE(readability-non-const-parameter,readability-inconsistent-declaration-parameter-name)
 unsigned int la_objopen(struct link_map* library, Lmid_t space, uintptr_t* cookie) {
   (void)space, (void)cookie;
-  if (reporter == NULL || *library->l_name == '\0') return 0;
+  if ((reporter == NULL && !only_listing) || *library->l_name == '\0') return 0;
   const struct Symbols symbols = symbols_of(library);
   if (!is_foreign_mpi(base_name(library->l_name), &symbols)) return 0;
+  if (only_listing) {
+    say(WEFT_FOREIGN_MPI_LINE);
+    say(library->l_name);
+    say("\n");
+    return 0;
+  }
 
   static char path[PATH_MAX];  // the loader frees its own copy at dlclose
   copy(path, library->l_name);

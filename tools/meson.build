@@ -4,7 +4,7 @@ cli11 = dependency('CLI11')
 # the C++ runtime as a shared library would take a third of a short job's time.
 program_dep = declare_dependency(
   link_with: static_library('program', 'common/abis.cpp', 'common/program.cpp',
-                            'common/foreign_mpi.cpp', 'common/redirect.cpp',
+                            'common/foreign_mpi.cpp', 'common/linkage.cpp', 'common/redirect.cpp',
                             cpp_args: ['-DWEFT_LIBDIR="@0@"'.format(get_option('libdir')),
                                        '-DWEFT_INCLUDEDIR="@0@"'.format(get_option('includedir'))],
                             dependencies: core_dep),
@@ -47,8 +47,14 @@ programs += {'weftrun': executable('weftrun', weftrun_sources, poller_source,
                                    dependencies: program_dep, install: true)}
 programs += {'weft-exec': executable('weft-exec', 'weft_exec.cpp', dependencies: program_dep,
                                      install: true)}
+wrapper_args = []
+foreach own, names : vendors_library_names
+  wrapper_args += '-DWEFT_NAMES_OF_@0@="@1@"'.format(own.to_upper(), ' '.join(names))
+endforeach
+link_check = static_library('link_check', 'wrapper/link_check.cpp', dependencies: core_dep)
 foreach wrapper, language : {'weftcc': 'c', 'weftcxx': 'cxx', 'weftfort': 'fortran'}
-  programs += {wrapper: executable(wrapper, 'wrapper.cpp', cpp_args: '-DWEFT_LANGUAGE=' + language,
+  programs += {wrapper: executable(wrapper, 'wrapper/main.cpp', link_with: link_check,
+                                   cpp_args: [wrapper_args, '-DWEFT_LANGUAGE=' + language],
                                    dependencies: program_dep, install: true)}
 endforeach
 programs += {'weft-info': executable('weft-info', 'info/main.cpp', 'info/verdict.cpp',
@@ -62,10 +68,15 @@ shared_library('weft_audit', 'audit.c', 'audit_foreign.c', include_directories: 
                override_options: ['b_sanitize=none', 'b_coverage=false'],
                install: true, install_dir: vendor_libdir)
 
-# The first link lets one folder on the library path serve every ABI. The others are what the
-# wrappers' -l options find.
+# These let one folder on the library path serve every ABI. MVAPICH 4 has the last name.
 installed_links += {
   vendor_libdir / 'libmpi_abi.so.1': '../libmpi_abi.so.1',
+  vendor_libdir / 'libweft_cxx.so.1': '../libweft_cxx.so.1',
+  vendor_libdir / 'libweft_fortran.so.1': '../libweft_fortran.so.1',
+  vendor_libdir / 'libmpi.so.0': 'libmpi.so.12',
+}
+# What the wrappers' -l options find.
+installed_links += {
   vendor_libdir / 'libmpich.so': 'libmpi.so.12',
   vendor_libdir / 'libmpi_cxx.so': 'libmpi_cxx.so.40',
   vendor_libdir / 'libweft_cxx_mpich.so': 'libweft_cxx_mpich.so.1',

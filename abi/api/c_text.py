@@ -84,6 +84,13 @@ def entry_point(function: Function) -> str:
             f'[[gnu::weak, gnu::alias("P{name}")]] decltype(P{name}) {name};')
 
 
+def substitution(function: Function) -> list[str]:
+    """Macros without arguments, so that a program can take the function's address."""
+    other = function.marks["instead"]
+    return [f"#define {function.name} {other}",
+            f"#define P{function.name} {'P' * other.startswith('MPI_')}{other}"]
+
+
 def object_name(value: str) -> str | None:
     name, colon, _ = value.partition(":")
     return name if colon else None

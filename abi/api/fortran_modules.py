@@ -1,5 +1,7 @@
 """Prints mpif.h and the source of the modules."""
 
+import re
+import string
 import textwrap
 from dataclasses import replace
 
@@ -50,16 +52,23 @@ def callbacks(fortran: Language, f08: bool) -> list[str]:
             if not (f08 and "old" in fortran.marks(name))]
 
 
-def include_file(fortran: Language) -> list[str]:
+def included_statements(fortran: Language) -> list[str]:
     functions = [line for procedure in fortran.mpi
                  if (result := procedure.c.result) and procedure.name.startswith("MPI_")
                  for name in (procedure.name, f"P{procedure.name}")
                  for line in (f"{fortran.kind_of(result).type} {name}", f"external {name}")]
     # For those who compile without weftfort: the error points to this name.
-    check = parameter("integer", "WEFT_NEEDS_4_BYTE_DEFAULT_INTEGERS", "1/(8-kind(0))")
-    return [f"      {line}" for line in (*check, *constants(fortran, False),
-                                         *sentinels(fortran, False), *callbacks(fortran, False),
-                                         *functions)]
+    check = parameter("integer", "WEFT_NEEDS_4_BYTE_DEFAULT_INTEGERS", "1/(8-kind(MPI_IO))")
+    return [*constants(fortran, False), *check, *sentinels(fortran, False),
+            *callbacks(fortran, False), *functions]
+
+
+def in_both_forms(statements: list[str]) -> list[str]:
+    return [line if line.startswith("!") else f"      {line}" for line in statements]
+
+
+def include_file(fortran: Language) -> list[str]:
+    return in_both_forms(included_statements(fortran))
 
 
 def declaration(argument: Argument, procedure: Procedure) -> list[str]:
@@ -96,6 +105,25 @@ def interface_body(fortran: Language, procedure: Procedure, name: str) -> list[s
     if procedure.c.result:
         lines.append(f"{fortran.kind_of(procedure.c.result).type} :: {name}")
     return [" &\n".join(heading), "import", *lines, f"end {unit}"]
+
+
+def short_interface(fortran: Language, procedure: Procedure) -> list[str]:
+    """With arguments of one letter, since no continuation line suits every source form."""
+    names = [argument.name for argument in procedure.arguments] + ["ierror"]
+    letters = dict(zip(names, string.ascii_lowercase))
+    heading, *rest = interface_body(fortran, procedure, procedure.name)
+    return [re.sub(r"\w+", lambda word: letters.get(word[0], word[0]), line)
+            for line in (heading.replace(" &\n", " ").replace(", ", ","), *rest)]
+
+
+def wide_include_file(fortran: Language) -> list[str]:
+    """mpif.h for 8-byte default integers. It has interfaces, so that the compiler refuses those."""
+    interfaces = [line for procedure in fortran.mpi
+                  if not procedure.c.result and "no_ierror" not in procedure.marks
+                  and all(argument.kind.name != "f08_status" for argument in procedure.arguments)
+                  for line in short_interface(fortran, procedure)]
+    return in_both_forms([re.sub(r"^(integer|logical)(?!\()", r"\1(4)", line) for line in (
+        *included_statements(fortran), "interface", *interfaces, "end interface")])
 
 
 def pointer_form(procedure: Procedure) -> Procedure | None:

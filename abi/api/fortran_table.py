@@ -84,8 +84,9 @@ class Language:
 
         c_kinds = table.read_kinds((FOLDER.parent / "kinds.api").read_text())
         own = table.read_functions((FOLDER / "functions.api").read_text(), "fortran", c_kinds)
-        functions = [function for function in {function.name: function for function
-                                               in c.functions(abi) + own}.values()
+        offered = c.functions(abi) + c.substituted(abi) + own
+        functions = [function for function in {function.name: function
+                                               for function in offered}.values()
                      if self.has(function.name, function.public)]
         self.mpi = [self.procedure(function, False) for function in functions
                     if not function.name.endswith("_c")]

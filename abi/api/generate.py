@@ -13,6 +13,13 @@ ABI_FOLDER = Path(__file__).parent.parent
 NOTICE = "/* Printed from Weft's API tables. Do not edit. */"
 
 
+def older_names(table: Table, abi: str) -> str:
+    macros = [line for function in table.substituted(abi) for line in c_text.substitution(function)]
+    if not macros:
+        return ""
+    return (ABI_FOLDER / abi / "older.h.in").read_text().replace("@MACROS@", "\n".join(macros))
+
+
 def public_header(table: Table, abi: str) -> list[str]:
     constants = [line for section in table.sections
                  for line in c_text.public_constants(section, abi)]
@@ -22,6 +29,7 @@ def public_header(table: Table, abi: str) -> list[str]:
             .replace("@TYPES@", (ABI_FOLDER / abi / "types.h.in").read_text())
             .replace("@CONSTANTS@", "\n".join(constants))
             .replace("@FUNCTIONS@", "\n".join(prototypes))
+            .replace("@OLDER@", older_names(table, abi))
             .replace("@CLASSES@", cxx_text.classes(table.sections, abi))]
 
 

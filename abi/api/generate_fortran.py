@@ -24,6 +24,7 @@ def main() -> None:
         sys.exit(f"abi/api/fortran: {error}")
     folder = arguments.folder
     write_if_changed(folder / "mpif.h", fortran_modules.include_file(fortran), NOTICE)
+    write_if_changed(folder / "mpif_wide.h", fortran_modules.wide_include_file(fortran), NOTICE)
     write_if_changed(folder / "modules.f90", fortran_modules.modules(fortran), NOTICE)
     write_if_changed(folder / "fortran_abi.inc", fortran_entry_points.declarations(fortran))
     write_if_changed(folder / "fortran_entry_points.inc",

@@ -10,7 +10,7 @@ from pathlib import Path
 
 ABIS = ("standard", "mpich", "openmpi")
 FUNCTION_MARKS = {"large", "missing", "declined", "internal", "only", "errors", "binding", "mutex",
-                  "called", "shortcut"}
+                  "called", "shortcut", "instead"}
 
 
 class TableError(Exception):
@@ -134,7 +134,8 @@ def read_synonym(row: str, earlier: list[Function]) -> Function:
     name, original, rest = parts(r"(\w+) += +(\w+)(.*)", row)
     for function in earlier:
         if function.name == original:
-            return replace(function, name=name, abis=read_abis(read_marks(rest)))
+            marks = read_marks(rest)
+            return replace(function, name=name, abis=read_abis(marks), marks=function.marks | marks)
     raise TableError(f"no earlier row is '{original}'")
 
 
@@ -175,6 +176,11 @@ class Table:
     def functions(self, abi: str) -> list[Function]:
         return [function for chapter in self.chapters.values() for function in chapter
                 if abi in function.abis]
+
+    def substituted(self, abi: str) -> list[Function]:
+        """Those that the ABI lacks, and its mpi.h makes from others."""
+        return [function for chapter in self.chapters.values() for function in chapter
+                if abi not in function.abis and "instead" in function.marks]
 
 
 def load(folder: Path = Path(__file__).parent) -> Table:

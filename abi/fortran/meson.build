@@ -5,7 +5,8 @@ gfortran = find_program('gfortran', required: get_option('fortran'))
 
 generate_fortran = [python, '-B', files('../api/generate_fortran.py')]
 fortran_printing = {
-  'output': ['mpif.h', 'modules.f90', 'fortran_abi.inc', 'fortran_entry_points.inc'],
+  'output': ['mpif.h', 'modules.f90', 'fortran_abi.inc', 'fortran_entry_points.inc',
+             'mpif_wide.h'],
   'depend_files': generator_inputs + files(
     '../api/fortran_entry_points.py', '../api/fortran_modules.py', '../api/fortran_table.py',
     '../api/fortran/differences.api', '../api/fortran/functions.api', '../api/fortran/kinds.api',

@@ -4,7 +4,7 @@ mpich_generated = custom_target(
   install: true, install_dir: [get_option('includedir') / 'weft/mpich'] + not_installed)
 
 # The version is written as a suffix so that Meson makes no libmpi.so of its own.
-mpich_lib = shared_library('mpi', front_sources, 'symbols.cpp', mpich_generated,
+mpich_lib = shared_library('mpi', front_sources, 'symbols.cpp', 'relatives.cpp', mpich_generated,
                            name_suffix: 'so.12', install_dir: vendor_libdir, kwargs: front_options)
 
 # Not under MPICH's name: its classes are laid out differently, and its own library works over Weft.
@@ -13,12 +13,13 @@ shared_library('weft_cxx_mpich', cxx_sources, mpich_generated[0], name_suffix: '
 
 # Debian's name for the same ABI: an empty library that needs the one above.
 shared_library('mpich', 'debian_name.c', name_suffix: 'so.12', link_with: mpich_lib,
-               link_args: ['-Wl,--no-as-needed', mpich_lib.full_path()],
                install: true, install_dir: vendor_libdir, install_rpath: '$ORIGIN')
 
 headers = get_option('includedir') / 'weft/mpich'
 printed = custom_target(command: [generate_fortran, 'mpich', '@OUTDIR@'],
-                        install_dir: [headers, false, false, false], kwargs: fortran_printing)
+                        install_dir: [headers, false, false, false, headers],
+                        kwargs: fortran_printing)
+installed_links += {headers / 'wide/mpif.h': '../mpif_wide.h'}
 modules = []
 if gfortran.found()
   modules = custom_target(input: printed[1], install_dir: [headers, headers, false],

@@ -18,7 +18,9 @@ install_headers('mpi-ext.h', subdir: 'weft/openmpi')
 
 headers = get_option('includedir') / 'weft/openmpi'
 printed = custom_target(command: [generate_fortran, 'openmpi', '@OUTDIR@'],
-                        install_dir: [headers, false, false, false], kwargs: fortran_printing)
+                        install_dir: [headers, false, false, false, headers],
+                        kwargs: fortran_printing)
+installed_links += {headers / 'wide/mpif.h': '../mpif_wide.h'}
 modules = []
 if gfortran.found()
   modules = custom_target(input: printed[1], install_dir: [headers, headers, false],

@@ -9,6 +9,9 @@ PUBLIC = re.compile(r"P?MPIX?_\w+|MPII_\w+_(attr|proxy|cxx|f77)|MPIR_(Dup_fn|for
                     r"OMPI_C_\w+|mpi_fortran_\w+")
 # Open MPI's core library also holds a few Fortran procedures, outside the C interface.
 FORTRAN_PROCEDURE = re.compile(r"P?MPI_[A-Z_]+_(FN|FN_NULL|F90)")
+# What abi/mpich/relatives.cpp adds to MPICH's library.
+RELATIVES = (r"MPI[IR]_F_\w+|MPI_F_(ERRCODES_IGNORE|ARGVS_NULL)|MPIR_Err_(create_code|return_comm)|"
+             r"MPII_Op_set_f08|impi_(malloc|realloc|free)|mpi(priv[12c]|fcmb[59a]|rinitf)_")
 SYSTEM = {"libc.so.6", "libm.so.6", "libstdc++.so.6", "libgcc_s.so.1"}
 
 
@@ -49,14 +52,15 @@ def test_functions_are_exactly_those_of_the_table(front, symbols):
         expected |= {function.name: "T"} if internal else {function.name: "W",
                                                            f"P{function.name}": "T"}
     assert {name: kind for name, (kind, _) in symbols(front.library).items()
-            if kind in "TW" and re.match(r"P?MPI[IX]?_|weft_private_", name)} == expected
+            if kind in "TW" and re.match(r"P?MPI[IRX]?_|weft_private_", name)
+            and not re.fullmatch(f"MPIR_Dup_fn|{RELATIVES}", name)} == expected
 
 
 def test_nothing_else_is_exported(front, symbols):
     variables = r"MPI_F(08)?_STATUS(ES)?_IGNORE|"
     extra = {"standard": "",
              "mpich": variables + r"MPI_UNWEIGHTED|MPI_WEIGHTS_EMPTY|MPI_T_PVAR_ALL_HANDLES|"
-                                  r"MPIR_(Dup_fn|fortran_\w+|F08_\w+|C_MPI_\w+)",
+                                  r"MPIR_(Dup_fn|fortran_\w+|F08_\w+|C_MPI_\w+)|" + RELATIVES,
              "openmpi": variables + r"OMPI_C_MPI_\w+_FN|mpi_fortran_\w+"}[front.abi]
     declared = set(re.findall(r"extern struct \w+ (\w+);", (front.include / "mpi.h").read_text()))
     assert len(declared) == (113 if front.abi == "openmpi" else 0)

@@ -60,7 +60,7 @@ def test_two_abis_stop_at_init(fronts, build, run):
                  status=None)
     assert result.returncode > 0 and result.stdout == ""
     assert "two ABIs" in result.stderr and str(first) in result.stderr
-    assert str(second) in result.stderr
+    assert str(second) in result.stderr and "--abi=" in result.stderr
 
 
 def run_on_weft(run, prefix, program):

@@ -4,12 +4,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#ifdef MPI_ABI_VERSION
-#define COMM(number) MPI_Comm_fromint(number)
-#else
-#define COMM(number) MPI_Comm_f2c(number)
-#endif
-
 void expect_(const int* holds, const char* what, size_t length) {
   if (*holds) return;
   fprintf(stderr, "failed: %.*s\n", (int)length, what);
@@ -19,7 +13,7 @@ void expect_(const int* holds, const char* what, size_t length) {
 static void* attribute(int comm, int key) {
   void* value;
   int found;
-  MPI_Comm_get_attr(COMM(comm), key, &value, &found);
+  MPI_Comm_get_attr(MPI_Comm_f2c(comm), key, &value, &found);
   if (!found) abort();
   return value;
 }
@@ -34,7 +28,7 @@ void c_gets_address_(const int* comm, const int* key, MPI_Aint* value) {
 
 void c_sets_pointer_(const int* comm, const int* key, MPI_Aint* address) {
   static char target;
-  MPI_Comm_set_attr(COMM(*comm), *key, &target);
+  MPI_Comm_set_attr(MPI_Comm_f2c(*comm), *key, &target);
   *address = (MPI_Aint)&target;
 }
 
@@ -45,11 +39,6 @@ void c_gets_tag_ub_(int* value) {
   *value = *bound;
 }
 
-/* The standard ABI has no such variable. */
 void c_knows_status_ignore_(const int* status, int* known) {
-#ifdef MPI_ABI_VERSION
-  *known = status != NULL;
-#else
   *known = status == MPI_F_STATUS_IGNORE;
-#endif
 }

@@ -1,6 +1,5 @@
 """Programs for each of Fortran's three interfaces, as the vendors and Weft build them."""
 
-import re
 from pathlib import Path
 
 import pytest
@@ -95,17 +94,9 @@ def test_the_modules_check_arguments(run, tmp_path, module):
     assert "mpi_comm_size" in done.stderr.lower()
 
 
-@pytest.mark.parametrize("flag", ["-fdefault-integer-8", "-finteger-4-integer-8"])
-def test_wide_integers_are_refused(run, prefix, tmp_path, flag):
-    source = HERE / "with_mpif.f"
-    done = run("weftfort", flag, "-c", source, cwd=tmp_path, status=None)
-    assert done.returncode != 0 and f"{flag} makes default integers 8 bytes" in done.stderr
-    # A build system runs the compiler itself.
-    flags = run("weftfort", "--showme:compile").stdout.split()
-    done = run("gfortran", *flags, flag, "-c", source, cwd=tmp_path, status=1)
-    line = int(re.search(r"mpif.h:(\d+)", done.stderr)[1])
-    header = (prefix / "include/weft/standard/mpif.h").read_text().splitlines()
-    assert "WEFT_NEEDS_4_BYTE_DEFAULT_INTEGERS" in header[line - 1]
+@pytest.mark.parametrize("abi", ABIS)
+def test_calls_that_mpi_has_removed(build, passes, abi):
+    passes(build(f"Weft {abi}", "removed.f"), abi, ranks=1)
 
 
 def test_cmake_finds_all_three_interfaces(run, prefix, tmp_path):

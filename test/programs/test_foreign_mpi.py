@@ -48,44 +48,46 @@ def assert_stopped(result, *named):
 
 @pytest.mark.parametrize("soname, library, flags", [
     ("libmpi.so.20", SERIAL, []),
-    ("libmpi_cray.so.12", SERIAL, ["-Wl,--hash-style=sysv"]),
+    ("libmpi_ibm.so.3", SERIAL, ["-Wl,--hash-style=sysv"]),
     ("libvendor.so.3", WHOLE, ["-fno-plt", "-Wl,-z,now"]),
-], ids=["old", "cray", "any-name"])
+], ids=["old", "ibm", "any-name"])
 def test_a_library_of_another_name(run, linked, tmp_path, soname, library, flags):
     app = linked(soname, *flags, library=library)
     for call in ("init", "thread", "session"):
         result = run("weftrun", "-n", 3, app, call, status=1)
         assert_stopped(result, tmp_path / soname)
         assert result.stderr.count("\n") == 1
+    said = run("weft-info", app, status=1).stdout
+    assert f"needs {tmp_path / soname}, which Weft does not replace" in said
     assert run("weftrun", "-n", 2, app, "no call").stdout == "ran\nran\n"
     assert run("weftrun", app, "init").stdout == run("weft-exec", app, "init").stdout == "ran\n"
 
 
 def test_a_script_cannot_hide_it(run, linked):
-    assert_stopped(run("weftrun", "-n", 2, "sh", "-c", '"$0" init; true', linked("libmpi.so.0"),
-                       status=1), "libmpi.so.0")
+    assert_stopped(run("weftrun", "-n", 2, "sh", "-c", '"$0" init; true', linked("libmpi.so.1"),
+                       status=1), "libmpi.so.1")
 
 
 def test_a_library_that_is_opened_later(run, linked, tmp_path):
-    linked("libmpi.so.0")
-    script = f"import ctypes; mpi = ctypes.CDLL('{tmp_path}/libmpi.so.0')"
+    linked("libmpi.so.1")
+    script = f"import ctypes; mpi = ctypes.CDLL('{tmp_path}/libmpi.so.1')"
     run("weftrun", "-n", 2, "python3", "-c", script)
     assert_stopped(run("weftrun", "-n", 2, "python3", "-c", script + "; mpi.MPI_Init(0, 0)",
-                       status=1), "libmpi.so.0")
+                       status=1), "libmpi.so.1")
 
 
 def test_beside_ranks_on_weft(run, linked, actor):
-    assert_stopped(run("weftrun", actor, *HELLO, ":", "-x", "A=1", linked("libmpi.so.0"), "init",
-                       status=1), "rank 1", "libmpi.so.0")
+    assert_stopped(run("weftrun", actor, *HELLO, ":", "-x", "A=1", linked("libmpi.so.1"), "init",
+                       status=1), "rank 1", "libmpi.so.1")
 
 
 @pytest.mark.parametrize("launcher", ["mpiexec.mpich",
                                       "mpiexec.openmpi --allow-run-as-root --oversubscribe"])
 def test_under_another_launcher(run, prefix, linked, launcher):
-    command = [prefix / "bin/weft-exec", linked("libmpi.so.0"), "init"]
+    command = [prefix / "bin/weft-exec", linked("libmpi.so.1"), "init"]
     result = run(*launcher.split(), "-n", 2, *command, status=None)
     assert result.returncode != 0 and "ran\n" not in result.stdout
-    assert "libmpi.so.0, which Weft does not replace" in result.stderr
+    assert "libmpi.so.1, which Weft does not replace" in result.stderr
     assert run(*launcher.split(), "-n", 1, *command).stdout == "ran\n"
 
 
@@ -121,7 +123,7 @@ def test_a_script_that_undoes_the_redirection(run, source, tmp_path, vendor):
 
 
 def test_what_a_rank_starts_by_itself_runs_alone(run, actor, linked, static):
-    both = f"{linked('libmpi.so.0')} init && {static} init say=ran finalize"
+    both = f"{linked('libmpi.so.1')} init && {static} init say=ran finalize"
     assert run("weftrun", "-n", 2, actor, "init", f"0:system={both}",
                "finalize").stdout == "ran\nran\n"
     assert run("weftrun", "-n", 2, "weftrun", "sh", "-c", both).stdout == "ran\n" * 4

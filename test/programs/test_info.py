@@ -32,7 +32,8 @@ def test_what_weft_cannot_run(run, tmp_path):
 
     old_mpi = "int MPI_Init() { return 0; } int MPI_Finalize() { return 0; }"
     build(run, tmp_path, "cc", "-shared", "-Wl,-soname,libmpi.so.20", source=old_mpi, output="old")
-    assert "needs libmpi.so.20, whose ABI" in refusal(build(run, tmp_path, "cc", "./old"))
+    assert "needs libmpi.so.20, which cannot be found" in refusal(
+        build(run, tmp_path, "cc", "./old"))
 
     both = build(run, tmp_path, "mpicc.openmpi", "-Wl,--no-as-needed", "-lmpich")
     assert "at once" in refusal(both)
@@ -43,6 +44,16 @@ def test_what_weft_cannot_run(run, tmp_path):
     assert "is linked to no MPI library" in refusal("true")
     assert "is no binary" in refusal("ldd")
     assert "nowhere" in run("weft-info", "nowhere", status=127).stderr
+
+
+def test_a_library_that_escapes_the_redirection(run, tmp_path):
+    build(run, tmp_path, "cc", "-shared", "-Wl,-soname,libmpi.so.12", output="libmpi.so.12",
+          source="int MPI_Init() { return 0; } int MPI_Finalize() { return 0; }")
+    program = build(run, tmp_path, "cc", "libmpi.so.12",
+                    f"-Wl,-rpath,{tmp_path},--disable-new-dtags")
+    assert "Weft can run it" in run("weft-info", program).stdout
+    said = run("weft-info", program, env={"WEFT_AUDIT": "0"}, status=1).stdout
+    assert f"needs {tmp_path}/libmpi.so.12, which Weft does not replace" in said
 
 
 def test_each_program_has_a_manual_page(run, prefix):

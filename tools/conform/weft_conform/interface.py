@@ -22,6 +22,8 @@ LAYOUTS = {"sizeof(MPI_Status)": (32, 20, 24), "_Alignof(MPI_Status)": (4, 4, 8)
            **{f"sizeof(MPI_{name})": (8, 8, 8) for name in ("File", "Aint", "Offset", "Count")}}
 # These differ between releases that share a vendor's ABI.
 UNSTABLE = ("MPI_VERSION", "MPI_SUBVERSION", "MPIX_")
+# Weft adds these to the standard ABI.
+BEYOND_THE_STANDARD = ("MPI_LB", "MPI_UB")
 NAMES_SHOWN = 8
 
 
@@ -82,8 +84,10 @@ class Interface:
             yield f"{guard}SAME_NUMBER({converter}({name}), {fortran})"
 
     def known_constants(self) -> Iterator[tuple[Section, Constant]]:
+        strict = self.abi == "standard" and not self.library.is_weft
         return ((section, constant) for section in self.table.sections
-                for constant in section.constants if self.abi in constant.values)
+                for constant in section.constants if self.abi in constant.values
+                and not (strict and constant.name in BEYOND_THE_STANDARD))
 
     def constants(self) -> Iterator[str]:
         comparisons: list[str] = []
