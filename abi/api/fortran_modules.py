@@ -112,7 +112,7 @@ def short_interface(fortran: Language, procedure: Procedure) -> list[str]:
     names = [argument.name for argument in procedure.arguments] + ["ierror"]
     letters = dict(zip(names, string.ascii_lowercase))
     heading, *rest = interface_body(fortran, procedure, procedure.name)
-    return [re.sub(r"\w+", lambda word: letters.get(word[0], word[0]), line)
+    return ["".join(letters.get(word, word) for word in re.split(r"(\w+)", line))
             for line in (heading.replace(" &\n", " ").replace(", ", ","), *rest)]
 
 

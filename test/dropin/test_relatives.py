@@ -42,7 +42,8 @@ def vendor(run, prefix, tmp_path):
 @pytest.fixture
 def output_on_weft(on_weft, run):
     def run_program(program):
-        assert re.search("needs the mpich ABI .*: Weft can run it", run("weft-info", program).stdout)
+        verdict = run("weft-info", program).stdout
+        assert "needs the mpich ABI" in verdict and "Weft can run it" in verdict
         return on_weft("weftrun", "-n", 2, program, abis=["mpich"] * 2).stdout
     return run_program
 
