@@ -40,6 +40,7 @@ subdir('core')
 subdir('transports')
 subdir('abi')
 subdir('tools')
+subdir('packaging')
 subdir('test')
 
 install_subdir('docs', install_dir: get_option('datadir') / 'doc/weft', strip_directory: true)
