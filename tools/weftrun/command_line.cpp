@@ -1,7 +1,5 @@
 #include "tools/weftrun/command_line.hpp"
 
-#include <fmt/format.h>
-
 #include <boost/algorithm/string/replace.hpp>
 
 #include "core/base/words.hpp"
@@ -64,6 +62,10 @@ void take_options(OptionReader& reader) {
   }
 }
 
+std::string names_of(const OptionRow& row, const char* separator) {
+  return boost::replace_all_copy(std::string(row.names), " ", separator);
+}
+
 // Breaks lines between words, and indents each.
 std::string wrapped(std::string_view paragraph, std::size_t indent) {
   constexpr std::size_t width = 100;
@@ -85,7 +87,7 @@ std::string help_text() {
   for (const OptionSection& section : option_table()) {
     help += text("\n\n{}:", section.title);
     for (const OptionRow& row : section.rows) {
-      help += wrapped(fmt::format("{} {}", fmt::join(words_of(row.names), ", "), row.value), 2);
+      help += wrapped(text("{} {}", names_of(row, ", "), row.value), 2);
       help += wrapped(row.help, 24);
     }
   }
@@ -102,8 +104,8 @@ std::string manual_page() {
                  section.refused ? "Reason" : "Meaning");
     for (const OptionRow& row : section.rows) {
       const std::string value = row.value.empty() ? "" : text("`{}`", row.value);
-      page += fmt::format("\n| `{}` | {} | {} |", fmt::join(words_of(row.names), "`, `"),
-                          boost::replace_all_copy(value, "|", "\\|"), row.help);
+      page += text("\n| `{}` | {} | {} |", names_of(row, "`, `"),
+                   boost::replace_all_copy(value, "|", "\\|"), row.help);
     }
   }
   return page;

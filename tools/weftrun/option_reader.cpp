@@ -1,7 +1,7 @@
 #include "tools/weftrun/option_reader.hpp"
 
-#include <fmt/format.h>
 #include <unistd.h>
+#include <boost/algorithm/string/join.hpp>
 
 #include <algorithm>
 #include <climits>
@@ -181,7 +181,7 @@ void OptionReader::read_tuning_files(std::string_view paths) {
   const std::vector<McaOption> given = std::exchange(options.mca, {});
   for (const std::string_view path : split(paths, ',')) {
     for (const Command& line : read_config_file(std::string(path))) {
-      const std::string whole = fmt::format("{}", fmt::join(line, " "));
+      const std::string whole = boost::join(line, " ");
       const std::size_t sign = whole.find('=');
       if (!whole.starts_with('-') && sign != std::string::npos) {
         add_mca(text("{}={}", trim(whole.substr(0, sign)), trim(whole.substr(sign + 1))), false);

@@ -1,14 +1,14 @@
 #include "tools/weftrun/options.hpp"
 
-#include <fmt/format.h>
 #include <unistd.h>
+#include <boost/algorithm/string/join.hpp>
 
 namespace weft::weftrun {
 
 Command through_weft_exec(const Application& application, const Command& command) {
   Command whole{program_folder() / "weft-exec"};
   if (!application.unset.empty())
-    whole.push_back(fmt::format("--unset={}", fmt::join(application.unset, ",")));
+    whole.push_back(text("--unset={}", boost::join(application.unset, ",")));
   for (const std::string& variable : application.variables) whole.push_back("--env=" + variable);
   if (!application.folder.empty()) whole.push_back("--wdir=" + application.folder);
   whole.insert(whole.end(), command.begin(), command.end());

@@ -1,6 +1,5 @@
 #include "tools/weftrun/remote_rank.hpp"
 
-#include <fmt/format.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -55,7 +54,9 @@ std::string encode_field(const std::string& value) { return value; }
 std::string encode_field(int value) { return std::to_string(value); }
 template <class T>
 std::string encode_field(const std::vector<T>& values) {
-  return values.empty() ? "" : fmt::format("{}/", fmt::join(values, "/"));
+  std::string word;
+  for (const T& value : values) word += encode_field(value) + '/';
+  return word;
 }
 
 void decode_field(std::string_view word, std::string& value) { value = word; }
