@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "abi/bindings/frame/failure.hpp"
+#include "abi/crash_handler.hpp"
 #include "abi/single_abi.hpp"
 #include "core/base/log.hpp"
 #include "core/base/settings.hpp"
@@ -53,6 +54,7 @@ void join_job() {
   pthread_atfork(nullptr, nullptr, reset_after_fork);
   joined_process = getpid();
   Job& job = *(process_job = new Job(connect_to_launcher(), process_modex()));
+  install_crash_handler(job.launcher());
   if (settings().verbose) {
     log("Weft {}, {} ABI, launcher {}, CPUs {}", WEFT_VERSION, abi_name, job.launcher().name(),
         describe(allowed_cpus()));

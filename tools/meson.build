@@ -14,6 +14,7 @@ program_dep = declare_dependency(
 programs = {}
 weftrun_sources = files(
   'weftrun/allocation.cpp',
+  'weftrun/backtrace.cpp',
   'weftrun/binding.cpp',
   'weftrun/command_line.cpp',
   'weftrun/config_file.cpp',
@@ -38,6 +39,7 @@ weftrun_sources = files(
   'weftrun/rank_setup.cpp',
   'weftrun/relay.cpp',
   'weftrun/remote_rank.cpp',
+  'weftrun/source_lines.cpp',
   'weftrun/streams.cpp',
   'weftrun/supervisor.cpp',
   'weftrun/text_file.cpp',

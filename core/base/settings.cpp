@@ -37,6 +37,8 @@ constexpr Setting table[] = {
      "At the end, each rank's waiting time and traffic are printed. weftrun --stats sets it."},
     {"WEFT_DEADLOCK", &Settings::deadlock, "end", "end,hold,ignore",
      "Whether weftrun reports and ends a deadlocked job, holds it for a debugger, or lets it be."},
+    {"WEFT_BACKTRACE", &Settings::backtrace, "1", "",
+     "Under weftrun, a rank that crashes or aborts gets a backtrace."},
     {"WEFT_AUDIT", &Settings::audit, "1", "",
      "weftrun and weft-exec also redirect programs that name their MPI by RPATH or a full path."},
     {"WEFT_GRACE", &Settings::grace, "2", "",

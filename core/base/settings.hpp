@@ -21,6 +21,7 @@ struct Settings {
   bool verbose{};
   bool stats{};
   std::string deadlock;
+  bool backtrace{};
   bool audit{};
   std::int64_t grace{};
   std::vector<std::string> launchers;

@@ -1,46 +1,94 @@
 #include "core/watch/call_site.hpp"
 
 #include <dlfcn.h>
-#include <execinfo.h>
 #include <link.h>
+#include <unistd.h>
+#include <unwind.h>
 
-#include <array>
+#include <cstring>
 #include <filesystem>
+
+#include "core/runtime/launchers/stack_frame.hpp"
 
 namespace weft {
 namespace {
 
-// Weft's, or a vendor's Fortran or C++ library over it.
-bool is_mpi_library(const std::filesystem::path& file) {
-  const std::string name = file.filename();
-  return name.starts_with("libmpi") || name.starts_with("libweft");
+constexpr int max_stack_depth = 64;
+
+struct WalkedFrame {
+  const char* file;  // empty for the program itself
+  const char* symbol;
+  std::uint64_t offset;
+  bool interrupted;  // by a signal
+
+  // Weft's, or a vendor's Fortran or C++ library over it.
+  bool in_mpi_library() const {
+    const std::string_view path = file;
+    const std::string_view name = path.substr(path.rfind('/') + 1);
+    return name.starts_with("libmpi") || name.starts_with("libweft");
+  }
+};
+
+// Goes outwards while `visit` returns true. Allocates nothing.
+template <class Visit>
+void walk_stack(Visit visit) {
+  const auto step = [](_Unwind_Context* context, void* visitor) {
+    int interrupted = 0;
+    std::uintptr_t address = _Unwind_GetIPInfo(context, &interrupted);
+    // A return address may already belong to the next line.
+    if (interrupted == 0) --address;
+    Dl_info info{};
+    link_map* object = nullptr;
+    if (dladdr1(reinterpret_cast<void*>(address), &info, reinterpret_cast<void**>(&object),
+                RTLD_DL_LINKMAP) == 0)
+      return _URC_NO_REASON;
+    const WalkedFrame frame{object->l_name, info.dli_sname != nullptr ? info.dli_sname : "",
+                            address - object->l_addr, interrupted != 0};
+    return (*static_cast<Visit*>(visitor))(frame) ? _URC_NO_REASON : _URC_NORMAL_STOP;
+  };
+  _Unwind_Backtrace(step, &visit);
+}
+
+// The launcher may have another working folder. `path` starts as zeros.
+void write_full_path(const char* file, std::span<char> path) {
+  const std::size_t room = path.size() - 2;
+  if (*file == '\0' && readlink("/proc/self/exe", path.data(), room) >= 0) return;
+  if (*file != '/' && getcwd(path.data(), room) != nullptr) path[std::strlen(path.data())] = '/';
+  const std::size_t used = std::strlen(path.data());
+  std::string_view(file).copy(&path[used], path.size() - 1 - used);
 }
 
 }  // namespace
 
 CallSite find_call_site() {
-  std::array<void*, 64> frames{};
-  const int depth = backtrace(frames.data(), frames.size());
   CallSite site;
-  for (int frame = 0; frame < depth; ++frame) {
-    // A return address may already belong to the next line.
-    const char* address = static_cast<char*>(frames.at(frame)) - 1;
-    Dl_info info{};
-    link_map* object = nullptr;
-    if (dladdr1(address, &info, reinterpret_cast<void**>(&object), RTLD_DL_LINKMAP) == 0) continue;
+  int depth = 0;
+  walk_stack([&](const WalkedFrame& frame) {
     if (site.call.empty()) {
-      std::string_view symbol = info.dli_sname != nullptr ? info.dli_sname : "";
-      if (symbol.starts_with('P')) symbol.remove_prefix(1);
-      if (symbol.starts_with("MPI")) site.call = symbol;
-    } else if (!is_mpi_library(object->l_name)) {
+      site.call = mpi_call_named(frame.symbol);
+    } else if (!frame.in_mpi_library()) {
       std::error_code ignored;
-      site.file = std::filesystem::canonical(
-          *object->l_name != '\0' ? object->l_name : "/proc/self/exe", ignored);
-      site.offset = reinterpret_cast<std::uintptr_t>(address) - object->l_addr;
-      break;
+      site.file =
+          std::filesystem::canonical(*frame.file != '\0' ? frame.file : "/proc/self/exe", ignored);
+      site.offset = frame.offset;
+      return false;
     }
-  }
+    return ++depth < max_stack_depth;
+  });
   return site;
+}
+
+void send_backtrace(Launcher& launcher, bool in_handler) {
+  int depth = 0;
+  walk_stack([&](const WalkedFrame& walked) {
+    in_handler &= !walked.interrupted;
+    if (in_handler) return true;
+    StackFrame frame{.offset = walked.offset, .in_mpi_library = walked.in_mpi_library()};
+    std::string_view(walked.symbol).copy(frame.symbol.data(), frame.symbol.size() - 1);
+    write_full_path(walked.file, frame.file);
+    launcher.take_frame(frame);
+    return ++depth < max_stack_depth;
+  });
 }
 
 }  // namespace weft

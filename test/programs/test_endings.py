@@ -2,6 +2,7 @@
 
 import os
 import pty
+import re
 import signal
 import subprocess
 import time
@@ -13,6 +14,14 @@ import pytest
 # Far longer than any test may take, so that a job which is not ended fails by its timeout.
 HANG = "sleep=600000"
 SOON = 20
+TRACED = ("abort=7", "abort=256", "abort=-1", "raise=11")
+
+
+def besides_backtrace(errors, traced):
+    """The number of lines that are not of the one backtrace, which is there only if `traced`."""
+    rest, backtraces = re.subn(r"weftrun: rank \d was in .*\n(weftrun:   #.*\n)+", "", errors)
+    assert backtraces == traced
+    return rest.count("\n")
 
 
 def eventually(condition):
@@ -75,7 +84,7 @@ def test_a_failed_rank_ends_the_job(run, actor, mark, tmp_path, step, status, re
                  timeout=SOON, cwd=tmp_path,
                  env=mark.env | {"TMPDIR": str(tmp_path), "ASAN_OPTIONS": "handle_segv=0"})
     assert result.stderr.startswith(f"weftrun: rank 1 {reason}")
-    assert result.stderr.count("\n") == 1
+    assert besides_backtrace(result.stderr, step in TRACED) == 1
     assert mark.processes() == []
     assert [file for file in tmp_path.iterdir() if not file.name.startswith("core")] == []
 
@@ -88,9 +97,9 @@ def test_the_dead_rank_is_named_and_not_the_peer_that_noticed(run, actor):
         assert result.stderr == "weftrun: rank 2 was killed by signal 9 (Killed)\n"
 
 
-def test_ranks_that_all_abort_give_one_line(run, actor):
+def test_ranks_that_all_abort_give_one_report(run, actor):
     result = run("weftrun", "-n", 6, actor, "init", "abort=3", status=3, timeout=SOON)
-    assert result.stderr.count("\n") == 1
+    assert besides_backtrace(result.stderr, True) == 1
 
 
 def test_abort_with_no_launcher(run, actor):

@@ -2,24 +2,18 @@
 
 #include <algorithm>
 
-#include "core/base/words.hpp"
 #include "core/runtime/cpus.hpp"
-#include "tools/common/program.hpp"
+#include "datatypes/text.hpp"
+#include "tools/weftrun/source_lines.hpp"
 
 namespace weft::weftrun {
 namespace {
 
 // "main at ring.c:12" if the file has debugging information, or else the address in it.
 std::string locate(const CallSite& site) {
-  const std::string offset = text("{:#x}", site.offset);
-  const std::string output = output_of(
-      {"timeout", "10", "addr2line", "--functions", "--demangle", "--exe", site.file, offset});
-  const auto lines = split(output, '\n');
-  const std::string_view place =
-      lines.size() == 3 ? lines[1].substr(0, lines[1].find(" (disc")) : "";
-  if (parse_integer(place.substr(place.rfind(':') + 1)).value_or(0) == 0)
-    return text("{}+{}", site.file, offset);
-  return text("{} at {}", lines[0], place);
+  const SourceLine line = find_source_lines(site.file, {site.offset}).at(site.offset).front();
+  return line.place.empty() ? text("{}+{:#x}", site.file, site.offset)
+                            : text("{} at {}", line.function, line.place);
 }
 
 std::string call_of(const HangReport& hang_report) {

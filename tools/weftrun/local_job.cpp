@@ -17,6 +17,7 @@
 #include "core/runtime/launchers/spawn_request.hpp"
 #include "tools/common/foreign_mpi.hpp"
 #include "tools/common/redirect.hpp"
+#include "tools/weftrun/backtrace.hpp"
 #include "tools/weftrun/binding.hpp"
 #include "tools/weftrun/guard.hpp"
 #include "tools/weftrun/input_copier.hpp"
@@ -202,6 +203,12 @@ int supervise(const Plan& plan) {
   for (const std::string& line : describe_usage(server)) relay.report(line);
   if (!result.line.empty()) relay.report(result.line);
   for (const std::string& line : result.details) relay.report(line);
+  if (result.rank) {
+    const RankServer::Seat& seat = server.seat(*result.rank);
+    for (const std::string& line :
+         describe_backtrace(*result.rank, seat.backtrace, seat.abort ? seat.abort->reason : ""))
+      relay.report(line);
+  }
   return result.status == 0 && relay.lost_output() ? 1 : result.status;
 }
 

@@ -110,6 +110,9 @@ bool RankServer::handle(Caller& caller, Message& message) {
     case Kind::usage:
       seat.usage = Usage::decode(message.payload);
       return true;
+    case Kind::frame:
+      if (const auto frame = message.as<StackFrame>()) seat.backtrace.push_back(*frame);
+      return true;
     default:
       return false;
   }
@@ -129,6 +132,7 @@ bool RankServer::admit(Caller& caller, const Message& hello) {
   caller.rank = static_cast<int>(ticket->rank);
   seat.process = caller.socket.peer_process();
   seat.connected = seat.active = true;
+  if (!seat.deserted) seat.backtrace.clear();
   rounds_ = std::max(rounds_, ++seat.rounds);
   ++seat.placement.job;
   // Parents wait only for the first of the programs that a script runs.

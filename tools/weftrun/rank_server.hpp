@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/runtime/launchers/launcher.hpp"
+#include "core/runtime/launchers/stack_frame.hpp"
 #include "core/runtime/launchers/weftrun_protocol.hpp"
 #include "tools/weftrun/deadlock_detector.hpp"
 #include "transports/net/poller.hpp"
@@ -33,6 +34,7 @@ class RankServer {
     bool deserted = false;  // one has left while active
     std::optional<Abort> abort;
     std::optional<Usage> usage;
+    std::vector<StackFrame> backtrace;
   };
 
   // `job` holds what all ranks have in common.

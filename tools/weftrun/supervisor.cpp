@@ -77,6 +77,7 @@ JobResult Supervisor::run(std::chrono::seconds timeout) {
               "the job was ended by " + describe_signal(interruption_)};
   } else if (const auto rank = culprit_ ? culprit_ : first_unsuccessful_) {
     result = explain(*rank);
+    result.rank = rank;
     result.failed_before_init = server_.seat(*rank).rounds == 0;
   }
   result.interrupted = interruption_ != 0;

@@ -19,6 +19,7 @@ struct JobResult {
   bool interrupted = false;
   std::vector<std::string> details{};  // follow the line
   bool failed_before_init = false;
+  std::optional<int> rank{};  // the one that `line` is about
 };
 
 // Watches the started ranks, decides when the job is over, and says why.

@@ -9,6 +9,7 @@
 #include <stdexcept>
 #include <utility>
 
+#include "abi/crash_handler.hpp"
 #include "abi/world.hpp"
 #include "core/base/log.hpp"
 #include "datatypes/error.hpp"
@@ -97,6 +98,7 @@ void end_job(int code, std::string_view reason) {
 
 void end_job_with_status(int status, std::string_view reason) {
   std::fflush(nullptr);
+  send_abort_backtrace();
   if (process_job != nullptr) process_job->launcher().abort(status, reason);
   log_line(reason);
   std::_Exit(status);

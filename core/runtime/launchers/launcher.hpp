@@ -35,6 +35,7 @@ inline constexpr const char* buffering_variable = "WEFTRUN_STREAM_BUFFERING";
 
 class LauncherMonitor;
 struct SpawnRequest;
+struct StackFrame;
 
 // A client of whatever started the job.
 class Launcher {
@@ -59,6 +60,10 @@ class Launcher {
   // Asks the launcher to outlast a job that this process has started itself, which holds the other
   // end of this pipe.
   virtual void outlast(int /*pipe*/) {}
+
+  virtual bool shows_backtraces() const { return false; }
+  // The next frame of the backtrace of this rank, which is failing. Safe in a signal handler.
+  virtual void take_frame(const StackFrame& /*frame*/) {}
 
   // Null unless the launcher is one.
   virtual LauncherMonitor* monitor() { return nullptr; }

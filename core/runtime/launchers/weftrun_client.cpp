@@ -1,11 +1,14 @@
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 
 #include "core/base/error.hpp"
 #include "core/base/log.hpp"
 #include "core/runtime/launchers/launcher_clients.hpp"
 #include "core/runtime/launchers/launcher_monitor.hpp"
+#include "core/runtime/launchers/stack_frame.hpp"
 #include "core/runtime/launchers/weftrun_protocol.hpp"
 
 namespace weft {
@@ -52,6 +55,14 @@ class WeftrunClient final : public Launcher, private LauncherMonitor {
   }
 
   void outlast(int pipe) override { weftrun::send(socket_, Kind::outlast, {}, pipe); }
+
+  bool shows_backtraces() const override { return true; }
+  // Not by weftrun::send, which allocates and throws.
+  void take_frame(const StackFrame& frame) override {
+    std::array<std::byte, 1 + sizeof frame> message{static_cast<std::byte>(Kind::frame)};
+    std::ranges::copy(weftrun::bytes_of(frame), message.begin() + 1);
+    TEMP_FAILURE_RETRY(::send(socket_.descriptor(), message.data(), message.size(), MSG_NOSIGNAL));
+  }
 
   int lifeline() const override { return socket_.descriptor(); }
 

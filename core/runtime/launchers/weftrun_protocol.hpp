@@ -39,6 +39,7 @@ enum class Kind : std::uint8_t {
   stalled,
   hang_report,
   usage,
+  frame,  // the next StackFrame of its backtrace
   // From weftrun.
   welcome,  // a Placement
   taken,

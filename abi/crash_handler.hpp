@@ -1,0 +1,16 @@
+#pragma once
+
+#include "core/runtime/launchers/launcher.hpp"
+
+// Backtraces of a rank that fails, for a launcher that shows them. With any other, these do
+// nothing.
+namespace weft {
+
+// Handles the signals of a crash for which the program has no handler of its own. The process
+// still dies of the signal, at the same instruction.
+void install_crash_handler(Launcher& launcher);
+
+// For a rank that is about to abort.
+void send_abort_backtrace();
+
+}  // namespace weft
