@@ -140,10 +140,10 @@ def test_a_tuning_file(run, tmp_path):
     assert run("weftrun", "--tune", tmp_path / "tune", "sh", "-c", "echo $A$B").stdout == "12\n"
 
 
-@pytest.mark.parametrize("ending, status", [("os.abort()", 134), ("time.sleep(600)", 124)])
+@pytest.mark.parametrize("ending, status", [("os.abort()", 134), ("os.kill(os.getpid(), 15)", 143)])
 def test_python_s_last_words(run, ending, status):
-    assert run("env", "-u", "PYTHONUNBUFFERED", "weftrun", "--timeout", 3, "python3", "-S", "-c",
-               f"import os, time; print('last words'); {ending}",
+    assert run("env", "-u", "PYTHONUNBUFFERED", "weftrun", "python3", "-S", "-c",
+               f"import os; print('last words'); {ending}",
                status=status).stdout == "last words\n"
 
 

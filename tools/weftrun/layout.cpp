@@ -121,9 +121,9 @@ int parse_amount(std::string_view option, std::string_view value, std::string_vi
 
 void Layout::read_binding(std::string_view value) {
   Parts parts("--bind-to", value);
+  slots.clear();
   if (parts.take("user")) {
     bind_to = "user";
-    slots.clear();
     for (const std::string_view cpus : split(value.substr(value.find(':') + 1), ',')) {
       std::ranges::replace(slots.emplace_back(cpus), '+', ',');
       if (!parse_ranges(slots.back(), CpuMask::max_cpus)) slots.clear();
