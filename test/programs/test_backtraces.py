@@ -102,10 +102,10 @@ def test_the_process_dies_where_it_crashed(run, crasher):
 
 def test_fortran_gets_the_call_and_keeps_its_own_report(run, tmp_path):
     (tmp_path / "bad.f90").write_text("""use mpi
-        integer, pointer :: nowhere => null()
-        integer :: error
+        integer :: error, rank(1)
+        integer(8) :: far = 2_8**55
         call MPI_Init(error)
-        call MPI_Comm_rank(MPI_COMM_WORLD, nowhere, error)
+        call MPI_Comm_rank(MPI_COMM_WORLD, rank(far), error)
         end""")
     run("weftfort", "-g", "bad.f90", cwd=tmp_path)
     errors = run("weftrun", tmp_path / "a.out", status=139).stderr

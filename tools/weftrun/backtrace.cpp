@@ -70,7 +70,7 @@ std::vector<std::string> describe_backtrace(int rank, std::vector<StackFrame> fr
   // A compiler moves the code for errors out of its function's symbol, but the reason has the name.
   const std::string_view named =
       mpi_call_named(abort_reason.substr(0, abort_reason.find_first_of(": ")));
-  if (!named.empty() && frames[0].in_mpi_library != 0 && call_in(frames[0]).empty()) {
+  if (!named.empty() && frames[0].in_mpi_library != 0) {
     frames[0].symbol = {};
     named.copy(frames[0].symbol.data(), frames[0].symbol.size() - 1);
   }

@@ -28,12 +28,11 @@ namespace {
 struct Handover {
   Command command;
   std::map<std::string, std::string> variables{};
-  std::vector<Descriptor> host_files{};  // in memory, and inherited
+  Descriptor host_file{};  // in memory, and inherited
 
   // Returns the path by which the launcher reads the file.
   std::string hold_host_file(const std::string& lines) {
-    const Descriptor& host_file =
-        host_files.emplace_back(memfd_create("weft-hosts", 0), "make a file in memory");
+    host_file = Descriptor(memfd_create("weft-hosts", 0), "make a file in memory");
     if (!write_all(host_file.get(), lines)) fail_system("write the hosts to memory");
     return text("/proc/self/fd/{}", host_file.get());
   }
@@ -67,13 +66,9 @@ Hosts in_order_of_ranks(const Options& options) {
   return runs;
 }
 
-// A line with the host of each of these ranks.
-std::string line_for_each_rank(const Options& options, int first, int count) {
+std::string line_for_each_rank(const Options& options) {
   std::string lines;
-  for (const int index : std::span(options.host_of_rank).subspan(first, count)) {
-    const Host& host = options.hosts[index];
-    lines += host.with_user() + '\n';
-  }
+  for (const int index : options.host_of_rank) lines += options.hosts[index].with_user() + '\n';
   return lines;
 }
 
@@ -119,19 +114,15 @@ std::string binding_of(const Layout& layout) {
   return level.empty() ? "none" : level;
 }
 
-// Adds one program in the form that both mpiexecs take.
-void append_application(Command& command, const Options& options, const Application& application,
-                        const Command& flags) {
-  if (&application != options.applications.data()) command.emplace_back(":");
-  append(command, flags);
-  if (application.ranks > 0) append(command, {"-n", std::to_string(application.ranks)});
-  append(command, options.rank_prefix);
-  append(command, redirected(application));
-}
-
-void append_applications(Command& command, const Options& options) {
-  for (const Application& application : options.applications)
-    append_application(command, options, application, {});
+// Adds the programs in the form that both mpiexecs take, each after `flags`.
+void append_applications(Command& command, const Options& options, const Command& flags) {
+  for (const Application& application : options.applications) {
+    if (&application != options.applications.data()) command.emplace_back(":");
+    append(command, flags);
+    if (application.ranks > 0) append(command, {"-n", std::to_string(application.ranks)});
+    append(command, options.rank_prefix);
+    append(command, redirected(application));
+  }
 }
 
 // srun places ranks by its own rules, and numbers no applications.
@@ -166,10 +157,9 @@ std::optional<Handover> slurm_command(const Options& options) {
     command.push_back("--input=" + readers);
   if (placed) {
     append(command, {"--distribution=arbitrary", "--overcommit"});
-    handover.variables["SLURM_HOSTFILE"] =
-        handover.hold_host_file(line_for_each_rank(options, 0, total_ranks(options)));
+    handover.variables["SLURM_HOSTFILE"] = handover.hold_host_file(line_for_each_rank(options));
   }
-  append_applications(command, options);
+  append_applications(command, options, {});
   return handover;
 }
 
@@ -194,7 +184,7 @@ void finish_hydra(Handover& handover, const Options& options, const Command& hos
   if (options.reports.exit_codes) command.emplace_back("-print-all-exitcodes");
   append(command, options.hydra_words);
   append(command, hosts);
-  append_applications(command, options);
+  append_applications(command, options, {});
 }
 
 // It follows a machine file, and binds unless it is told not to.
@@ -287,23 +277,17 @@ std::optional<Handover> open_mpi_command(const Options& options) {
     if (std::ranges::any_of(options.hosts, &Host::is_ipv6))
       handover.variables["OMPI_MCA_regx"] = "naive";
     append(flags, {"--hostfile", handover.hold_host_file(lines)});
-  } else if (!options.hosts.empty() && !placed) {
+  } else if (placed) {
+    // Only the default file goes on from one program to the next, in both releases.
+    append(command, {"--default-hostfile", handover.hold_host_file(line_for_each_rank(options))});
+  } else if (!options.hosts.empty()) {
     append(flags, {"-H", host_list(options.hosts)});
   }
   for (const std::string& name : given_settings()) append(flags, {"-x", name});
   for (const std::string& name : options.exported) append(flags, {"-x", name});
   if (options.universe_size > 0)
     append(flags, {"-x", text("{}={}", universe_size_variable, options.universe_size)});
-  int first = 0;
-  for (const Application& application : options.applications) {
-    Command own = flags;
-    if (placed) {
-      const std::string lines = line_for_each_rank(options, first, application.ranks);
-      append(own, {"--hostfile", handover.hold_host_file(lines)});
-    }
-    append_application(command, options, application, own);
-    first += application.ranks;
-  }
+  append_applications(command, options, flags);
   return handover;
 }
 
