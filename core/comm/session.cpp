@@ -16,7 +16,7 @@ constexpr std::array<std::string_view, 4> thread_level_names{
 
 constexpr std::string_view world_set = "mpi://WORLD";
 constexpr std::string_view self_set = "mpi://SELF";
-constexpr std::array set_names{world_set, self_set};
+constexpr std::array<std::string_view, 2> set_names{world_set, self_set};
 
 }  // namespace
 

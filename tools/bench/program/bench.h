@@ -6,10 +6,11 @@
 // One case on this rank. All data is doubles that hold whole numbers, so sums are exact.
 struct run {
   int rank, ranks;
-  int bytes;   // of a message
-  int length;  // of a message, in doubles
-  int count;   // the kernel's own parameter: a window, a block length
-  int sample;  // changes the data, so that nothing left from an earlier sample passes a check
+  int bytes;    // of a message
+  int length;   // of a message, in doubles
+  int count;    // the kernel's own parameter: a window, a block length
+  int variant;  // its kernel's
+  int sample;   // changes the data, so that nothing left from an earlier sample passes a check
   double *out, *in;
   const char* scratch;  // a path that a kernel may extend to name a file
 };
@@ -23,10 +24,16 @@ struct kernel {
   double (*expected)(const struct run*, long steps, size_t i);
   // Instead, for a kernel that moves bytes: checks `in`.
   void (*verify)(const struct run*);
+  // Instead of those three, for the wide suite; null if this library lacks the calls.
+  void (*shape)(const struct run*, long steps);
+  int variant;
 };
 
 // Each list ends with a null name.
 extern const struct kernel table_kernels[], sweep_kernels[], limit_kernels[];
+extern const struct kernel message_kernels[], completion_kernels[], datatype_kernels[],
+    collective_kernels[], constructor_kernels[], window_kernels[], file_kernels[];
+int lacks_collective(const struct kernel*, const struct run*);
 
 double write_block_cyclic(const struct run*, long steps);
 

@@ -3,7 +3,7 @@
 // Rank 0 prints "library VERSION", "ranks N", and for each sample "sample CASE VALUE BEFORE AFTER".
 // The value of a kernel is the seconds for one operation. BEFORE and AFTER are the probes around
 // it, or 0 if all ranks were on one core. With BENCH_PLACEMENT="LOW HIGH", a sample waits for a
-// probe between the two.
+// probe between the two. A case whose calls the library lacks gives "absent CASE".
 
 #include <mpi.h>
 #include <stdio.h>
@@ -68,8 +68,14 @@ static struct sample take_sample(const struct kernel* kernel, struct run* run, l
   MPI_Barrier(MPI_COMM_WORLD);
   const double start = now();
   clock_total = -start;
-  sample.operations = kernel->work(run, steps) * steps;
-  stop_clock();
+  if (kernel->shape != NULL) {
+    clock_total = 0;
+    kernel->shape(run, steps);
+    sample.operations = steps;
+  } else {
+    sample.operations = kernel->work(run, steps) * steps;
+    stop_clock();
+  }
   // A rank that needs nothing from the others may be done before the next one gets its core.
   const double first_start = -largest(-start);
   sample.seconds = largest(start - first_start + clock_total);
@@ -147,7 +153,10 @@ static double busy_while_blocked(const struct run* run) {
 }
 
 static const struct kernel* find_kernel(const char* name) {
-  const struct kernel* lists[] = {table_kernels, sweep_kernels, limit_kernels};
+  const struct kernel* lists[] = {table_kernels,      sweep_kernels,       limit_kernels,
+                                  message_kernels,    completion_kernels,  datatype_kernels,
+                                  collective_kernels, constructor_kernels, window_kernels,
+                                  file_kernels};
   for (size_t list = 0; list < sizeof lists / sizeof *lists; ++list) {
     for (const struct kernel* kernel = lists[list]; kernel->name != NULL; ++kernel)
       if (strcmp(kernel->name, name) == 0) return kernel;
@@ -156,12 +165,15 @@ static const struct kernel* find_kernel(const char* name) {
 }
 
 static void run_case(struct run run, int samples, double seconds) {
-  char name[32];
-  if (sscanf(current_case, "%31[a-z-]:%d:%d", name, &run.bytes, &run.count) != 3)
+  char name[48];
+  if (sscanf(current_case, "%47[a-z-]:%d:%d", name, &run.bytes, &run.count) != 3)
     give_up("a case is KERNEL:BYTES:COUNT");
   run.length = run.bytes / (int)sizeof(double);
   const struct kernel* kernel = find_kernel(name);
-  if (kernel != NULL) {
+  if (kernel != NULL && ((!kernel->work && !kernel->shape) || lacks_collective(kernel, &run))) {
+    if (run.rank == 0) printf("absent %s\n", current_case);
+  } else if (kernel != NULL) {
+    run.variant = kernel->variant;
     measure(kernel, &run, samples, seconds);
   } else if (strcmp(name, "memory") == 0) {
     report(&run, largest(resident_bytes()), 0, 0);

@@ -12,6 +12,7 @@ from pathlib import Path
 from . import libraries, results
 from .measure import Measurement
 from .rows import ANYWHERE, HEADLINE, PLOTTED, ROWS, SWEEP, Placement, Refusal, Row, select
+from .wide import wide_rows
 
 MAX_ROUNDS = 1000
 MAX_SAMPLE_SECONDS = 10
@@ -38,9 +39,11 @@ def parse_arguments() -> argparse.Namespace:
     add("--split", type=float, metavar="NS",
         help="measure each row twice, waiting for cores less and more than NS nanoseconds apart")
     add("--seconds", type=float, default=0.02, help="length of one sample (default: 0.02)")
+    add("--seed", type=int, default=1, help="draws the sizes of the wide rows (default: 1)")
     add("--json", type=Path, metavar="FILE", help="write the results and every sample")
     add("--plot", type=Path, metavar="FILE",
-        help="also sweep latency and bandwidth over sizes, and draw them in a .png, .svg or .pdf")
+        help="draw the wide rows' ratios, or else a sweep of latency and bandwidth over sizes, in "
+             "a .png, .svg or .pdf")
     arguments = parser.parse_args()
     if arguments.command == "compare":
         if not 1 <= arguments.rounds <= MAX_ROUNDS:
@@ -73,10 +76,11 @@ def machine() -> dict[str, str | int]:
 
 
 def compare(arguments: argparse.Namespace, prefix: Path, share: Path) -> None:
-    rows, installations = select(arguments.rows), chosen_peers(arguments)
+    rows, installations = select(arguments.rows, wide_rows(arguments.seed)), chosen_peers(arguments)
+    is_wide = any(row.name.startswith("wide-") for row in rows)
     if arguments.plot:
         from . import picture
-        rows += [row for row in select(list(PLOTTED)) if row not in rows]
+        rows += [row for row in select(list(PLOTTED)) if row not in rows and not is_wide]
     for file in (arguments.json, arguments.plot):
         if file:
             file.open("a").close()  # A path that cannot be written must not cost a run.
@@ -92,7 +96,8 @@ def compare(arguments: argparse.Namespace, prefix: Path, share: Path) -> None:
         contenders = [each for each in contenders if each.name in measurement.versions]
         peers = [each.name for each in contenders if not each.is_weft]
         wefts = [each.name for each in contenders if each.is_weft]
-        compared = at_first = results.compare(measurement.samples, rows, peers, wefts)
+        compared = at_first = results.compare(measurement.samples, rows, peers, wefts,
+                                              measurement.absent)
         rechecked: set[Row] = set()
         for number in range(arguments.recheck if peers else 0):
             doubtful = [(row, place) for place in places
@@ -102,7 +107,7 @@ def compare(arguments: argparse.Namespace, prefix: Path, share: Path) -> None:
             measurement.run_round(f"Recheck {number + 1}, of {len(doubtful)} rows", doubtful,
                                   contenders)
             rechecked.update(row for row, _ in doubtful)
-            compared = results.compare(measurement.samples, rows, peers, wefts)
+            compared = results.compare(measurement.samples, rows, peers, wefts, measurement.absent)
     if arguments.json:
         arguments.json.write_text(json.dumps(
             {"machine": machine(), "libraries": measurement.versions,
@@ -115,8 +120,10 @@ def compare(arguments: argparse.Namespace, prefix: Path, share: Path) -> None:
     if rechecked:
         print(f"{results.cliffs(at_first)}\nAfter up to {arguments.recheck} more rounds for "
               f"{len(rechecked)} rows:", end="")
-    print(results.cliffs(compared), end="")
-    if arguments.plot:
+    print(results.cliffs(compared) + results.wide_summary(compared), end="")
+    if arguments.plot and is_wide:
+        picture.draw_families(compared, arguments.plot)
+    elif arguments.plot:
         picture.draw(compared, rows, peers + wefts, arguments.plot)
 
 
@@ -128,6 +135,8 @@ def main(prefix: Path, share: Path) -> int:
                 print(f"{'*' if row in HEADLINE else ' '} {row.name:18} {row.title}")
             for family in dict.fromkeys(row.name.rpartition("x")[0] for row in SWEEP):
                 print(f"  {family}xBYTES")
+            for family in dict.fromkeys("-".join(row.name.split("-")[:3]) for row in wide_rows(1)):
+                print(f"  {family}-*")
         else:
             compare(arguments, prefix, share)
     except BrokenPipeError:

@@ -60,6 +60,9 @@ class Contender:
                            "OMPI_MCA_btl": "self,tcp" if job.tcp else "self,vader",
                            "OMPI_MCA_mpi_yield_when_idle": str(int(crowded)),
                            "OMPI_MCA_btl_tcp_if_include": "lo", "OMPI_MCA_oob_tcp_if_include": "lo"}
+            if job.tcp or job.provider:
+                # Its other ways for windows would use this host's memory.
+                environment["OMPI_MCA_osc"] = "^sm,ucx"
         if job.threaded:
             environment["BENCH_THREAD_MULTIPLE"] = "1"
         if job.placement != ANYWHERE:
@@ -113,7 +116,8 @@ def build(library: Installation, sources: Path, program: Path) -> Path:
     # Every library gets the same compiler; conda's wrappers would ask for one of their own.
     environment = os.environ | {"MPICH_CC": "cc", "OMPI_CC": "cc", "WEFT_CC": "cc",
                                 "WEFT_ABI": "standard"}
-    command: list[str | Path] = [library.mpicc, "-O3", "-o", program, *sorted(sources.glob("*.c")),
+    command: list[str | Path] = [library.mpicc, "-O3", "-pthread", "-o", program,
+                                 *sorted(sources.glob("*.c")),
                                  "-Xlinker", f"-rpath={library.mpicc.parent.parent / 'lib'}"]
     done = subprocess.run(command, env=environment, capture_output=True, text=True,
                           errors="replace")

@@ -71,6 +71,8 @@ class Measurement:
     cores: set[int] = field(default_factory=two_cores)
     samples: list[Sample] = field(default_factory=list)
     versions: dict[str, str] = field(default_factory=dict)
+    # The rows and libraries that do not go together.
+    absent: set[tuple[str, str]] = field(default_factory=set)
     rounds: int = 0
 
     def run_round(self, title: str, points: list[tuple[Row, Placement]],
@@ -86,6 +88,8 @@ class Measurement:
             for contender in contenders[shift:] + contenders[:shift]:
                 if contender.can_run(job):
                     self.run_job(contender, job, its_rows)
+                else:
+                    self.absent |= {(row.name, contender.name) for row in its_rows}
                 print(".", end="", file=sys.stderr, flush=True)
         print(file=sys.stderr)
 
@@ -110,7 +114,10 @@ class Measurement:
             if line.startswith("sample "):
                 _, case, *figures = line.split()
                 found += [Sample(row.name, name, *map(float, figures)) for row, name in cases[case]]
-        if {sample.row for sample in found} != {row.name for row in rows}:
+            elif line.startswith("absent "):
+                self.absent |= {(row.name, name) for row, name in cases[line.split()[1]]}
+        if {sample.row for sample in found} != {
+                row.name for row in rows if (row.name, contender.name) not in self.absent}:
             raise Refusal(f"{contender.name} did not report every row:\n{output}")
         self.samples += found
 

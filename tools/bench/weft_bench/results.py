@@ -2,8 +2,9 @@
 
 from bisect import bisect_left
 from collections import defaultdict
+from collections.abc import Container
 from dataclasses import dataclass
-from statistics import median
+from statistics import geometric_mean, median
 
 from .measure import Sample
 from .rows import ANYWHERE, Placement, Row
@@ -23,8 +24,8 @@ class Result:
     # By library.
     medians: dict[str, float]
     samples: dict[str, int]
-    # How many times better than the best peer each of Weft's ABIs is. Empty unless every peer was
-    # seen in this placement.
+    # How many times better than the best peer each of Weft's ABIs is. Empty unless every peer that
+    # can run the row was seen in this placement.
     ratios: dict[str, float]
     # The best that a program with no MPI did, if the row has such programs.
     limit: float | None = None
@@ -44,8 +45,8 @@ def placements(samples: list[Sample]) -> list[list[float]]:
     return groups
 
 
-def compare(samples: list[Sample], rows: list[Row], peers: list[str],
-            wefts: list[str]) -> list[Result]:
+def compare(samples: list[Sample], rows: list[Row], peers: list[str], wefts: list[str],
+            absent: Container[tuple[str, str]] = ()) -> list[Result]:
     steady = list(filter(is_steady, samples))
     groups = placements(steady)
     costs: dict[tuple[str, int], dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
@@ -55,11 +56,12 @@ def compare(samples: list[Sample], rows: list[Row], peers: list[str],
 
     results = []
     for row in rows:
+        rivals = [peer for peer in peers if (row.name, peer) not in absent]
         for place, group in enumerate(groups):
             if not (found := costs.get((row.name, place))):
                 continue
             cost = {name: median(found[name]) for name in peers + wefts if name in found}
-            complete = peers and all(peer in cost for peer in peers)
+            complete = rivals and all(peer in cost for peer in rivals)
             limits = [median(found[name]) for name in row.limits if name in found]
             if not cost:
                 continue
@@ -67,7 +69,7 @@ def compare(samples: list[Sample], rows: list[Row], peers: list[str],
                 row.name, row.unit.value, median(group) or None,
                 {name: row.shown(value) for name, value in cost.items()},
                 {name: len(found[name]) for name in cost},
-                {name: min(cost[peer] for peer in peers) / cost[name]
+                {name: min(cost[peer] for peer in rivals) / cost[name]
                  for name in wefts if complete and cost.get(name)},
                 row.shown(min(limits)) if limits else None))
     return results
@@ -123,3 +125,35 @@ def cliffs(results: list[Result]) -> str:
         f"\nSweep: median {median(ratio for ratio, _ in points):.2f} times the best peer; more "
         f"than {TOLERATED - 1:.0%} behind it at {len(behind)} of {len(points)} points\n",
         *(f"  {ratio:.2f} {row}\n" for ratio, row in behind)])
+
+
+def wide_ratios(results: list[Result]) -> dict[str, dict[str, float]]:
+    """By transport and shape, the geometric mean over placements and Weft's ABIs."""
+    found: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+    for result in results:
+        if result.row.startswith("wide-") and result.ratios:
+            _, transport, shape = result.row.split("-", 2)
+            found[transport][shape] += result.ratios.values()
+    return {transport: {shape: geometric_mean(ratios) for shape, ratios in shapes.items()}
+            for transport, shapes in found.items()}
+
+
+def by_family(shapes: dict[str, float]) -> dict[str, list[float]]:
+    families = defaultdict(list)
+    for shape, ratio in shapes.items():
+        families[shape.partition("-")[0]].append(ratio)
+    return families
+
+
+def wide_summary(results: list[Result]) -> str:
+    lines = []
+    for transport, shapes in wide_ratios(results).items():
+        behind = sorted((ratio, shape) for shape, ratio in shapes.items() if ratio < 1 / TOLERATED)
+        lines += [
+            f"\nWide suite over {transport}: geometric mean {geometric_mean(shapes.values()):.2f} "
+            f"times the best peer; more than {TOLERATED - 1:.0%} behind it in {len(behind)} of "
+            f"{len(shapes)} rows\n",
+            "  " + ", ".join(f"{family} {geometric_mean(ratios):.2f}"
+                             for family, ratios in by_family(shapes).items()) + "\n",
+            *(f"  {ratio:.2f} {shape}\n" for ratio, shape in behind)]
+    return "".join(lines)

@@ -1,6 +1,6 @@
 """What can be measured."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from enum import Enum
 from fnmatch import fnmatchcase
@@ -176,14 +176,15 @@ SWEEP = tuple(sorted(sweep(), key=lambda row: (row.name.rpartition("x")[0], row.
 PLOTTED = ("sweep-latency-*", "sweep-bandwidth-*")
 
 
-def select(patterns: list[str]) -> list[Row]:
+def select(patterns: list[str], wide: Iterable[Row] = ()) -> list[Row]:
     if not patterns:
         return list(HEADLINE)
+    known = (*ROWS, *SWEEP, *wide)
     chosen = set()
     for pattern in patterns:
         matches = set(ROWS) if pattern == "all" else {
-            row for row in ROWS + SWEEP if fnmatchcase(row.name, pattern)}
+            row for row in known if fnmatchcase(row.name, pattern)}
         if not matches:
             raise Refusal(f"no row matches '{pattern}'; `weft-bench list` shows them")
         chosen |= matches
-    return [row for row in ROWS + SWEEP if row in chosen]
+    return [row for row in known if row in chosen]
