@@ -5,6 +5,7 @@
 
 #include "abi/bindings/frame/failure.hpp"
 #include "abi/crash_handler.hpp"
+#include "abi/objects.hpp"
 #include "abi/single_abi.hpp"
 #include "core/base/log.hpp"
 #include "core/base/settings.hpp"
@@ -76,7 +77,7 @@ void join_job() {
   this_process = new Process(*engine, open_process_gateway);
   engine->set_monitor(*(watch = new Watch(*this_process)));
   event_dispatcher().start(*engine);
-  engine->serve_program();
+  engine->serve_program(*handle_table<Request>);
   joined_at = Clock::now();
   process_engine = engine.release();
 }
@@ -84,7 +85,8 @@ void join_job() {
 }  // namespace
 
 void start_engine(bool threaded) {
-  if (threaded) process_lock.enable_for_threads();
+  process_lock.adopt();
+  if (threaded) process_lock.admit_threads();
   if (process_job == nullptr) join_job();
   if (process_engine == nullptr) fail(ErrorClass::other, "an earlier start of MPI failed");
   if (users++ == 0) process_job->launcher().set_active(true);

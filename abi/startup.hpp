@@ -10,7 +10,7 @@ extern const char* const abi_name;
 
 // Joins the job, opens the transports and sets the pointers of process_state.hpp. The first call
 // is collective over the job; they then stay up until the process exits. Each Init and
-// Session_init calls this once, with the engine lock held. `threaded` turns that lock on.
+// Session_init calls this once, with the engine lock held. `threaded` is MPI_THREAD_MULTIPLE.
 void start_engine(bool threaded);
 
 // Whether this process was forked from a rank of a job that has others. It inherits the rank's exit

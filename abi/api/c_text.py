@@ -61,7 +61,7 @@ def body(function: Function) -> str:
     call = f"weft::bindings::{function.binding}({', '.join(arguments)})"
     if mutex := function.marks.get("mutex"):
         return f"const std::lock_guard held({mutex}); return guard({guarded}, [&] {{ {call}; }});"
-    return f"return {call};" if function.result else (
+    return f"return {call};" if function.result or "unguarded" in function.marks else (
         f"return guard({guarded}, [&]() __attribute__((always_inline)) {{ {call}; }});")
 
 
@@ -71,8 +71,10 @@ def definition(function: Function, prefix: str) -> str:
     names = ", ".join(parameter.name for parameter in function.parameters)
     return (f"[[gnu::noinline]] static {signature(function, 'guarded_')} {{\n"
             f"  {body(function)}\n}}\n{signature(function, prefix)} {{\n"
-            f"  if (!weft::process_lock.enabled() && shortcut::{function.binding}({names})) "
-            "[[likely]] return MPI_SUCCESS;\n"
+            "  if (weft::process_lock.try_by_bias()) [[likely]] {\n"
+            f"    const bool served = shortcut::{function.binding}({names});\n"
+            "    weft::process_lock.release_bias();\n"
+            "    if (served) [[likely]] return MPI_SUCCESS;\n  }\n"
             f"  return shortcut::without_tail_call(guarded_{function.name}({names}));\n}}")
 
 

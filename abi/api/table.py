@@ -10,7 +10,7 @@ from pathlib import Path
 
 ABIS = ("standard", "mpich", "openmpi")
 FUNCTION_MARKS = {"large", "missing", "declined", "internal", "only", "errors", "binding", "mutex",
-                  "called", "shortcut", "instead"}
+                  "called", "shortcut", "instead", "unguarded"}
 
 
 class TableError(Exception):

@@ -246,7 +246,7 @@ inline void comm_free(MPI_Comm& comm) { free_comm(comm); }
 
 // Sessions
 
-// Threads may start sessions at once, before any of them has turned the engine lock on.
+// Threads may start sessions at once, and the first releases the engine lock while it waits.
 inline std::recursive_mutex session_start;
 
 inline void session_init(const Hints& hints, Errhandler& errhandler, MPI_Session& session) {

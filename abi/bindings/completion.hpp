@@ -279,9 +279,10 @@ inline void wait_for_any(std::span<const MPI_Request> requests, int& index) {
     return needs;
   };
   while (!find_ready(requests, index)) {
-    const std::uint64_t seen = handle_table<Request>->completions;
+    const std::uint32_t seen = handle_table<Request>->completions.get();
     wait_until(
-        running_engine(), [seen] { return handle_table<Request>->completions != seen; }, explain);
+        running_engine(), [seen] { return handle_table<Request>->completions.get() != seen; },
+        explain);
   }
 }
 

@@ -15,7 +15,8 @@ MPI_Request make_partitioned(const void* buf, int partitions, Count count, MPI_D
   }
   const Transfer transfer{destination_of(rank, comm.remote_size(), "rank"), tag,
                           message_data(buf, total, datatype)};
-  return publish_request(std::make_unique<Partitioned>(comm.team(), transfer, partitions), &comm);
+  return publish_request(std::make_unique<Partitioned>(comm.team(), transfer, partitions), &comm,
+                         overlap_for(transfer.data));
 }
 
 inline void psend_init(const void* buf, int partitions, Count count, MPI_Datatype datatype,

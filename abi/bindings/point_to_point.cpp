@@ -22,8 +22,9 @@ inline void ssend(auto&&... arguments) { send(arguments..., SendMode::synchronou
 
 [[gnu::noinline]] inline MPI_Request start_send(const Transfer& out, Comm& comm, SendMode mode) {
   std::unique_ptr<Send> request(new (comm.team().blocks()) Send);
+  leave_pending(overlap_for(out.data));  // before the receiver chooses who copies
   request->start(comm.team(), out.rank, out.tag, out.data, mode, SendFlags::burst);
-  return publish_request(std::move(request), &comm);
+  return publish_request(std::move(request), &comm, overlap_for(out.data));
 }
 
 [[gnu::always_inline]] inline void isend(const void* buf, Count count, MPI_Datatype datatype,
@@ -41,7 +42,8 @@ inline void issend(auto&&... arguments) { isend(arguments..., SendMode::synchron
 inline void send_init(const void* buf, Count count, MPI_Datatype datatype, int dest, int tag,
                       Comm& comm, MPI_Request& request, SendMode mode = SendMode::standard) {
   const Transfer out = outgoing(buf, count, datatype, dest, tag, comm);
-  request = publish_request(std::make_unique<PersistentSend>(comm.team(), out, mode), &comm);
+  request = publish_request(std::make_unique<PersistentSend>(comm.team(), out, mode), &comm,
+                            overlap_for(out.data));
 }
 
 inline void rsend_init(auto&&... arguments) { send_init(arguments...); }
@@ -80,13 +82,15 @@ inline void ssend_init(auto&&... arguments) { send_init(arguments..., SendMode::
 [[gnu::always_inline]] inline void irecv(void* buf, Count count, MPI_Datatype datatype, int source,
                                          int tag, Comm& comm, MPI_Request& request) {
   const Transfer in = incoming(buf, count, datatype, source, tag, comm);
-  request = publish_request(Receive::start_new(comm.team(), in.rank, tag, in.data), &comm);
+  request = publish_request(Receive::start_new(comm.team(), in.rank, tag, in.data), &comm,
+                            overlap_for(in.data));
 }
 
 inline void recv_init(void* buf, Count count, MPI_Datatype datatype, int source, int tag,
                       Comm& comm, MPI_Request& request) {
   const Transfer in = incoming(buf, count, datatype, source, tag, comm);
-  request = publish_request(std::make_unique<PersistentReceive>(comm.team(), in), &comm);
+  request = publish_request(std::make_unique<PersistentReceive>(comm.team(), in), &comm,
+                            overlap_for(in.data));
 }
 
 // Both at once
@@ -117,7 +121,7 @@ inline void isendrecv(const void* sendbuf, Count sendcount, MPI_Datatype sendtyp
   const Transfer in = incoming(recvbuf, recvcount, recvtype, source, recvtag, comm);
   request = publish_request(
       std::unique_ptr<Request>(new (comm.team().blocks()) Exchange(comm.team(), out, in, replace)),
-      &comm);
+      &comm, std::max(overlap_for(out.data), overlap_for(in.data)));
 }
 
 inline void isendrecv_replace(void* buf, Count count, MPI_Datatype datatype, int dest, int sendtag,
@@ -220,7 +224,7 @@ inline void imrecv(void* buf, Count count, MPI_Datatype datatype, MPI_Message& m
                    MPI_Request& request) {
   auto receive = std::make_unique<Receive>();
   const Ref<ErrorOwner> owner = receive_probed(*receive, buf, count, datatype, message);
-  request = publish_request(std::move(receive), owner.get());
+  request = publish_request(std::move(receive), owner.get(), Overlap::on_demand);
 }
 
 }  // namespace weft::bindings

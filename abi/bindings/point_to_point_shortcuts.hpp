@@ -27,7 +27,7 @@ namespace weft::bindings::shortcut {
                                          int tag, MPI_Comm handle, MPI_Request* request) {
   const Count bytes = plain_bytes(buf, count, datatype);
   Comm* comm = live_comm(handle);
-  if (bytes < 0 || comm == nullptr || request == nullptr) return false;
+  if (bytes < 0 || bytes > Limits().eager || comm == nullptr || request == nullptr) return false;
   if (!is_rank(source, comm->remote_size())) [[unlikely]] {
     if (source != MPI_ANY_SOURCE) return false;
     source = any_source;

@@ -6,7 +6,10 @@ namespace weft::bindings {
 // Starting, cancelling and freeing
 
 inline void start(MPI_Request& request) {
-  with_request<Request>(request, "a persistent one", [](Request& found) { found.activate(); });
+  with_request<Request>(request, "a persistent one", [](Request& found) {
+    leave_pending(found.overlap);
+    found.activate();
+  });
 }
 
 inline void startall(Count count, MPI_Request* requests) {
@@ -97,7 +100,8 @@ inline void grequest_start(MPI_Grequest_query_function* query_fn,
                            MPI_Request& request) {
   const RequestFunctions functions{UserFunction(query_fn, state), UserFunction(free_fn, state),
                                    UserFunction(cancel_fn, state)};
-  request = publish_request(std::make_unique<ProgramRequest>(functions), nullptr);
+  request =
+      publish_request(std::make_unique<ProgramRequest>(functions), nullptr, Overlap::eventually);
 }
 
 inline void call_back_in_fortran(MPI_Request request) {

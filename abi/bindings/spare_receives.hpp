@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "abi/objects.hpp"
 #include "core/p2p/request/receive.hpp"
 
 namespace weft::bindings {
@@ -10,14 +11,15 @@ namespace weft::bindings {
 // neither making nor numbering. The engine lock guards it.
 class SpareReceives {
  public:
-  // Starts and publishes a receive into one run of bytes, if there is a spare and it need only be
-  // posted. It never throws.
+  // Starts and publishes a receive into one run of bytes, if there is a spare, it need only be
+  // posted, and the progress thread will notice it. It never throws.
   [[gnu::always_inline]] static Receive* try_post(const Team& team, int source, int tag,
                                                   const Data& data, ErrorOwner* owner) {
-    if (count_ == 0 || !Receive::only_posts(team, source)) [[unlikely]]
+    Request::Table& table = *handle_table<Request>;
+    if (count_ == 0 || !table.attended || !Receive::only_posts(team, source)) [[unlikely]]
       return nullptr;
     Receive& receive = *spares_[--count_];
-    receive.repost(team, {source, tag}, data, owner);
+    receive.repost(team, {source, tag}, data, table, owner);
     return &receive;
   }
 
@@ -26,7 +28,7 @@ class SpareReceives {
     if (count_ == spares_.size()) [[unlikely]]
       return request.release();
     spares_[count_++] = &static_cast<Receive&>(request);
-    request.unpublish();
+    request.unpublish(*handle_table<Request>);
   }
 
  private:

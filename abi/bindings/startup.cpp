@@ -52,8 +52,9 @@ inline void is_thread_main(int& flag) {
   flag = world_initialized() && pthread_equal(main_thread, pthread_self()) != 0 ? 1 : 0;
 }
 
-// The whole job ends whatever the communicator is, so it need not be valid.
-inline void abort(MPI_Comm /*comm*/, int errorcode) {
+// The whole job ends whatever the communicator is, so it need not be valid. It takes no lock, since
+// a watchdog thread may call it while another is stuck.
+[[noreturn]] inline int abort(MPI_Comm /*comm*/, int errorcode) {
   const int low_byte = errorcode & 0xff;
   end_job_with_status(low_byte == 0 && errorcode != 0 ? 1 : low_byte,
                       text("MPI_Abort was called with code {}", errorcode));

@@ -1,7 +1,6 @@
 // The tool information interface.
 
 #include <cstring>
-#include <mutex>
 
 #include "abi/bindings/tool_events.hpp"
 #include "abi/bindings/tool_frame.hpp"
@@ -281,9 +280,6 @@ inline void t_category_get_categories(int index, int room, int* indices) {
 
 // Starting and ending
 
-// Threads may start the interface at once, before any of them has turned the engine lock on.
-inline std::mutex tool_start;
-
 inline void t_init_thread(int required, int& provided) {
   if (required != MPI_THREAD_SINGLE && required != MPI_THREAD_FUNNELED &&
       required != MPI_THREAD_SERIALIZED && required != MPI_THREAD_MULTIPLE) {
@@ -295,7 +291,7 @@ inline void t_init_thread(int required, int& provided) {
     log("MPI_T_init_thread: {}", error.what());
     throw Refusal(MPI_T_ERR_CANNOT_INIT);
   }
-  if (required == MPI_THREAD_MULTIPLE) process_lock.enable_for_threads();
+  if (required == MPI_THREAD_MULTIPLE) process_lock.admit_threads();
   provided = required;
   ++tool_users;
 }

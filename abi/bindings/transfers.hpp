@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "abi/bindings/frame/guard.hpp"
+#include "core/p2p/progress/engine.hpp"
 #include "core/p2p/request/transfer.hpp"
 
 namespace weft::bindings {
@@ -27,9 +28,20 @@ namespace weft::bindings {
 
 inline MPI_Request finished_request() { return handle_at<Request>(Request::finished_index); }
 
+inline Overlap overlap_for(const Data& message) {
+  return message.bytes > Limits().eager ? Overlap::on_demand : Overlap::eventually;
+}
+
+inline void leave_pending(Overlap overlap) {
+  if (process_engine != nullptr) process_engine->leave_pending(overlap);
+}
+
 // The request may be under way, so it must not be destroyed if it cannot be numbered.
 [[gnu::always_inline]] inline MPI_Request publish_request(std::unique_ptr<Request> request,
-                                                          ErrorOwner* owner) {
+                                                          ErrorOwner* owner,
+                                                          Overlap overlap = Overlap::soon) {
+  request->overlap = overlap;
+  if (!request->done()) leave_pending(overlap);
   return handle_at<Request>(request.release()->publish(*handle_table<Request>, owner));
 }
 

@@ -1,94 +1,92 @@
 #include "core/base/engine_lock.hpp"
 
+#include <linux/membarrier.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
 #include <memory>
 #include <thread>
+
+#include "core/base/relax_cpu.hpp"
 
 namespace weft {
 namespace {
 
 constexpr int yields_before_sleeping = 50;
-constexpr pthread_t no_thread = 0;
+constexpr int spins_before_yielding = 100;
+// A revocation costs microseconds, so the bias returns ever later to a program that causes many.
+constexpr unsigned most_turns_before_bias = 1 << 20;
 
-bool is_this_thread(const std::atomic<pthread_t>& thread) {
-  return thread.load(std::memory_order_relaxed) == pthread_self();
-}
+bool membarrier(int command) { return syscall(SYS_membarrier, command, 0, 0) == 0; }
 
 }  // namespace
 
-void EngineLock::unlock() {
-  holder_.store(no_thread, std::memory_order_relaxed);
+void EngineLock::adopt() {
+  if (owner_ != nullptr || !membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED)) return;
+  owner_ = __builtin_thread_pointer();
+  owners_turns_ = turns_before_bias_;
+}
+
+bool EngineLock::take_mutex() {
+  const void* const self = __builtin_thread_pointer();
+  if (!mutex_.try_lock()) {
+    // The lock is held briefly, and a sleep on it would cost tens of microseconds.
+    contenders_.fetch_add(1, std::memory_order_relaxed);
+    int yields = 0;
+    while (!mutex_.try_lock() && ++yields < yields_before_sleeping) std::this_thread::yield();
+    if (yields == yields_before_sleeping) mutex_.lock();
+    contenders_.fetch_sub(1, std::memory_order_relaxed);
+  }
+  const bool revokes = self != owner_ && biased_to_.load(std::memory_order_relaxed) != nullptr;
+  if (revokes) {
+    contenders_.fetch_add(1, std::memory_order_relaxed);
+    biased_to_.store(nullptr);
+    membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED);
+    for (int spins = 0; owner_inside_.load(std::memory_order_acquire); ++spins) {
+      if (spins < spins_before_yielding) {
+        relax_cpu();
+      } else {
+        std::this_thread::sleep_for(std::chrono::microseconds(10));
+      }
+    }
+    contenders_.fetch_sub(1, std::memory_order_relaxed);
+  }
+  mutex_holder_.store(self, std::memory_order_relaxed);
+  mutex_depth_ = 1;
+  const bool is_biased = biased_to_.load(std::memory_order_relaxed) != nullptr;
+  owners_turns_ = is_biased ? turns_before_bias_ : (self == owner_ ? owners_turns_ + 1 : 0);
+  return revokes;
+}
+
+void EngineLock::leave_mutex(bool restores_bias) {
+  const bool has_waiters = client_ != nullptr && client_->before_release();
+  mutex_depth_ = 0;
+  mutex_holder_.store(nullptr, std::memory_order_relaxed);
+  // Those that wait rely on `before_release`, which a release by bias does not run.
+  biased_to_.store(restores_bias && !has_waiters ? owner_ : nullptr, std::memory_order_release);
   mutex_.unlock();
 }
 
-[[gnu::noinline]] void EngineLock::contend() {
-  // The lock is held briefly, and a sleep on it would cost tens of microseconds.
-  contenders_.fetch_add(1, std::memory_order_relaxed);
-  for (int attempt = 0; !mutex_.try_lock(); ++attempt) {
-    if (attempt == yields_before_sleeping) {
-      mutex_.lock();
-      break;
-    }
-    std::this_thread::yield();
-  }
-  contenders_.fetch_sub(1, std::memory_order_relaxed);
-}
-
-void EngineLock::enable() {
-  if (enabled_) return;
-  mutex_.lock();
-  holder_.store(pthread_self(), std::memory_order_relaxed);
-  enabled_ = has_epilogue_ = true;
-}
-
-void EngineLock::enable_for_threads() {
-  enable();
-  threaded_ = true;
-}
-
-void EngineLock::disable() {
-  if (!enabled_ || threaded_) return;
-  enabled_ = false;
-  unlock();
-}
-
-bool EngineLock::acquire() {
-  if (!mutex_.try_lock()) contend();
-  if (!enabled_) [[unlikely]] {
-    mutex_.unlock();
-    return false;
-  }
-  holder_.store(pthread_self(), std::memory_order_relaxed);
-  return true;
-}
-
-void EngineLock::release() {
-  if (!is_this_thread(holder_)) [[unlikely]]
+[[gnu::noinline]] void EngineLock::lock_mutex() {
+  const void* const self = __builtin_thread_pointer();
+  if (mutex_holder_.load(std::memory_order_relaxed) == self) {
+    ++mutex_depth_;
     return;
-  if (client_ != nullptr) client_->before_release();
-  unlock();
-}
-
-void EngineLock::watch_returns() {
-  if (client_ == nullptr) return;
-  watched_caller_.store(pthread_self(), std::memory_order_relaxed);
-  if (!has_epilogue_) has_epilogue_ = true;
-}
-
-void EngineLock::run_epilogue() {
-  if (watched_caller_.load(std::memory_order_relaxed) != no_thread &&
-      is_this_thread(threaded_ ? holder_ : watched_caller_) && !client_->before_return()) {
-    watched_caller_.store(no_thread, std::memory_order_relaxed);
-    if (!enabled_) has_epilogue_ = false;
   }
-  release();
+  if (take_mutex()) turns_before_bias_ = std::min(2 * turns_before_bias_, most_turns_before_bias);
+}
+
+[[gnu::noinline]] void EngineLock::unlock_mutex() {
+  if (--mutex_depth_ == 0) leave_mutex(owners_turns_ >= turns_before_bias_);
 }
 
 bool EngineLock::reset_after_fork() {
-  const bool held = !mutex_.try_lock();
+  const bool held = !mutex_.try_lock() || owner_inside_;
   std::construct_at(&mutex_);
-  contenders_ = 0;
-  holder_ = watched_caller_ = no_thread;
-  enabled_ = has_epilogue_ = threaded_;
+  biased_to_ = mutex_holder_ = owner_ = nullptr;
+  owner_inside_ = false;
+  contenders_ = mutex_depth_ = 0;
   return held;
 }
 

@@ -1,78 +1,94 @@
 #pragma once
 
-#include <pthread.h>
-
 #include <atomic>
 #include <mutex>
 
 namespace weft {
 
-// The one lock around an engine. While it is off, the program's calling thread owns the engine and
-// pays for a test of a flag. Only that thread turns it on or off, from inside an MPI call.
+// The one lock around an engine. It is biased to one thread, which takes and releases it with a
+// plain store each. Any other takes a mutex and revokes the bias, and has the kernel put a memory
+// barrier between the owner's store and its second look. The bias returns once the owner is alone.
 class EngineLock {
  public:
   // The engine, if the program's calls drive it.
   class Client {
    public:
-    // Runs with the lock held, just before each release.
-    virtual void before_release() = 0;
-    // Runs at the end of the calling thread's calls, from `watch_returns` until it returns false.
-    virtual bool before_return() = 0;
+    // Runs just before each release of the mutex. Returns whether some thread waits in the engine.
+    virtual bool before_release() = 0;
 
    protected:
     ~Client() = default;
   };
 
+  // These need the lock.
   void serve(Client* client) { client_ = client; }
-
-  bool enabled() const { return enabled_; }
-  // The program may call MPI from several threads at once, so the lock stays on.
+  // Makes the calling thread the owner, unless there is one or the kernel has no such barrier.
+  void adopt();
+  void admit_threads() { threaded_ = true; }
+  // The program may call MPI from several threads at once.
   bool threaded() const { return threaded_; }
+
   // Whether some thread is waiting to take the lock.
   bool wanted() const { return contenders_.load(std::memory_order_relaxed) > 0; }
 
-  // After these two the caller holds the lock.
-  void enable();
-  void enable_for_threads();
-  // For a caller that holds the lock, once no other thread is at work in the engine.
-  void disable();
-  // Returns false, and holds nothing, if the lock has been turned off.
-  bool acquire();
-  void release();
-
-  void watch_returns();
-  void end_call() {
-    if (has_epilogue_) [[unlikely]]
-      run_epilogue();
+  [[gnu::always_inline]] void acquire() {
+    if (!try_by_bias()) [[unlikely]]
+      lock_mutex();
   }
+  [[gnu::always_inline]] void release() { mutex_depth_ == 0 ? release_bias() : unlock_mutex(); }
+
+  [[gnu::always_inline]] bool try_by_bias() {
+    const void* const self = __builtin_thread_pointer();
+    if (biased_to_.load(std::memory_order_relaxed) != self) [[unlikely]]
+      return false;
+    owner_inside_.store(true, std::memory_order_relaxed);
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    if (biased_to_.load(std::memory_order_acquire) == self) [[likely]]
+      return true;
+    release_bias();
+    return false;
+  }
+  [[gnu::always_inline]] void release_bias() {
+    owner_inside_.store(false, std::memory_order_release);
+  }
+
+  // Runs `work` under the lock, for Weft's own thread. It leaves the bias as it was.
+  template <class Work>
+  void visit(const Work& work) {
+    const bool was_biased = take_mutex();
+    work();
+    leave_mutex(was_biased);
+  }
+
   // For a forked child, which has none of the other threads. Returns whether one held the lock.
   bool reset_after_fork();
 
  private:
-  void contend();
-  void unlock();
-  void run_epilogue();
+  void lock_mutex();
+  void unlock_mutex();
+  // Returns whether it revoked the bias.
+  bool take_mutex();
+  void leave_mutex(bool restores_bias);
 
-  bool enabled_ = false;
+  std::atomic<const void*> biased_to_ = nullptr;
+  std::atomic<bool> owner_inside_ = false;
   bool threaded_ = false;
-  bool has_epilogue_ = false;  // the end of a call has more to do than return
+  int mutex_depth_ = 0;  // above 1 only if a signal handler calls MPI
   std::atomic<int> contenders_ = 0;
+  std::atomic<const void*> mutex_holder_ = nullptr;
+  const void* owner_ = nullptr;
+  // How often in a row the owner has taken the mutex, and how often it must.
+  unsigned owners_turns_ = 0;
+  unsigned turns_before_bias_ = 512;
   Client* client_ = nullptr;
-  // Any thread may call MPI_Initialized and its like, at any thread level. Such a call can overlap
-  // a change of `enabled_`, and must neither release nor hand over an engine that is not its own.
-  std::atomic<pthread_t> holder_ = 0;
-  std::atomic<pthread_t> watched_caller_ = 0;
   std::mutex mutex_;
 };
 
 // Holds the lock for the length of an MPI call.
 class Locked {
  public:
-  explicit Locked(EngineLock& lock) : lock_(lock) {
-    if (lock.enabled()) [[unlikely]]
-      lock.acquire();
-  }
-  ~Locked() { lock_.end_call(); }
+  [[gnu::always_inline]] explicit Locked(EngineLock& lock) : lock_(lock) { lock.acquire(); }
+  [[gnu::always_inline]] ~Locked() { lock_.release(); }
   Locked(const Locked&) = delete;
   Locked& operator=(const Locked&) = delete;
 
@@ -83,12 +99,8 @@ class Locked {
 // Gives the lock up around a wait or a user's callback, which may call MPI.
 class Unlocked {
  public:
-  explicit Unlocked(EngineLock& lock) : lock_(lock) {
-    if (lock.enabled()) lock.release();
-  }
-  ~Unlocked() {
-    if (lock_.enabled()) lock_.acquire();
-  }
+  explicit Unlocked(EngineLock& lock) : lock_(lock) { lock.release(); }
+  ~Unlocked() { lock_.acquire(); }
   Unlocked(const Unlocked&) = delete;
   Unlocked& operator=(const Unlocked&) = delete;
 

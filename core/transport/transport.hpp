@@ -2,11 +2,13 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string_view>
 
 #include "core/runtime/peer.hpp"
 #include "core/transport/pollable.hpp"
+#include "core/transport/presence.hpp"
 #include "datatypes/data.hpp"
 
 namespace weft {
@@ -37,6 +39,9 @@ inline PeerAddress address_for_peer(const void* place) {
   return reinterpret_cast<PeerAddress>(place);
 }
 
+// What else the receiver of a long message has to do.
+enum class Busy : std::uint8_t { no, sending, computing };
+
 // What a link within one host does for long messages. It may have the kernel copy one from buffer
 // to buffer, which is a single copy, where a stream through the link's memory takes two.
 class LocalCopies {
@@ -47,12 +52,14 @@ class LocalCopies {
   // Whether an RTS is to give its buffer's address.
   virtual bool offers_single_copy() const = 0;
   // How many of the last bytes of a message the receiver is to read. The sender writes the others.
-  // With 0, the message is streamed.
-  virtual Count receivers_share(const std::byte* to, PeerAddress from, Count length,
-                                bool sends_too) = 0;
+  // With none, the message is streamed.
+  virtual std::optional<Count> receivers_share(const std::byte* to, PeerAddress from, Count length,
+                                               Busy receiver) = 0;
   // After a false result, any part of the bytes may have been copied.
   virtual bool read(std::byte* to, PeerAddress from, Count size, Count length) = 0;
   virtual bool write(PeerAddress to, const std::byte* from, Count size) = 0;
+  // The caller has waited a while for the peer's part in a long message.
+  virtual void summon() {}
 
  protected:
   ~LocalCopies() = default;
@@ -134,6 +141,9 @@ class Transport : public Pollable {
   virtual bool holds_bursts() const { return true; }
   // Whether the ranks that it reaches may share memory for other ends too.
   virtual bool shares_memory() const { return false; }
+
+  // This process's, where its peers can see it; or null. It is asked for after `start`.
+  virtual Presence* presence() { return nullptr; }
 
   // The link to `peer`, which lives as long as the transport, or null if this transport does not
   // reach it. Called once for each peer, and never blocks.

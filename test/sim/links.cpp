@@ -102,9 +102,9 @@ class Ring final : public Path, LocalCopies {
     std::ranges::copy(piece, place);
   }
   bool offers_single_copy() const override { return true; }
-  Count receivers_share(const std::byte* /*to*/, PeerAddress /*from*/, Count length,
-                        bool /*sends_too*/) override {
-    return world.dice.pick({Count{0}, length / 2, length});
+  std::optional<Count> receivers_share(const std::byte* /*to*/, PeerAddress /*from*/, Count length,
+                                       Busy /*receiver*/) override {
+    return world.dice.pick<std::optional<Count>>({std::nullopt, 0, length / 2, length});
   }
   bool read(std::byte* place, PeerAddress source, Count size, Count /*length*/) override {
     return write(address_for_peer(place), std::bit_cast<const std::byte*>(source), size);

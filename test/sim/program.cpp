@@ -198,7 +198,7 @@ class Round {
       ++totals_.immediate_receives;
     } else if (!spares.empty() && data.layout == nullptr &&
                Receive::only_posts(team(rank), pattern.source)) {
-      spares.back()->repost(team(rank), pattern, data, owner_.get());
+      spares.back()->repost(team(rank), pattern, data, job_.requests, owner_.get());
       transfer.request = spares.back();
       spares.pop_back();
       ++totals_.reposts;
@@ -318,7 +318,7 @@ class Round {
       totals_.truncations += ending.error == ErrorClass::truncate ? 1 : 0;
       totals_.fingerprint = totals_.fingerprint * 31 + ending.status.bytes + world_.events;
       if (request != nullptr && request->recyclable()) {
-        request->unpublish();
+        request->unpublish(job_.requests);
         ranks_[transfer.rank].spares.push_back(static_cast<Receive*>(request));
       } else if (request != nullptr) {
         request->release();

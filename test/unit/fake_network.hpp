@@ -74,11 +74,11 @@ class FakeNetwork {
       std::ranges::copy(piece, to);
     }
     bool offers_single_copy() const override { return true; }
-    Count receivers_share(const std::byte* /*to*/, PeerAddress /*from*/, Count length,
-                          bool /*sends_too*/) override {
+    std::optional<Count> receivers_share(const std::byte* /*to*/, PeerAddress /*from*/,
+                                         Count length, Busy /*receiver*/) override {
       const bool direct =
           length > Limits().eager && !network->forbids_direct_copies && network->draw(4) != 0;
-      return direct ? length / 2 : 0;
+      return direct ? std::optional(length / 2) : std::nullopt;
     }
 
     bool read(std::byte* to, PeerAddress from, Count size, Count /*length*/) override {

@@ -163,11 +163,17 @@ TEST_CASE("a long wait sleeps, and is shown to the monitor, which can end it") {
 
 // It is the engine that the program's calls drive, for as long as this lives.
 struct Served : FakeNetwork {
-  Served() : FakeNetwork(2, 7) { engine(0).serve_program(); }
+  Served() : FakeNetwork(2, 7) {
+    const Locked call(lock);
+    lock.adopt();
+    engine(0).serve_program(requests);
+  }
   ~Served() {
     const Locked call(lock);
     engine(0).dismiss_progress_thread();
   }
+
+  Request::Table requests;
 
   // Runs rank 1 alone.
   bool comes_true(const std::function<bool()>& test) {
@@ -181,7 +187,7 @@ struct Served : FakeNetwork {
   }
 };
 
-TEST_CASE("the progress thread delivers a detached send, and then gives the lock up and ends") {
+TEST_CASE("the progress thread delivers a detached send, and then ends") {
   Served network;
   std::string out(300000, 'a');
   std::string in(out.size(), ' ');
@@ -193,11 +199,56 @@ TEST_CASE("the progress thread delivers a detached send, and then gives the lock
     send.start(network.teams[0], 1, 0, data_of(out));
     send.detach();
   }
-  REQUIRE(network.lock.enabled());
   REQUIRE(network.comes_true([&] { return receive.done() && send.done(); }));
   CHECK((in == out));
-  CHECK(network.comes_true(
-      [&] { return !network.lock.enabled() && network.engine(0).progress_thread_id() == 0; }));
+  CHECK(network.comes_true([&] { return network.engine(0).progress_thread_id() == 0; }));
+}
+
+TEST_CASE("the progress thread moves a receive that the program has left pending") {
+  Served network;
+  std::string out(300000, 'a');
+  std::string in(out.size(), ' ');
+  Send send;
+  Receive receive;
+  {
+    const Locked call(network.lock);
+    receive.start(network.teams[0], 1, 0, data_of(in));
+    receive.publish(network.requests, nullptr);
+    network.engine(0).leave_pending(GENERATE(Overlap::eventually, Overlap::soon));
+    send.start(network.teams[1], 0, 0, data_of(out));
+  }
+  REQUIRE(network.comes_true([&] { return receive.done() && send.done(); }));
+  CHECK((in == out));
+}
+
+TEST_CASE("the engine lock keeps its owner and other threads apart") {
+  EngineLock lock;
+  constexpr long visits = 300;
+  long total = 0;  // is changed in two steps, so that an overlap loses one
+  const auto add = [&] { *static_cast<volatile long*>(&total) = total + 1; };
+  std::atomic<bool> over = false;
+  long owners = 0;
+  long by_bias = 0;
+  {
+    const Locked call(lock);
+    lock.adopt();
+  }
+  std::jthread visitor([&] {
+    for (long visit = 0; visit < visits; ++visit) {
+      std::this_thread::sleep_for(50us);
+      lock.visit([&] {
+        for (int turn = 0; turn < 1000; ++turn) add();
+      });
+    }
+    over = true;
+  });
+  for (; !over; ++owners) {
+    lock.try_by_bias() ? void(++by_bias) : lock.acquire();
+    add();
+    lock.release();
+  }
+  CHECK(total == owners + 1000 * visits);
+  CHECK(by_bias > 0);
 }
 
 TEST_CASE("the progress thread leaves the tasks that call the program to it") {
@@ -224,7 +275,6 @@ TEST_CASE("the progress thread leaves the tasks that call the program to it") {
 TEST_CASE("of several threads that wait, each is woken by its own message") {
   Served network;
   std::optional<Locked> call(std::in_place, network.lock);
-  const Ref<Counted> keeps_the_lock_on = network.engine(0).share_progress_thread();
   call.reset();
   std::array<int, 4> tags{};
   std::vector<std::jthread> waiters;

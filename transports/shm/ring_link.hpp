@@ -38,7 +38,7 @@ class RingLink : public Link, public RingSender {
   Mailbox& reader_;
   ShmContext& shm_;
   Member to_;
-  LongCopies copies_{shm_.traits};
+  LongCopies copies_{shm_.traits, reader_.presence};
   // When each of the link's latest chunks comes back. A reader that is busy elsewhere can thus hold
   // only half of the pool.
   std::vector<std::uint64_t> chunks_due_;

@@ -32,6 +32,7 @@ struct alignas(128) Mailbox {
   ProcessCard process;                 // set before the first packet
   // Some bit of `newcomers` has been set. Senders read `state` for each packet, so this is apart.
   alignas(64) std::atomic<std::uint32_t> knocked;
+  alignas(64) Presence presence;
 };
 
 // The layout of the memory that the members share: all the mailboxes and seats, then for each

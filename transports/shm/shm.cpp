@@ -24,6 +24,7 @@ class ShmTransport final : public Transport {
   bool holds_bursts() const override { return false; }
   bool shares_memory() const override { return true; }
   bool drained() override { return true; }
+  Presence* presence() override { return &mailbox_->presence; }
 
   void start(Sink& sink) override {
     sink_ = &sink;

@@ -4,7 +4,7 @@
 
 // A shortcut serves the usual case of a frequent call before the guard, from the C arguments. It
 // never throws or blocks. Where anything is unusual or wrong it changes nothing and returns false,
-// and the binding takes over. It runs only while there is no engine lock.
+// and the binding takes over. It runs only while the engine lock is biased to its thread.
 namespace weft::bindings::shortcut {
 
 [[gnu::always_inline]] inline Comm* live_comm(MPI_Comm handle) {

@@ -21,7 +21,7 @@ namespace weft {
   if (from == nullptr || from->ring_receiver == nullptr) [[unlikely]]
     return false;
   const bool yields = waiter_.policy.yields;
-  if (yields && !lock().enabled()) [[unlikely]] {
+  if (yields && !lock().threaded()) [[unlikely]] {
     if (!await_turn(team, *from)) return false;
   } else if (loop_.packets.receiver.count_immediate_receive()) [[unlikely]] {
     return false;
@@ -69,20 +69,26 @@ int Engine::take_partition_tag() {
 void Engine::poll(bool for_sought) {
   if (!for_sought) loop_.packets.receiver.seek(nullptr);
   loop_.packets.receiver.await(nullptr);
+  loop_.arrive();
   waiter_.after_poll(progress(PollDepth::thorough));
+  loop_.depart();
 }
 
 void Engine::block_until(const Condition& over) {
+  loop_.arrive();
   if (!waiter_.spin(over)) waiter_.block(over);
+  loop_.depart();
 }
 
 void Engine::block_until_done(const Request& request) {
   // With threads, the latest waiter's request is awaited until any of the waits ends.
   loop_.packets.receiver.await(&request);
   const auto done = [&] { return request.done(); };
+  loop_.arrive();
   if (!waiter_.spin(done)) {
     waiter_.block(Condition(done, [&] { return Needs{.requests = {&request}}; }));
   }
+  loop_.depart();
   loop_.packets.receiver.await(nullptr);
 }
 
@@ -109,8 +115,10 @@ void Engine::leave(Leaving leaving, bool last) {
 bool Engine::reset_after_fork() {
   thread_.forget_after_fork();
   const bool torn = lock().reset_after_fork() || loop_.has_background() || !waiter_.visits();
-  if (torn) lock().serve(nullptr);
-  return torn;
+  if (!torn) return false;
+  lock().serve(nullptr);
+  loop_.background = nullptr;
+  return true;
 }
 
 std::map<std::string_view, Traffic> Engine::traffic() const {

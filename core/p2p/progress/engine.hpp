@@ -80,7 +80,12 @@ class Engine {
 
   // The progress thread, for the engine that the program's calls drive.
 
-  void serve_program() { loop_.lock.serve(&thread_); }
+  void serve_program(Request::Table& requests) {
+    loop_.lock.serve(&waiter_);
+    loop_.requests = &requests;
+    loop_.background = &thread_;
+  }
+  void leave_pending(Overlap overlap) { loop_.leave_pending(overlap); }
   Ref<Counted> share_progress_thread() { return thread_.share(); }
   void dismiss_progress_thread() { thread_.dismiss(); }
   pid_t progress_thread_id() const { return thread_.id(); }

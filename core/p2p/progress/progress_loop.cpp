@@ -18,12 +18,15 @@ ProgressLoop::~ProgressLoop() {
 void ProgressLoop::add(std::unique_ptr<Transport> transport) {
   transport->start(packets.receiver);
   shares_memory |= transport->shares_memory();
+  has_network_ |= !transport->shares_memory();
+  if (Presence* shared = transport->presence()) presence = shared;
   packets.sender.add(*transport);
   sources.push_back(std::move(transport));
   has_new_work = true;
 }
 
 void ProgressLoop::add(std::unique_ptr<TaggedTransport> transport) {
+  has_network_ = true;
   sources.push_back(std::make_unique<tagged::TaggedProtocol>(endpoints, std::move(transport)));
 }
 
@@ -64,9 +67,24 @@ bool ProgressLoop::drained() const {
 }
 
 void ProgressLoop::request_progress() {
+  may_owe.store(true, std::memory_order_relaxed);
   if (in_background()) return;
   has_new_work = true;
-  lock.watch_returns();
+  if (background != nullptr) background->attend();
+}
+
+void ProgressLoop::leave_pending(Overlap overlap) {
+  if (background == nullptr) return;
+  if (!requests->attended) background->attend();
+  if (overlap == Overlap::eventually) return;
+  overlap_ = std::max(overlap_, overlap);
+  is_urgent.store(has_network_ || overlap_ == Overlap::soon, std::memory_order_relaxed);
+  presence->away.store(true, std::memory_order_relaxed);
+}
+
+[[gnu::noinline]] void ProgressLoop::note_absence() {
+  if (!requests->has_pending()) overlap_ = Overlap::eventually;
+  presence->away.store(overlap_ != Overlap::eventually, std::memory_order_relaxed);
 }
 
 bool ProgressLoop::owes_deliveries() const {

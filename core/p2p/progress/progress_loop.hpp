@@ -27,6 +27,16 @@ class Monitor {
   ~Monitor() = default;
 };
 
+// Makes progress when the program does not.
+class Background {
+ public:
+  // There is work for it from now on. It is called with the lock held.
+  virtual void attend() = 0;
+
+ protected:
+  ~Background() = default;
+};
+
 // An engine's transports, protocols and tasks, and the turn that moves them all. It never waits.
 class ProgressLoop final : ProtocolHost {
  public:
@@ -75,11 +85,23 @@ class ProgressLoop final : ProtocolHost {
 
   // Has the progress thread go on after the present call, for as long as deliveries are owed.
   void request_progress() override;
+  // The program returns from a call with an operation pending.
+  void leave_pending(Overlap overlap);
+  // A caller starts to wait or poll; and has done so.
+  void arrive() const {
+    if (overlap_ != Overlap::eventually) [[unlikely]]
+      presence->away.store(false, std::memory_order_relaxed);
+  }
+  void depart() {
+    if (overlap_ != Overlap::eventually) [[unlikely]]
+      note_absence();
+  }
   // Whether a peer still needs something for which the program will make no further call.
   bool owes_deliveries() const;
   // Between these two, the calling thread is Weft's own.
   void enter_background() { background_thread_ = std::this_thread::get_id(); }
   void leave_background();
+  bool in_background() const override { return background_thread_ == std::this_thread::get_id(); }
   bool has_background() const { return background_thread_ != std::thread::id(); }
 
   // For a handler of exceptions that must not unwind.
@@ -93,13 +115,19 @@ class ProgressLoop final : ProtocolHost {
   EndpointTable endpoints{config, blocks, contexts, *this};
   packet::PacketProtocol packets{endpoints};
   Monitor* monitor = nullptr;
-  int detached_sends = 0;      // are under way, and nobody will wait for them
-  bool has_new_work = false;   // that a thread which sleeps has not seen
-  bool shares_memory = false;  // some transport does
+  Background* background = nullptr;
+  Request::Table* requests = nullptr;  // the program's
+  Presence* presence = &own_presence_;
+  // These two are for the progress thread, which reads them with no lock.
+  std::atomic<bool> may_owe = false;
+  std::atomic<bool> is_urgent = false;  // what is pending gains from being moved soon
+  int detached_sends = 0;               // are under way, and nobody will wait for them
+  bool has_new_work = false;            // that a thread which sleeps has not seen
+  bool shares_memory = false;           // some transport does
 
  private:
   void hear(PeerId from, Signal signal) override;
-  bool in_background() const { return background_thread_ == std::this_thread::get_id(); }
+  void note_absence();
   bool work();
   void relieve(Clock::time_point blocked_since);
 
@@ -107,6 +135,9 @@ class ProgressLoop final : ProtocolHost {
   Tasks ready_;
   Tasks left_to_program_;
   std::thread::id background_thread_;
+  Presence own_presence_{};
+  Overlap overlap_ = Overlap::eventually;  // the most that a pending operation has asked for
+  bool has_network_ = false;
 };
 
 }  // namespace weft

@@ -1,101 +1,96 @@
 #include "core/p2p/progress/progress_thread.hpp"
 
 #include <pthread.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
-#include <system_error>
 
 #include "core/base/log.hpp"
 
 namespace weft {
 namespace {
 
-// The thread takes over after one or two naps without a visit from the program. Each look costs a
-// few microseconds, often of the program's own core, so they are rarer if nobody awaits an answer.
-constexpr std::chrono::milliseconds nap_while_serving{1};
-constexpr std::chrono::milliseconds nap_while_delivering{5};
-// While the thread lasts, putting it on duty needs no system call.
+using namespace std::chrono_literals;
+
+// The thread takes over after a nap without a visit from the program. Each look costs a few
+// microseconds, often of the program's own core, so they are rare unless they gain something.
+constexpr Clock::duration shortest_nap = 500us;
+constexpr Clock::duration nap_while_serving = 1ms;
+constexpr Clock::duration longest_nap = 10ms;
 constexpr int idle_naps_before_ending = 20;
+
+// Since Linux 6.12 a thread with a shorter slice runs as soon as it wakes. Otherwise it may wait
+// for milliseconds behind the program's, on a core that they share.
+void ask_for_short_slices() {
+  struct {
+    std::uint32_t size, policy;
+    std::uint64_t flags;
+    std::int32_t nice;
+    std::uint32_t priority;
+    std::uint64_t runtime, deadline, period;
+  } attributes{};
+  if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0) return;
+  attributes.runtime = std::chrono::nanoseconds(100us).count();
+  if (attributes.policy == SCHED_OTHER) syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
 
 }  // namespace
 
 class ProgressThread::Lease final : public Counted {
  public:
-  explicit Lease(ProgressThread& thread) : thread_(thread) { ++thread_.shares_; }
-  ~Lease() override { --thread_.shares_; }
+  explicit Lease(ProgressThread& thread) : thread_(thread) { thread_.leases_.add(1); }
+  ~Lease() override { thread_.leases_.add(-1); }
 
  private:
   ProgressThread& thread_;
 };
 
+void ProgressThread::attend() {
+  if (const std::error_code failure = start(); failure && !std::exchange(reported_, true)) {
+    log("cannot start the progress thread, so messages move only during MPI calls: {}",
+        failure.message());
+  }
+}
+
 Ref<Counted> ProgressThread::share() {
-  if (const std::error_code failure = go_on_duty()) {
+  if (const std::error_code failure = start()) {
     fail(ErrorClass::other, "cannot start the progress thread: {}", failure.message());
   }
-  loop_.request_progress();
+  loop_.has_new_work = true;
   return new Lease(*this);
 }
 
 void ProgressThread::dismiss() {
   if (!thread_.joinable()) return;
-  loop_.lock.enable();
-  {
-    const std::lock_guard guard(mutex_);
-    stopping_ = true;
-  }
-  bell_.notify_one();
+  stopping_ = true;
+  loop_.presence->ring();
   {
     const Unlocked unlocked(loop_.lock);
     thread_.join();
   }
-  stopping_ = false;
-  state_ = State::absent;
-  dismissed_ = true;
-  loop_.request_progress();  // turns the lock off
+  loop_.requests->attended = stopping_ = false;
 }
 
 void ProgressThread::forget_after_fork() {
   std::construct_at(&thread_);
-  std::construct_at(&mutex_);
-  std::construct_at(&bell_);
-  state_ = State::absent;
+  if (loop_.requests != nullptr) loop_.requests->attended = false;
   id_ = 0;
 }
 
-bool ProgressThread::is_needed() const { return shares_ > 0 || loop_.owes_deliveries(); }
-
-bool ProgressThread::before_return() {
-  if (std::exchange(dismissed_, false) || !is_needed()) {
-    if (loop_.has_background()) return true;
-    go_off_duty();
-    loop_.lock.disable();
-    return false;
-  }
-  const std::error_code failure = go_on_duty();
-  if (failure && !std::exchange(reported_, true)) {
-    log("cannot start the progress thread, so messages leave only during MPI calls: {}",
-        failure.message());
-  }
-  return !failure;
+bool ProgressThread::may_be_needed() const {
+  return leases_.get() > 0 || loop_.requests->has_pending() || loop_.may_owe;
 }
 
-std::error_code ProgressThread::go_on_duty() {
-  if (state_ == State::on_duty) return {};
-  loop_.lock.enable();
-  if (state_.exchange(State::on_duty) == State::idle) return {};
-  const std::error_code failure = start();
-  if (failure) state_ = State::absent;
-  return failure;
-}
-
-void ProgressThread::go_off_duty() {
-  if (state_ == State::on_duty) state_.store(State::idle, std::memory_order_relaxed);
+bool ProgressThread::is_needed() {
+  if (loop_.may_owe && !loop_.owes_deliveries()) loop_.may_owe = false;
+  return may_be_needed();
 }
 
 std::error_code ProgressThread::start() {
+  if (loop_.requests->attended) return {};
   if (thread_.joinable()) thread_.join();
-  idle_naps_ = 0;
   // Signals are for the program's threads. A new thread inherits its maker's mask.
   sigset_t all;
   sigset_t before;
@@ -105,6 +100,7 @@ std::error_code ProgressThread::start() {
   try {
     thread_ = std::thread(&ProgressThread::run, this);
     pthread_setname_np(thread_.native_handle(), "weft-progress");
+    loop_.requests->attended = true;
   } catch (const std::system_error& error) {
     failure = error.code();
   }
@@ -112,26 +108,47 @@ std::error_code ProgressThread::start() {
   return failure;
 }
 
-bool ProgressThread::nap() {
-  idle_naps_ = state_ == State::on_duty ? 0 : idle_naps_ + 1;
-  if (State idle = State::idle;
-      idle_naps_ > idle_naps_before_ending && state_.compare_exchange_strong(idle, State::absent)) {
-    return false;
-  }
-  std::unique_lock guard(mutex_);
-  return !bell_.wait_for(guard, shares_ > 0 ? nap_while_serving : nap_while_delivering,
-                         [&] { return stopping_; });
+bool ProgressThread::try_to_end() {
+  bool ends = false;
+  loop_.lock.visit([&] {
+    ends = !is_needed();
+    if (!ends) return;
+    loop_.requests->attended = false;
+    id_ = 0;
+  });
+  return ends;
 }
 
 void ProgressThread::run() {
   id_ = gettid();
-  for (auto seen = waiter_.visits(); nap(); seen = waiter_.visits()) {
-    if (state_ != State::on_duty || !seen || waiter_.visits() != seen) continue;
-    if (!loop_.lock.acquire()) continue;
-    const auto relieved = [&] { return stopping_ || waiter_.visits() != seen || !is_needed(); };
-    waiter_.stand_in(Condition(relieved));
-    if (!is_needed()) go_off_duty();
-    loop_.lock.release();
+  ask_for_short_slices();
+  Presence& presence = *loop_.presence;
+  Clock::duration nap = shortest_nap;
+  std::uint32_t starts = loop_.requests->starts.get();
+  for (int idle_naps = 0;;) {
+    const std::uint32_t heard = presence.bell;
+    const auto before = waiter_.visits();
+    if (!stopping_ && !presence.summoned) {
+      presence.nap(heard, leases_.get() > 0 ? std::min(nap, nap_while_serving) : nap);
+    }
+    if (stopping_) break;
+
+    const auto now = waiter_.visits();
+    const bool is_urgent = presence.is_away() && loop_.is_urgent && may_be_needed();
+    const bool is_due = now == before && (is_urgent || nap == longest_nap || leases_.get() > 0);
+    if ((presence.summoned.exchange(false) || is_due) && now && may_be_needed()) {
+      const auto relieved = [&] { return stopping_ || waiter_.visits() != now || !is_needed(); };
+      loop_.lock.visit([&] { waiter_.stand_in(Condition(relieved)); });
+    }
+    nap = is_urgent ? shortest_nap : std::min(4 * nap, longest_nap);
+
+    const std::uint32_t starts_before = std::exchange(starts, loop_.requests->starts.get());
+    const bool has_started = starts != starts_before;
+    idle_naps =
+        has_started || leases_.get() > 0 || loop_.requests->has_pending() ? 0 : idle_naps + 1;
+    if (idle_naps < idle_naps_before_ending) continue;
+    if (try_to_end()) return;
+    idle_naps = 0;
   }
   id_ = 0;
 }

@@ -26,10 +26,9 @@ struct WaitPolicy {
   static constexpr us follower_yield_time{100};
 
   // A wait on shared memory lingers for long enough that another rank on the awaited one's core can
-  // fill a ring and give way. One that spins keeps the lock, so it is shorter beside other threads.
+  // fill a ring and give way.
   static constexpr us lingering_time{300};
   static constexpr int lingering_spins = 256;
-  static constexpr int lingering_spins_with_lock = 32;
   static constexpr int spins_per_poll = 16;
 
   static constexpr int spins_per_clock_reading = 32;

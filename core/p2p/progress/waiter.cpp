@@ -26,6 +26,7 @@ Waiter::Waiter(ProgressLoop& loop)
 
 void Waiter::note_idle(Clock::time_point now) const {
   for (const auto& source : loop_.sources) source->note_idle(now);
+  loop_.packets.sender.summon_awaited();
 }
 
 void Waiter::yield() {
@@ -45,7 +46,7 @@ void Waiter::idle(const Condition& over, const Pause& pause) {
 }
 
 void Waiter::block(const Condition& over) {
-  add_under_lock(blocked_, 1);
+  blocked_.add(1);
   const Clock::time_point blocked_since = loop_.config.now();
   note_idle(blocked_since);
   stirred = true;
@@ -54,7 +55,7 @@ void Waiter::block(const Condition& over) {
   if (loop_.config.times_waits) time_blocked += loop_.config.now() - blocked_since;
   ++ended_waits;
   note_visit();
-  add_under_lock(blocked_, -1);
+  blocked_.add(-1);
 }
 
 void Waiter::stand_in(Condition over) {
@@ -76,7 +77,7 @@ void Waiter::wait_out(const Condition& over, Clock::time_point blocked_since) {
     if (idler_ != nullptr) {
       follow(over);
     } else if (moved || idle_for < policy.spin_time) {
-      idle(over, [&] { lock_.enabled() ? give_way(lock_) : relax_cpu(); });
+      idle(over, [&] { lock_.wanted() ? give_way(lock_) : relax_cpu(); });
     } else if (idle_for < WaitPolicy::yield_time || has_sleeper_) {
       idle(over, [] { sched_yield(); });
     } else {
@@ -180,7 +181,7 @@ void Waiter::follow(const Condition& over) {
   sem_destroy(&follower.bell);
 }
 
-void Waiter::wake_others() {
+void Waiter::wake_followers() {
   bool poller_coming = idler_ != nullptr;
   const auto wake = [](Follower* follower) { sem_post(&follower->bell); };
   for (auto follower = followers_.begin(); follower != followers_.end();) {
@@ -189,13 +190,19 @@ void Waiter::wake_others() {
     follower = over ? followers_.erase_and_dispose(follower, wake) : std::next(follower);
   }
   if (!poller_coming && !followers_.empty()) followers_.pop_front_and_dispose(wake);
+}
 
-  if (sleeper_thread_ == std::thread::id() || sleeper_thread_ == std::this_thread::get_id()) return;
-  if ((*sleeper_)() || loop_.has_new_work || loop_.has_work() || loop_.packets.sender.in_burst() ||
-      loop_.endpoints.has_starving_senders()) {
+bool Waiter::before_release() {
+  wake_followers();
+  const bool another_sleeps =
+      sleeper_thread_ != std::thread::id() && sleeper_thread_ != std::this_thread::get_id();
+  if (another_sleeps &&
+      ((*sleeper_)() || loop_.has_new_work || loop_.has_work() || loop_.packets.sender.in_burst() ||
+       loop_.endpoints.has_starving_senders())) {
     sleeper_thread_ = {};
     eventfd_write(alarm_.get(), 1);
   }
+  return has_sleeper_ || !followers_.empty();
 }
 
 void Waiter::after_poll(bool moved) {
@@ -205,6 +212,7 @@ void Waiter::after_poll(bool moved) {
     empty_polls_ = 0;
   } else if (++empty_polls_ == WaitPolicy::empty_polls_per_yield) {
     empty_polls_ = 0;
+    loop_.packets.sender.summon_awaited();
     // A yield to a thread that only computes would cost a whole time slice.
     if (policy.yields || lock_.wanted()) yield();
   }

@@ -2,7 +2,6 @@
 
 #include <semaphore.h>
 
-#include <atomic>
 #include <optional>
 
 #include "core/base/descriptor.hpp"
@@ -17,12 +16,12 @@ namespace weft {
 // With threads, one blocked caller at a time does that, with the lock released. The others are
 // followers: each sleeps until some thread, about to release the lock, finds that its condition
 // holds or that nobody is left to poll.
-class Waiter {
+class Waiter final : public EngineLock::Client {
  public:
   explicit Waiter(ProgressLoop& loop);
 
   // One that spins keeps the lock, so it does not spin while another thread waits.
-  int first_turns() const { return lock_.enabled() && !visits() ? 1 : policy.first_turns; }
+  int first_turns() const { return blocked_.get() > 0 ? 1 : policy.first_turns; }
 
   // The first turns of a wait. Returns whether it is over.
   template <class Test>
@@ -53,9 +52,7 @@ class Waiter {
       if (!end) end = now + WaitPolicy::lingering_time;
       if (now > *end) return false;
     }
-    const int spins =
-        lock_.enabled() ? WaitPolicy::lingering_spins_with_lock : WaitPolicy::lingering_spins;
-    for (int turn = 1; turn <= spins; ++turn) {
+    for (int turn = 1; turn <= WaitPolicy::lingering_spins && !lock_.wanted(); ++turn) {
       relax_cpu();
       if (over()) return true;
       if (turn % WaitPolicy::spins_per_poll == 0) loop_.progress(PollDepth::quick);
@@ -71,11 +68,10 @@ class Waiter {
   void stand_in(Condition over);
   // Changes whenever a caller waits or polls; empty while one waits. It needs no lock.
   std::optional<std::uint32_t> visits() const {
-    if (blocked_.load(std::memory_order_relaxed) > 0) return std::nullopt;
-    return visits_.load(std::memory_order_relaxed);
+    return blocked_.get() > 0 ? std::nullopt : std::optional(visits_.get());
   }
-  // For a thread that is about to release the lock.
-  void wake_others();
+  // Wakes the other threads whose turn has come.
+  bool before_release() override;
 
   const WaitPolicy policy;
   // Since the present stall began, something has moved or a wait has begun or ended.
@@ -90,12 +86,8 @@ class Waiter {
     ListHook hook{};
   };
 
-  // The engine lock keeps writers apart, so this needs no atomic instruction.
-  template <class T>
-  static void add_under_lock(std::atomic<T>& counter, int step) {
-    counter.store(counter.load(std::memory_order_relaxed) + step, std::memory_order_relaxed);
-  }
-  void note_visit() { add_under_lock(visits_, 1); }
+  void note_visit() { visits_.add(1); }
+  void wake_followers();
   // Yields the CPU, with the lock released.
   void yield();
   void note_idle(Clock::time_point now) const;
@@ -109,8 +101,8 @@ class Waiter {
 
   ProgressLoop& loop_;
   EngineLock& lock_;
-  std::atomic<std::uint32_t> visits_ = 0;
-  std::atomic<int> blocked_ = 0;
+  SharedCounter visits_;
+  SharedCounter blocked_;
   const Condition* idler_ = nullptr;  // of the caller that will poll next
   bool has_sleeper_ = false;          // the transports are prepared for a sleep
   std::thread::id sleeper_thread_;    // while it sleeps and has not been woken

@@ -13,6 +13,8 @@ class ProtocolHost {
  public:
   // As Sink's function of this name.
   virtual void request_progress() = 0;
+  // Whether the caller is the progress thread.
+  virtual bool in_background() const = 0;
   virtual void hear(PeerId from, Signal signal) = 0;
 
  protected:

@@ -31,8 +31,8 @@ class Receive : public Request, public PostedReceive {
   // The whole of publishing and starting such a receive into one run of bytes, for a request that
   // is `recyclable` and unpublished. It never throws.
   [[gnu::always_inline]] void repost(const Team& team, Pattern wanted, const Data& data,
-                                     ErrorOwner* owner) {
-    republish(owner);
+                                     Table& table, ErrorOwner* owner) {
+    republish(table, owner);
     status_.cancelled = false;
     pattern = wanted;
     into.base = data.base;

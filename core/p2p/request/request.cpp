@@ -7,11 +7,12 @@ void Request::activate() {
   if (active_) fail(ErrorClass::request, "the request has been started and not yet completed");
   reset();
   active_ = true;
+  if (table_ != nullptr) table_->starts.add(1);
   try {
     restart();
   } catch (...) {
     active_ = false;
-    done_ = true;
+    mark_complete();
     throw;
   }
 }

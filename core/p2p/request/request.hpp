@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "core/base/block_allocator.hpp"
+#include "core/base/shared_counter.hpp"
 #include "core/object/errhandler.hpp"
 #include "core/p2p/match/envelope.hpp"
 #include "core/p2p/request/task.hpp"
@@ -10,14 +11,25 @@
 
 namespace weft {
 
+// When an operation that the program has left pending is to be moved without it.
+enum class Overlap : std::uint8_t {
+  eventually,  // little is gained, but a peer may wait for it
+  on_demand,   // a long transfer: when a peer on this host asks, and soon across hosts
+  soon,
+};
+
 // An operation that finishes later. One that only the engine waits for lives wherever its caller
 // likes, on the stack too, and must stay there until it is done. One for the program is made with
 // `new` and published, and the program's Wait, Test or Request_free then releases it.
 class Request : public Pooled {
  public:
   struct Table : HandleTable<Request> {
-    // How many of its requests have become done, which spares a wait for any of many a search.
-    std::uint64_t completions = 0;
+    // It needs no lock.
+    bool has_pending() const { return starts.get() != completions.get(); }
+
+    SharedCounter starts;
+    SharedCounter completions;  // a change tells a wait for any of many to search them
+    bool attended = false;      // a progress thread looks at these now and then
   };
   // Stands for every operation that was over before its call returned, and has no object.
   static constexpr Index finished_index = 0;
@@ -31,6 +43,7 @@ class Request : public Pooled {
   Index publish(Table& table, ErrorOwner* owner) {
     table_ = &table;
     owner_ = owner;
+    if (!done_) table.starts.add(1);
     return index_ = table.add(this);
   }
 
@@ -50,8 +63,8 @@ class Request : public Pooled {
   }
 
   // Until `republish`, a request that is done keeps its number, but no handle finds it.
-  void unpublish() {
-    table_->replace(index_, nullptr);
+  void unpublish(Table& table) {
+    table.replace(index_, nullptr);
     owner_.reset();
   }
 
@@ -83,6 +96,8 @@ class Request : public Pooled {
   // The send or receive that holds up this pending request, if it is made of such; or else itself.
   virtual Request* pending_part() { return this; }
 
+  Overlap overlap = Overlap::eventually;
+
  protected:
   // For a constructor: the request rests until `activate`, which calls `restart`.
   void make_persistent() {
@@ -94,8 +109,9 @@ class Request : public Pooled {
   void make_generalized() { generalized_ = true; }
   void make_recyclable() { recyclable_ = true; }
 
-  void republish(ErrorOwner* owner) {
-    table_->replace(index_, this);
+  void republish(Table& table, ErrorOwner* owner) {
+    table.replace(index_, this);
+    table.starts.add(1);
     intrusive_ptr_add_ref(owner);
     std::construct_at(&owner_, owner, false);
     done_ = false;
@@ -121,7 +137,7 @@ class Request : public Pooled {
   // The whole of `complete` for a request that has no sequel.
   void mark_complete() {
     done_ = true;
-    if (table_ != nullptr) ++table_->completions;
+    if (table_ != nullptr) table_->completions.add(1);
   }
   bool has_sequel() const { return follower_ != nullptr || abandoned_; }
 

@@ -82,12 +82,26 @@ TEST_CASE("such a processor streams what would trap the kernel's string move", "
   const bool weak = GENERATE(false, true);
   const PeerAddress lead = GENERATE(0, 16, 64);
   const ProcessCard own = ProcessCard::of_this_process();
-  LongCopies copies({.weak_string_move = weak});
+  Presence sender{};
+  LongCopies copies({.weak_string_move = weak}, sender);
   copies.allow_single_copies(std::make_unique<ProcessMemory>(own, own, 0));
   const std::byte to{};
-  copies.receivers_share(&to, address_for_peer(&to), bytes, false);  // warms the pool
-  const Count share = copies.receivers_share(&to, address_for_peer(&to) - lead, bytes, false);
-  CHECK(share == (weak && lead == 16 ? 0 : bytes / 2));
+  copies.receivers_share(&to, address_for_peer(&to), bytes, Busy::no);  // warms the pool
+  const auto share = copies.receivers_share(&to, address_for_peer(&to) - lead, bytes, Busy::no);
+  CHECK(share == (weak && lead == 16 ? std::nullopt : std::optional(bytes / 2)));
+}
+
+TEST_CASE("the side that is inside MPI copies all of a long message", "[copies]") {
+  constexpr Count bytes = 1 << 20;
+  const ProcessCard own = ProcessCard::of_this_process();
+  Presence sender{};
+  LongCopies copies({}, sender);
+  copies.allow_single_copies(std::make_unique<ProcessMemory>(own, own, 0));
+  CHECK(copies.receivers_share(nullptr, 0, bytes, Busy::computing) == 0);
+  sender.away = true;
+  CHECK(copies.receivers_share(nullptr, 0, bytes, Busy::no) == bytes);
+  copies.summon();
+  CHECK((sender.summoned && !sender.is_away()));
 }
 
 }  // namespace

@@ -55,6 +55,7 @@ struct PacketEndpoint final : Endpoint {
   int borrowed = 0;  // entries of `queue` that use a sender's buffer
   int stalls = 0;    // attempts in a row that moved nothing
   SelfUnlinkingHook backlog_hook;
+  SelfUnlinkingHook awaited_hook;
 
   // Receiving.
   ReceiveTarget* arriving = nullptr;  // of an eager message in pieces

@@ -10,17 +10,15 @@ Count copy_singly(PacketEndpoint& from, Index number, const ReceiveTarget& targe
                   PeerAddress source) {
   const Count length = target.expected;
   std::byte* const base = target.into.base;
-  const Count share =
-      from.local->receivers_share(base, source, length, from.sender.numbered_sends() > 0);
-  const Count left = length - share;
-  if (share == 0) return length;
+  const auto share = from.local->receivers_share(base, source, length, from.sender.business());
+  if (!share) return length;
+  const Count left = length - *share;
   if (left > 0) {
     from.sender.send_control(from, header_of(Packet::put),
                              {.bytes = left, .number = number, .address = address_for_peer(base)});
   }
-  const bool read =
-      from.local->read(base + left, source + static_cast<PeerAddress>(left), share, length);
-  return read ? left : length;
+  const PeerAddress last_part = source + static_cast<PeerAddress>(left);
+  return *share > 0 && from.local->read(base + left, last_part, *share, length) ? left : length;
 }
 
 }  // namespace
@@ -36,6 +34,7 @@ void send_cts(PacketEndpoint& from, Index number, Count length, ReceiveTarget& t
   sender.send_control(from, header_of(Packet::cts), {.bytes = target.expected, .number = number});
   if (target.expected == 0) return target.end_transfer(nullptr);
   from.accepted.push_back(target);
+  sender.await(from);
 }
 
 void release_sender(PacketEndpoint& from, Index number) {

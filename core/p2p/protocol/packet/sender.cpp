@@ -112,6 +112,16 @@ void Sender::send_rts(PacketEndpoint& to, Send& send, bool starved, SendFlags fl
     rts.address = address_for_peer(data.base);
   }
   send_control(to, header_of(Packet::rts, send.envelope()), rts, flags);
+  await(to);
+}
+
+void Sender::summon_awaited() {
+  awaited_.remove_if([](const PacketEndpoint& peer) {
+    const bool idle = peer.numbered.size() == 0 && peer.streams.empty() && peer.accepted.empty();
+    if (idle || peer.local == nullptr) return true;
+    peer.local->summon();
+    return false;
+  });
 }
 
 void Sender::cancel(PacketEndpoint& to, const Send& send) {

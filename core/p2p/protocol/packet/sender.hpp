@@ -57,6 +57,17 @@ class Sender {
   static bool is_drained(const PacketEndpoint& to);
   std::size_t numbered_sends() const { return numbered_sends_; }
 
+  Busy business() const {
+    if (endpoints_.host.in_background()) return Busy::computing;
+    return numbered_sends_ > 0 ? Busy::sending : Busy::no;
+  }
+  // The peer has a part to do in a long message.
+  void await(PacketEndpoint& peer) {
+    if (peer.local != nullptr && !peer.awaited_hook.is_linked()) awaited_.push_back(peer);
+  }
+  // Wakes the progress threads of those on this host that compute instead.
+  void summon_awaited();
+
   bool in_burst() const { return in_burst_; }
   void forget_burst() { in_burst_ = false; }
 
@@ -76,6 +87,7 @@ class Sender {
   Send& unnumber(PacketEndpoint& to, Index number);
 
   List<PacketEndpoint, SelfUnlinkingHook, &PacketEndpoint::backlog_hook> backlog_;
+  List<PacketEndpoint, SelfUnlinkingHook, &PacketEndpoint::awaited_hook> awaited_;
   std::size_t numbered_sends_ = 0;
   bool in_burst_ = false;
   Loopback loopback_;
