@@ -5,6 +5,7 @@
 
 #include "abi/bindings/spare_receives.hpp"
 #include "abi/bindings/transfers.hpp"
+#include "abi/bindings/vain_search.hpp"
 #include "core/p2p/progress/engine.hpp"
 #include "core/p2p/request/generalized.hpp"
 
@@ -238,6 +239,7 @@ inline void request_get_status_all(auto&&... arguments) { testall(arguments...);
 // The next to end is probably near the last, and may only need a turn of progress.
 [[gnu::noinline]] inline bool find_ready_among_many(std::span<const MPI_Request> requests,
                                                     int& index) {
+  if (VainSearch::covers(requests)) return false;
   bool any_active = false;
   const auto ready = [&](Tracked tracked) {
     any_active |= tracked.active();
@@ -247,6 +249,7 @@ inline void request_get_status_all(auto&&... arguments) { testall(arguments...);
   if (within(short_array)) return true;
   if (any_active) poll(running_engine());
   if (within(std::ssize(requests))) return true;
+  if (any_active) VainSearch::note(requests);
   index = MPI_UNDEFINED;
   return !any_active;
 }
@@ -299,6 +302,7 @@ inline void waitany(Count count, MPI_Request* first, int& index, MPI_Status* sta
 
 inline void testany(Count count, auto* first, int& index, int& flag, MPI_Status* status) {
   const std::span requests = requests_of(first, count);
+  index = MPI_UNDEFINED;
   flag = look_for([&] { return find_ready(requests, index); }) ? 1 : 0;
   if (flag != 0) conclude_any(requests, index, status);
 }
@@ -311,9 +315,10 @@ inline void testsome(Count count, auto* first, int& outcount, int* indices,
                      MPI_Status* first_status) {
   const std::span requests = requests_of(first, count);
   const std::span found = array_of(indices, count, "array_of_indices");
-  bool any_active = false;
-  bool some_pending = false;
-  for (MPI_Request handle : requests) {
+  const auto is_vain = [&] { return count > short_array && VainSearch::covers(requests); };
+  bool any_active = is_vain();
+  bool some_pending = any_active;
+  for (MPI_Request handle : any_active ? requests.first(0) : requests) {
     const Tracked tracked(handle);
     any_active |= tracked.active();
     some_pending |= tracked.pending();
@@ -321,6 +326,7 @@ inline void testsome(Count count, auto* first, int& outcount, int* indices,
   if (some_pending) poll(running_engine());
 
   outcount = any_active ? 0 : MPI_UNDEFINED;
+  if (is_vain()) return;
   Statuses statuses(first_status);
   for (int index = 0; index < count; ++index) {
     const Tracked tracked(requests[index]);
@@ -328,6 +334,7 @@ inline void testsome(Count count, auto* first, int& outcount, int* indices,
     found[outcount++] = index;
     statuses.add(requests[index], tracked);
   }
+  if (count > short_array && outcount == 0) VainSearch::note(requests);
   statuses.raise_errors();
 }
 

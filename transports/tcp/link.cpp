@@ -57,6 +57,11 @@ bool PeerLink::holds_packets() const {
                           (connecting_ && !tcp_.job.shares_host(peer_)));
 }
 
+int PeerLink::idle_socket() const {
+  const bool is_settled = !connecting_ && !(made_.socket && accepted_.socket);
+  return is_settled && writer_->out.waiting() == 0 ? writer_->socket.descriptor() : -1;
+}
+
 void PeerLink::note_held_packets() {
   if (!holds_packets()) [[likely]]
     return;

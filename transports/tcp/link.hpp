@@ -61,6 +61,8 @@ class PeerLink final : public Link, public net::Watcher, net::FrameSink {
   void check_health();
   bool holds_packets() const;
   bool drained();
+  // Its one socket, if it only waits for input; or else -1.
+  int idle_socket() const;
 
  private:
   // Lasts until the peer has welcomed the connection that this side made.

@@ -1,6 +1,9 @@
 #include "transports/tcp/tcp.hpp"
 
+#include <poll.h>
+
 #include <algorithm>
+#include <array>
 #include <unordered_map>
 
 #include "core/base/error.hpp"
@@ -53,6 +56,10 @@ class TcpTransport final : public Transport, net::Service {
     ++tcp_.polls;
     tcp_.satisfied = false;
     tcp_.depth = depth;
+    if (depth == PollDepth::thorough && is_still()) {
+      check_health();
+      return false;
+    }
     bool moved = false;
     if (tcp_.reads_directly) {
       // By index, because the sink may make links.
@@ -86,6 +93,20 @@ class TcpTransport final : public Transport, net::Service {
   void end_sleep() override { tcp_.read_directly(true); }
 
  private:
+  // Whether a thorough poll would find nothing, told by one system call where that takes several.
+  bool is_still() const {
+    if (!tcp_.reads_directly || !tcp_.due.empty()) return false;
+    std::array<pollfd, 1 + TcpContext::max_direct_links> watched{};
+    watched[0] = {tcp_.reactor.descriptor(), POLLIN, 0};
+    nfds_t count = 1;
+    for (const PeerLink* link : tcp_.active) {
+      const int socket = link->idle_socket();
+      if (socket < 0) return false;
+      watched.at(count++) = {socket, POLLIN, 0};
+    }
+    return ::poll(watched.data(), count, 0) == 0;
+  }
+
   PeerLink* link_to(PeerId peer) {
     if (const auto known = links_.find(peer); known != links_.end()) return &known->second;
     auto contact = peer == tcp_.job.self() ? std::nullopt : TcpContact::of(peer, tcp_.job.modex());

@@ -43,7 +43,8 @@ class Request : public Pooled {
   Index publish(Table& table, ErrorOwner* owner) {
     table_ = &table;
     owner_ = owner;
-    if (!done_) table.starts.add(1);
+    table.starts.add(1);
+    if (done_) table.completions.add(1);
     return index_ = table.add(this);
   }
 

@@ -1,6 +1,7 @@
 #include "core/p2p/protocol/packet/loopback.hpp"
 
 #include <algorithm>
+#include <bit>
 
 namespace weft::packet {
 namespace {
@@ -24,6 +25,18 @@ Count Loopback::send(Header header, const Data& data, Count offset, SendFlags /*
   std::memcpy(packets_.data() + used, &prefix, sizeof prefix);
   data.read(offset, packets_.data() + used + sizeof prefix, prefix.size);
   return prefix.size;
+}
+
+bool Loopback::read(std::byte* to, PeerAddress from, Count size, Count /*length*/) {
+  const auto* source = std::bit_cast<const std::byte*>(from);
+  const auto bytes = static_cast<std::size_t>(size);
+  // Some programs send a buffer onto itself, which MPI forbids and its libraries bear.
+  if (to < source + size && source < to + size) {
+    std::memmove(to, source, bytes);
+  } else {
+    long_copy(to, source, bytes, stores_for(size));
+  }
+  return true;
 }
 
 void Loopback::deliver(PeerId self, Sink& sink) {

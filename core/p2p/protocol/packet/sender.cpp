@@ -10,6 +10,8 @@ namespace {
 
 // A stream gives way after this much, so that its process also receives.
 constexpr Count stream_turn = 128 << 10;
+// Below this, the packets of a rendezvous cost more than a second copy.
+constexpr Count shortest_copied_once = 8 << 10;
 
 // Sends packets until all is sent, which it returns, the link refuses, or `most` bytes have gone.
 bool advance(Link& link, Header& header, const Data& data, Count& offset, SendFlags flags,
@@ -77,11 +79,22 @@ void Sender::choose_link(PacketEndpoint& to) {
   endpoints_.host.request_progress();
 }
 
+// A message to this process whose receive is posted needs no buffering, and so only one copy.
+bool Sender::is_awaited_here(const PacketEndpoint& to, const Send& send) const {
+  if (to.link != &loopback_ || !loopback_.empty() || !to.queue.empty() ||
+      send.data().bytes < shortest_copied_once || send.data().layout != nullptr) {
+    return false;
+  }
+  const Header& envelope = send.envelope();
+  Matcher* lane = endpoints_.contexts.find(envelope.context);
+  return lane != nullptr && lane->find_receive(envelope.source, envelope.tag) != nullptr;
+}
+
 void Sender::start(PacketEndpoint& to, Send& send, SendMode mode, SendFlags flags) {
   if (!connect(to)) return send.end(to.loss);
   if (!to.queue.empty()) push(to);
   const Data& data = send.data();
-  const bool small = data.bytes <= endpoints_.config.limits.eager;
+  const bool small = data.bytes <= endpoints_.config.limits.eager && !is_awaited_here(to, send);
   if (!small || !to.credit.covers(charge_for(data.bytes))) {
     return send_rts(to, send, small && mode == SendMode::standard, flags);
   }

@@ -77,6 +77,7 @@ class Sender {
     if (flags == SendFlags::burst && to.holds_bursts) in_burst_ = true;
   }
   void choose_link(PacketEndpoint& to);
+  bool is_awaited_here(const PacketEndpoint& to, const Send& send) const;
   // Sends the bytes from `sent` on, and queues a copy of what the link does not take.
   void send_or_copy(PacketEndpoint& to, Header header, const Data& data, Count sent);
   void send_rts(PacketEndpoint& to, Send& send, bool starved, SendFlags flags);
