@@ -94,7 +94,8 @@ def test_a_library_in_the_compilers_own_folders(here, tmp_path):
     assert f"{tmp_path}/libpart.so was built for the openmpi ABI" in said
 
 
-def test_what_the_link_leaves_out_is_no_fault(here, tmp_path):
+def test_what_the_link_leaves_out_is_no_fault(here, prefix, tmp_path):
+    here(f"LD_PRELOAD={prefix}/lib/weft/libmpi.so.40 mpicc main.c part.c")
     here("mpicc.openmpi -c part.c; ar rc libpart.a part.o; mpicc main.c part.c -L. -lpart")
     assert "built for" not in here("mpicc main.c", status=1).stderr
     # An older output of the default name is not this link's.

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <cstdlib>
 
 #include "core/base/log.hpp"
 #include "core/base/words.hpp"
@@ -149,7 +150,9 @@ int link_and_check(const std::string& file, const Command& command, const Comman
   const LinkLine line = read_link_line(command);
   const fs::file_time_type before = time_of(line.output);
   std::signal(SIGCHLD, SIG_DFL);  // if the caller ignores it, there is no status to wait for
-  if (const int status = status_of(file, command); status != 0) {
+  const int status = status_of(file, command);
+  unsetenv("LD_PRELOAD");  // what the user's shell preloads is no part of the output
+  if (status != 0) {
     const std::string cause = blame_an_input(line, compiler, abi);
     if (!cause.empty()) throw Refusal(status, cause);
     return status;
