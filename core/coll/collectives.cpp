@@ -1,10 +1,6 @@
 #include "core/coll/collectives.hpp"
 
-#include <algorithm>
-#include <numeric>
-
 #include "core/coll/forms.hpp"
-#include "core/coll/shm_collective.hpp"
 
 namespace weft {
 namespace {
@@ -28,54 +24,16 @@ coll::Allgather allgather_of(const void* mine, void* all, Count bytes_each) {
 
 }  // namespace
 
-Collectives::Collectives(const Team& team, Lane lane) : team_(team.on_lane(lane)) {}
+Collectives::Collectives(const Team& team, Lane lane) : TeamState(team.on_lane(lane)) {}
 
 Collectives::Collectives(const Team& team) : Collectives(team, Lane::collective) {}
 
 Collectives::Collectives(const Team& remote, const Team& local) : Collectives(remote) {
-  local_.reset(new Collectives(local, Lane::local_collective));
+  own_group_.reset(new Collectives(local, Lane::local_collective));
+  local_ = own_group_.get();
 }
 
 Collectives::~Collectives() = default;
-
-// The count stops past the threshold, so the collectives that make a ShmCollective do not make
-// another.
-coll::ShmCollective* Collectives::earn_shm_collective() {
-  constexpr int enough = coll::ShmCollective::uses_before_making;
-  if (shm_collective_uses_ <= enough && shm_collective_uses_++ == enough)
-    shm_collective_ = coll::ShmCollective::make(*this);
-  return shm_collective_.get();
-}
-
-// Persistent operations start in any order and each rank frees them when it likes, so no rank can
-// tell alone which tags are free.
-void Collectives::reserve_tag(coll::ReservedTag& reserved) {
-  do {
-    const std::uint64_t drawn = started(coll::Form::persistent);
-    if (drawn > 0 && drawn % tags_in_range == 0) reserved_at_wrap_ = gather_reserved_tags();
-    reserved.tag = next_tag(coll::Form::persistent);
-  } while (std::ranges::binary_search(reserved_at_wrap_, reserved.tag));
-  reserved_.push_back(reserved);
-}
-
-// Between two groups, the first exchange brings the other group's tags and the second one's own.
-std::vector<int> Collectives::gather_reserved_tags() {
-  std::vector<int> tags;
-  for (const coll::ReservedTag& reserved : reserved_) tags.push_back(reserved.tag);
-  for (int exchanges = inter() ? 2 : 1; exchanges > 0; --exchanges) {
-    constexpr Count tag_size = sizeof(int);
-    const Count my_bytes = std::ssize(tags) * tag_size;
-    std::vector<Count> bytes(team_.size());
-    allgather(&my_bytes, bytes.data(), sizeof my_bytes);
-    std::vector<int> all(std::reduce(bytes.begin(), bytes.end()) / tag_size);
-    allgatherv(tags.data(), my_bytes, all.data(), bytes);
-    tags.insert(tags.end(), all.begin(), all.end());
-    std::ranges::sort(tags);
-    tags.erase(std::ranges::unique(tags).begin(), tags.end());
-  }
-  tags.shrink_to_fit();
-  return tags;
-}
 
 void Collectives::barrier() { coll::run(*this, coll::Barrier{}); }
 

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "core/base/block_allocator.hpp"
+#include "core/base/error.hpp"
 #include "core/base/scratch_buffer.hpp"
 #include "core/object/op.hpp"
 #include "datatypes/data.hpp"
@@ -135,6 +136,12 @@ class Executor {
   // From here on a message that is shorter than its buffer is an error too.
   void demand_exact_lengths() { exact_ = true; }
   bool exact() const { return exact_; }
+  // Keeps the first error for the end of the operation.
+  [[gnu::cold]] void note(const Error& error) {
+    if (!error_) error_ = std::make_unique<Error>(error);
+  }
+  // Whether this rank passes on nothing in place of its data, so that those who need it fail too.
+  bool spoilt() const { return error_ && exact_; }
 
  protected:
   explicit Executor(BlockAllocator& blocks, std::span<std::byte> room = {})
@@ -145,6 +152,8 @@ class Executor {
     const auto& [how, buffer, left, right, out, count] = arrival;
     reduce(how, left, right, out, count);
   }
+
+  std::unique_ptr<Error> error_;
 
  private:
   bool exact_ = false;

@@ -1,23 +1,26 @@
 #include "core/coll/forms.hpp"
 
+#include <algorithm>
+
 #include "core/coll/pair.hpp"
 #include "core/coll/plan.hpp"
 #include "core/coll/runner.hpp"
-#include "core/coll/shm_collective.hpp"
+#include "core/coll/shm/algorithms.hpp"
 
 namespace weft::coll {
 namespace {
 
 // Each side has its own running number, since one group may use its local collectives alone.
-[[gnu::always_inline]] inline Routes draw_routes(Collectives& collectives, Form form) {
-  const auto draw = [&](Collectives& side) { return Route{&side.team(), side.next_tag(form)}; };
-  return {draw(collectives.local()), collectives.inter() ? draw(collectives) : Route{}};
+[[gnu::always_inline]] inline Routes draw_routes(TeamState& state, Form form) {
+  const auto draw = [&](TeamState& side) { return Route{&side.team(), side.next_tag(form)}; };
+  return {draw(state.local()), state.inter() ? draw(state) : Route{}};
 }
 
-[[gnu::always_inline]] inline Subteam whole_subteam(Executor& executor, Collectives& collectives) {
-  Collectives& own = collectives.local();
-  const int other_size = collectives.inter() ? collectives.team().size() : 0;
-  return {executor, own.team().size(), own.team().rank(), &own.spread(), other_size};
+[[gnu::always_inline]] inline Subteam whole_subteam(Executor& executor, TeamState& state,
+                                                    shm::Provider* provider = nullptr) {
+  TeamState& own = state.local();
+  const int other_size = state.inter() ? state.team().size() : 0;
+  return {executor, own.team().size(), own.team().rank(), &own.spread(), other_size, provider};
 }
 
 [[gnu::always_inline]] inline void throw_if_failed(Runner& runner) {
@@ -28,14 +31,13 @@ namespace {
 // Takes the steps of a plan as far as it can without waiting, and again each time a transfer ends.
 class PlannedRequest final : public Request, private Task {
  public:
-  PlannedRequest(Collectives& collectives, Operation operation, Form form)
-      : Task(collectives.team().engine()),
-        own_(collectives.local().team()),
-        other_(collectives.team()),
+  PlannedRequest(TeamState& state, Operation operation, Form form)
+      : Task(state.team().engine()),
+        own_(state.local().team()),
+        other_(state.team()),
         plan_(own_.blocks()),
-        runner_(form == Form::persistent ? reserve_routes(collectives) : join_laps(collectives), {},
-                this) {
-    operation(whole_subteam(plan_, collectives));
+        runner_(form == Form::persistent ? reserve_routes(state) : join_laps(state), {}, this) {
+    operation(whole_subteam(plan_, state));
     plan_.trim();
     if (plan_.exact()) runner_.demand_exact_lengths();
     if (form == Form::persistent) make_persistent();
@@ -58,15 +60,15 @@ class PlannedRequest final : public Request, private Task {
   }
 
   // One tag serves both sides, whose lanes differ.
-  Routes reserve_routes(Collectives& collectives) {
-    collectives.reserve_tag(reserved_);
+  Routes reserve_routes(TeamState& state) {
+    reserve_tag(state, reserved_);
     return on_own_teams(reserved_.tag, reserved_.tag);
   }
 
-  Routes join_laps(Collectives& collectives) {
-    laps_[0] = &collectives.local().coming_lap();
-    if (collectives.inter()) laps_[1] = &collectives.coming_lap();
-    const Routes drawn = draw_routes(collectives, Form::non_blocking);
+  Routes join_laps(TeamState& state) {
+    laps_[0] = &state.local().coming_lap();
+    if (state.inter()) laps_[1] = &state.coming_lap();
+    const Routes drawn = draw_routes(state, Form::non_blocking);
     return on_own_teams(drawn[0].tag, drawn[1].tag);
   }
 
@@ -111,35 +113,74 @@ class PlannedRequest final : public Request, private Task {
   bool running_ = false;
 };
 
+// Between two groups, the first exchange brings the other group's tags and the second one's own.
+std::vector<int> gather_reserved_tags(TeamState& state) {
+  const int size = state.team().size();
+  std::vector<int> tags;
+  for (const ReservedTag& reserved : state.reserved_tags) tags.push_back(reserved.tag);
+  for (int exchanges = state.inter() ? 2 : 1; exchanges > 0; --exchanges) {
+    const Count own = std::ssize(tags);
+    std::vector<Count> counts(size);
+    run(state,
+        Allgather{raw_bytes(&own, sizeof own), {Elements::of_bytes(counts.data()), sizeof own}});
+    const PerRank<Count> starts = starts_of(size, [&](int rank) { return counts[rank]; });
+    tags.resize(own + starts.back());
+    const Elements list{tags.data(), &predefined(Basic::int_)};
+    const PerRank<Data> theirs = list_pieces({list.at(own), list.type}, Pieces(starts), size);
+    run(state, Allgather{list.slice(0, own), Blocks(theirs)});
+    std::ranges::sort(tags);
+    tags.erase(std::ranges::unique(tags).begin(), tags.end());
+  }
+  tags.shrink_to_fit();
+  return tags;
+}
+
 }  // namespace
 
-void run(Collectives& collectives, Operation operation) {
+// Persistent operations start in any order and each rank frees them when it likes, so no rank can
+// tell alone which tags are free.
+void reserve_tag(TeamState& state, ReservedTag& reserved) {
+  do {
+    const std::uint64_t drawn = state.started(Form::persistent);
+    if (drawn > 0 && drawn % TeamState::tags_in_range == 0) {
+      state.reserved_at_wrap = gather_reserved_tags(state);
+    }
+    reserved.tag = state.next_tag(Form::persistent);
+  } while (std::ranges::binary_search(state.reserved_at_wrap, reserved.tag));
+  state.reserved_tags.push_back(reserved);
+}
+
+void run(TeamState& state, Operation operation) {
   Runner::Stack stack;
-  Runner runner(draw_routes(collectives, Form::blocking), stack.bytes);
-  operation(whole_subteam(runner, collectives));
+  const Routes routes = draw_routes(state, Form::blocking);
+  Runner runner(routes, stack.bytes);
+  shm::Provider& provider = state.local().provider();
+  provider.set_tag(routes.front().tag);
+  operation(whole_subteam(runner, state, &provider));
   throw_if_failed(runner);
 }
 
-void run(Collectives& collectives, const Barrier& call) {
-  ShmCollective* shm_collective = collectives.shm_collective();
-  if (shm_collective == nullptr) return run(collectives, Operation(call));
-  shm_collective->barrier(collectives.next_tag(Form::blocking));
+// A flat round costs less than choosing it. These two run the row that the table would choose.
+void run(TeamState& state, const Barrier& call) {
+  shm::ShmTeam* flat = state.provider().flat_team();
+  if (flat == nullptr) return run(state, Operation(call));
+  shm::flat_barrier(*flat, state.next_tag(Form::blocking));
 }
 
-void run(Collectives& collectives, const Allreduce& call) {
-  ShmCollective* shm_collective = ShmCollective::serves(call, collectives.team().size())
-                                      ? collectives.shm_collective()
-                                      : nullptr;
-  if (shm_collective == nullptr) return run(collectives, Operation(call));
-  shm_collective->allreduce(collectives.next_tag(Form::blocking), call);
+void run(TeamState& state, const Allreduce& call) {
+  shm::ShmTeam* flat = state.provider().flat_team();
+  if (flat == nullptr || !shm::fits_flat(call, state.team().size())) {
+    return run(state, Operation(call));
+  }
+  shm::flat_allreduce(*flat, state.next_tag(Form::blocking), call);
 }
 
-void run(Collectives& collectives, const Bcast& call) {
-  if (!try_as_pair(collectives, call)) run(collectives, Operation(call));
+void run(TeamState& state, const Bcast& call) {
+  if (!try_as_pair(state, call)) run(state, Operation(call));
 }
 
-void run(Collectives& collectives, const Reduce& call) {
-  if (!try_as_pair(collectives, call)) run(collectives, Operation(call));
+void run(TeamState& state, const Reduce& call) {
+  if (!try_as_pair(state, call)) run(state, Operation(call));
 }
 
 void run_among(const Team& team, std::span<const int> members, int tag, Operation operation) {
@@ -149,15 +190,15 @@ void run_among(const Team& team, std::span<const int> members, int tag, Operatio
   throw_if_failed(runner);
 }
 
-std::unique_ptr<Request> start(Collectives& collectives, Operation operation) {
-  std::unique_ptr<PlannedRequest> request(
-      new (collectives.team().blocks()) PlannedRequest(collectives, operation, Form::non_blocking));
+std::unique_ptr<Request> start(TeamState& state, Operation operation) {
+  std::unique_ptr<PlannedRequest> request(new (state.team().blocks())
+                                              PlannedRequest(state, operation, Form::non_blocking));
   request->restart();
   return request;
 }
 
-std::unique_ptr<Request> prepare(Collectives& collectives, Operation operation) {
-  return std::make_unique<PlannedRequest>(collectives, operation, Form::persistent);
+std::unique_ptr<Request> prepare(TeamState& state, Operation operation) {
+  return std::make_unique<PlannedRequest>(state, operation, Form::persistent);
 }
 
 }  // namespace weft::coll

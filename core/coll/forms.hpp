@@ -2,8 +2,9 @@
 
 #include <memory>
 
-#include "core/coll/collectives.hpp"
 #include "core/coll/operations.hpp"
+#include "core/coll/team_state.hpp"
+#include "core/p2p/request/request.hpp"
 
 // The three ways to run an operation of core/coll/operations.hpp. None keeps a reference to the
 // operation or to the lists that it borrows.
@@ -26,17 +27,20 @@ class Operation {
 };
 
 // Blocks. If a step failed, it throws once this rank has taken all of its steps.
-void run(Collectives& collectives, Operation operation);
-// These may use the ShmCollective of the communicator.
-void run(Collectives& collectives, const Barrier& call);
-void run(Collectives& collectives, const Allreduce& call);
+void run(TeamState& state, Operation operation);
+// These may take the short way to a flat round in shared memory.
+void run(TeamState& state, const Barrier& call);
+void run(TeamState& state, const Allreduce& call);
 // These may take the short way between two ranks.
-void run(Collectives& collectives, const Bcast& call);
-void run(Collectives& collectives, const Reduce& call);
+void run(TeamState& state, const Bcast& call);
+void run(TeamState& state, const Reduce& call);
 // The request may be done on return.
-std::unique_ptr<Request> start(Collectives& collectives, Operation operation);
+std::unique_ptr<Request> start(TeamState& state, Operation operation);
 // Gives a persistent request, at rest. It sends nothing, unless the tags wrap.
-std::unique_ptr<Request> prepare(Collectives& collectives, Operation operation);
+std::unique_ptr<Request> prepare(TeamState& state, Operation operation);
+
+// Draws a persistent tag. Where those wrap, it blocks until the members know which are in use.
+void reserve_tag(TeamState& state, ReservedTag& reserved);
 
 // Blocks, as `run` does, among some ranks of a team.
 void run_among(const Team& team, std::span<const int> members, int tag, Operation operation);

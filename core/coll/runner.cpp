@@ -21,7 +21,7 @@ void Runner::send(Side side, int to, const Data& data) try {
   // After a death this rank's data may be spoilt. The others hear of the death for themselves.
   if (team->context().has_closure() && closure() != nullptr) [[unlikely]]
     return;
-  const Data& sent = error_ && exact() ? nothing : data;
+  const Data& sent = spoilt() ? nothing : data;
   if (!try_send(*team, to, tag, sent)) sends_.start(arena(), follower_, *team, to, tag, sent);
 } catch (const Error& error) {
   note(error);
@@ -123,10 +123,6 @@ template <class Transfer>
 Request* Runner::unfinished() {
   Request* receive = unfinished_of(receives_);
   return receive != nullptr ? receive : unfinished_of(sends_);
-}
-
-void Runner::note(const Error& error) {
-  if (!error_) error_ = std::make_unique<Error>(error);
 }
 
 const Error* Runner::closure() const {

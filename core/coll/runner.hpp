@@ -150,7 +150,6 @@ class Runner final : public Executor {
   void check_length(const SizedReceive& receive) { check_length(receive.status(), receive.room); }
   void check_length(const Status& status, Count room);
   Engine& engine() const { return routes_.front().team->engine(); }
-  [[gnu::cold]] void note(const Error& error);
   [[gnu::cold]] void note_closure();
   const Error* closure() const;
   // After an exception, takes back the transfers that would otherwise outlive their memory.
@@ -158,7 +157,6 @@ class Runner final : public Executor {
 
   Routes routes_;
   Task* follower_;
-  std::unique_ptr<Error> error_;
   // A blocking round's small receives wait for its end, when most can be taken with no request.
   int deferred_count_ = 0;
   std::array<Deferred, 8> deferred_;

@@ -1,6 +1,9 @@
 #include "core/coll/selection.hpp"
 
-#include "core/coll/algorithms.hpp"
+#include "core/coll/messages/algorithms.hpp"
+#include "core/coll/shm/algorithms.hpp"
+#include "core/coll/shm/provider.hpp"
+#include "core/coll/shm/vector.hpp"
 #include "core/p2p/protocol/engine_config.hpp"
 
 namespace weft::coll {
@@ -63,6 +66,26 @@ bool a_round_for_each_piece_pays(const Shape& shape) {
          shape.bytes >= shape.ranks * ((shape.properties & commutative) != 0 ? 32 * kib : kib);
 }
 
+// These messages combine in the order of the rows in shared memory, for which they stand in.
+bool halving_stands_in(const Shape& shape) {
+  return (shape.properties & by_kernel) != 0 && rooted_reduction_pieces_pay(shape);
+}
+
+// A shorter reduction to a root lets the other ranks run ahead, as messages do.
+bool rooted_slices_pay(const Shape& shape) {
+  return rooted_reduction_pieces_pay(shape) || shape.bytes > Limits().eager;
+}
+
+// Slices spread the work evenly, but take a round for each level of the tree.
+bool slices_pay(const Shape& shape) {
+  return shape.bytes > ((shape.properties & oversubscribed) != 0 ? 64 * kib : 2 * kib);
+}
+
+// A longer block is worth a message, and may be copied once.
+bool stages_pay(const Shape& shape) { return shape.bytes <= 32 * kib; }
+
+constexpr int long_call = 32;
+
 template <class Call>
 struct Table;
 
@@ -70,6 +93,8 @@ template <>
 struct Table<Barrier> {
   static constexpr auto rows = std::to_array<Row<Barrier>>({
       {"hosts", by_hosts, two_levels},
+      {"shm flat", shm::barrier_flat, flat},
+      {"shm counters", shm::barrier_by_counters, staged},
       {"hub", barrier_by_hub, 0, a_hub_pays},
       {"dissemination", barrier_by_dissemination},
   });
@@ -79,7 +104,8 @@ template <>
 struct Table<Bcast> {
   static constexpr auto rows = std::to_array<Row<Bcast>>({
       {"hosts", by_hosts, two_levels},
-      {"pieces", bcast_by_pieces, 0, bcast_pieces_pay},
+      {"shm ring", shm::bcast_by_ring, staged},
+      {"pieces", bcast_by_pieces, 0, bcast_pieces_pay, long_call},
       {"direct", bcast_directly, 0, few_take_turns},
       {"tree", bcast_by_tree},
   });
@@ -104,7 +130,8 @@ struct Table<Scatter> {
 template <>
 struct Table<Allgather> {
   static constexpr auto rows = std::to_array<Row<Allgather>>({
-      {"ring", allgather_by_ring, 0, ring_pays},
+      {"shm windows", shm::allgather_by_windows, staged},
+      {"ring", allgather_by_ring, 0, ring_pays, long_call},
       {"hosts", by_hosts, two_levels},
       {"direct", allgather_directly, 0, ranks_are_few},
       {"doubling", allgather_by_doubling, regular},
@@ -115,8 +142,9 @@ struct Table<Allgather> {
 template <>
 struct Table<Alltoall> {
   static constexpr auto rows = std::to_array<Row<Alltoall>>({
+      {"shm stages", shm::alltoall_by_stages, staged | regular, stages_pay},
       {"bits", alltoall_by_bits, regular, tiny_blocks_on_many_ranks},
-      {"pairs", alltoall_by_pairs},
+      {"pairs", alltoall_by_pairs, 0, nullptr, long_call},
   });
 };
 
@@ -124,6 +152,9 @@ template <>
 struct Table<Reduce> {
   static constexpr auto rows = std::to_array<Row<Reduce>>({
       {"hosts", by_hosts, two_levels | order_survives_hosts},
+      {"shm cells", shm::reduce_by_cells, staged | by_kernel | tiny},
+      {"shm slices", shm::reduce_by_slices, staged | by_kernel, rooted_slices_pay},
+      {"halving", reduce_by_halving, one_host, halving_stands_in, long_call},
       {"pieces", reduce_by_pieces, 0, rooted_reduction_pieces_pay},
       {"chain", reduce_by_chain, 0, a_chain_pays},
       {"tree", reduce_by_tree},
@@ -134,6 +165,10 @@ template <>
 struct Table<Allreduce> {
   static constexpr auto rows = std::to_array<Row<Allreduce>>({
       {"hosts", by_hosts, two_levels | order_survives_hosts},
+      {"shm flat", shm::allreduce_flat, flat},
+      {"shm slices", shm::allreduce_by_slices, staged | by_kernel, slices_pay},
+      {"shm combining", shm::allreduce_by_combining, staged | by_kernel},
+      {"halving", allreduce_by_halving, one_host, halving_stands_in, long_call},
       {"segments", allreduce_by_segments, one_host | commutative, reduction_pieces_pay},
       {"pieces", allreduce_by_pieces, 0, reduction_pieces_pay},
       {"hub", allreduce_by_hub, 0, a_hub_pays},
@@ -186,9 +221,30 @@ Shape measure(const Subteam& subteam, const Alltoall& call) {
 Shape measure(const Subteam& subteam, const Operands& call) {
   const bool commutes = call.how.op->commutative();
   const bool consecutive = subteam.hosts() != nullptr && subteam.hosts()->consecutive;
-  return {subteam.size(), packed_size(call.count, call.how.type()),
-          property_if(commutes, commutative) |
-              property_if(commutes || consecutive, order_survives_hosts)};
+  const Type& type = call.how.type();
+  Shape shape{subteam.size(), packed_size(call.count, type),
+              property_if(commutes, commutative) |
+                  property_if(commutes || consecutive, order_survives_hosts)};
+  if (subteam.on_one_host() && shape.bytes > 0 && shm::Vector::can_hold(call.how)) {
+    const Count held = type.name() ? call.count * type.extent() : shape.bytes;
+    shape.properties |= by_kernel | property_if(held <= shm::Cell::room, tiny);
+  }
+  return shape;
+}
+
+template <class Call>
+bool fits_flat(const Call& /*call*/, int /*ranks*/) {
+  return true;
+}
+bool fits_flat(const Allreduce& call, int ranks) { return shm::fits_flat(call, ranks); }
+
+// Until there is shared memory, each call that it would serve brings it nearer.
+template <class Call>
+[[gnu::noinline]] const Row<Call>& earn_or_replace(shm::Provider& provider, const Row<Call>& row,
+                                                   Shape shape) {
+  shape.properties &= ~in_shared_memory;
+  const Row<Call>& stand_in = select<Call>(shape);
+  return provider.earn(stand_in.worth) ? row : stand_in;
 }
 
 // Programs give gathers and their like more room than the data needs, and no harm comes of it. A
@@ -215,7 +271,12 @@ void dispatch(const Subteam& subteam, const Call& call) {
     return between_groups(subteam, call);
   if (is_empty(call)) [[unlikely]]
     return;
-  select<Call>(shape_of(subteam, call)).algorithm(subteam, call);
+  const Shape shape = shape_of(subteam, call);
+  const Row<Call>* row = &select<Call>(shape);
+  if ((row->needs & in_shared_memory) != 0 && !subteam.provider()->is_made()) {
+    row = &earn_or_replace(*subteam.provider(), *row, shape);
+  }
+  row->algorithm(subteam, call);
 }
 
 }  // namespace
@@ -231,8 +292,12 @@ Shape shape_of(const Subteam& subteam, const Call& call) {
   Shape shape = measure(subteam, call);
   if (const Spread* spread = subteam.spread()) {
     shape.properties |= property_if(spread->hosts != nullptr, two_levels) |
-                        property_if(spread->one_host, one_host) |
                         property_if(spread->oversubscribed, oversubscribed);
+  }
+  shape.properties |= property_if(subteam.on_one_host(), one_host);
+  if (const shm::Provider* provider = subteam.provider()) {
+    shape.properties |= property_if(provider->offers_stages(), staged) |
+                        property_if(provider->offers_flat() && fits_flat(call, shape.ranks), flat);
   }
   return shape;
 }

@@ -19,6 +19,15 @@ enum Property : unsigned {
   oversubscribed = 1U << 4U,
   // A message costs copies, and next to no latency.
   one_host = 1U << 5U,
+  // The operation is predefined, and shared memory can hold its operands.
+  by_kernel = 1U << 6U,
+  // The call blocks, and its ranks have flags in shared memory, or may get them. They are few, and
+  // an operand is short.
+  flat = 1U << 7U,
+  // The same, with stages.
+  staged = 1U << 8U,
+  // The vector fits the cache line of a flag.
+  tiny = 1U << 9U,
 };
 
 // All that the choice of an algorithm rests on. It is the same on every rank of a correct call.
@@ -27,6 +36,8 @@ struct Shape {
   Count bytes;  // of the vector in a broadcast or reduction, else of the mean block
   unsigned properties;
 };
+
+inline constexpr unsigned in_shared_memory = flat | staged;
 
 template <class Call>
 struct Row {
@@ -37,6 +48,8 @@ struct Row {
   unsigned needs = 0;
   // Whether it is the better choice than the rows below; null for always.
   bool (*suits)(const Shape&) = nullptr;
+  // What a call by these messages counts towards making the shared memory.
+  int worth = 1;
 };
 
 // The algorithms of an operation on one group. The first row that allows and suits a call is taken,

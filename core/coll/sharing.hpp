@@ -1,14 +1,11 @@
 #pragma once
 
 #include "core/coll/collectives.hpp"
+#include "core/coll/shm/handover.hpp"
 #include "core/runtime/shared_memory.hpp"
 
 // Gives the ranks of an intracommunicator on one host the same memory.
 namespace weft::coll {
-
-// Memory is optional if its user has a slower way. It then never takes a process's last
-// descriptors.
-enum class Need : bool { optional, required };
 
 // Rank 0 makes it. If any rank cannot have it, every rank gets an empty mapping, or, if it is
 // required, throws MPI_ERR_NO_MEM.

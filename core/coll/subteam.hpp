@@ -8,14 +8,24 @@
 
 namespace weft::coll {
 
+namespace shm {
+class Provider;
+}
+
 // The ranks that one algorithm runs over, numbered from 0, and the executor of its steps. It is a
 // whole team or a part of one, such as the ranks of one host.
 class Subteam {
  public:
   // `other_size` is that of the remote group, and 0 unless the team is an intercommunicator's.
   Subteam(Executor& executor, int size, int rank, const Spread* spread = nullptr,
-          int other_size = 0)
-      : executor_(&executor), spread_(spread), size_(size), rank_(rank), other_size_(other_size) {}
+          int other_size = 0, shm::Provider* provider = nullptr)
+      : executor_(&executor),
+        spread_(spread),
+        provider_(provider),
+        size_(size),
+        rank_(rank),
+        other_size_(other_size),
+        one_host_(spread != nullptr && spread->one_host) {}
 
   int size() const { return size_; }
   int rank() const { return rank_; }
@@ -25,9 +35,18 @@ class Subteam {
   // Null for a part of a team.
   const Spread* spread() const { return spread_; }
   const Hosts* hosts() const { return spread_ != nullptr ? spread_->hosts.get() : nullptr; }
+  bool on_one_host() const { return one_host_; }
+  // Null unless the call blocks, and these ranks are all that the team has on this host.
+  shm::Provider* provider() const { return one_host_ ? provider_ : nullptr; }
+  Subteam by_messages() const {
+    Subteam same = *this;
+    same.provider_ = nullptr;
+    return same;
+  }
+  Executor& executor() const { return *executor_; }
 
   bool inter() const { return other_size_ > 0; }
-  Subteam own_side() const { return {*executor_, size_, rank_, spread_}; }
+  Subteam own_side() const { return {*executor_, size_, rank_, spread_, 0, provider_}; }
   // Its ranks are those of the remote group, but `rank` is still this process's own.
   Subteam other_side() const {
     Subteam other(*executor_, other_size_, rank_);
@@ -41,6 +60,13 @@ class Subteam {
     const auto place = std::find(members.begin(), members.end(), rank_) - members.begin();
     Subteam part(*executor_, static_cast<int>(members.size()), static_cast<int>(place));
     part.members_ = members.data();
+    return part;
+  }
+  // The ranks that a team of several hosts has on this one.
+  Subteam on_this_host() const {
+    Subteam part = among(hosts()->members[hosts()->host_of[rank_]]);
+    part.provider_ = provider_;
+    part.one_host_ = true;
     return part;
   }
 
@@ -85,10 +111,12 @@ class Subteam {
 
   Executor* executor_;
   const Spread* spread_;
+  shm::Provider* provider_;
   const int* members_ = nullptr;
   int size_;
   int rank_;
   int other_size_;
+  bool one_host_;
   Side side_ = Side::own;
 };
 

@@ -4,6 +4,9 @@
 
 namespace weft::coll {
 
+// How many of a subtree's ranks its first part has.
+inline int lower_half(int ranks) { return ranks - ranks / 2; }
+
 // One rank's place in a tree of depth log p that halves the range of ranks at each level. Whatever
 // the root, a subtree is a run of consecutive ranks, so blocks need no rotating and a reduction
 // keeps rank order.
@@ -16,7 +19,7 @@ struct Tree {
 
   Tree(int size, int rank, int root) : own{root, 0, size} {
     for (Subtree rest = own; rest.ranks > 1;) {
-      const int lower = rest.ranks - rest.ranks / 2;
+      const int lower = lower_half(rest.ranks);
       const int middle = rest.first + lower;
       Subtree branch{middle, middle, rest.ranks - lower};
       if (rest.top < middle) {

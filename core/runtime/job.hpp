@@ -68,6 +68,8 @@ class Job {
 
   // Counts the shared memory that this process could do without, since the kernel limits mappings.
   int optional_mappings = 0;
+  // This process's share of the shared memory that collectives have on its host.
+  std::int64_t collective_bytes = 0;
 
  private:
   int local_cpus() const;

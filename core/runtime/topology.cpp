@@ -128,6 +128,19 @@ std::optional<HardwareLevel> hardware_level(std::string_view name) {
   return names != nullptr ? std::optional(locate(*names)) : std::nullopt;
 }
 
+std::vector<int> instance_of_each(std::string_view name, const Cpus& cpus) {
+  const LevelNames* names = level_called(name);
+  if (names == nullptr) return {};
+  const std::vector<Cpus> instances = whole_topology().instances(names->type, cpus);
+  if (instances.empty()) return {};
+  std::vector<int> numbers;
+  for (const int cpu : cpus) {
+    const auto holds = [&](const Cpus& each) { return std::ranges::count(each, cpu) > 0; };
+    numbers.push_back(static_cast<int>(std::ranges::find_if(instances, holds) - instances.begin()));
+  }
+  return numbers;
+}
+
 std::vector<Cpus> instances_within(std::string_view name, const Cpus& allowed) {
   const TemporaryVariable no_plugins("HWLOC_PLUGINS_PATH", "");
   const LevelNames* names = level_called(name);

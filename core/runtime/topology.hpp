@@ -27,6 +27,9 @@ std::vector<HardwareLevel> hardware_levels();
 // such as "socket" or "hwthread". Empty if there is no such level.
 std::optional<HardwareLevel> hardware_level(std::string_view name);
 
+// Numbers the instance of a level that holds each of `cpus`. Empty if the host has no such level.
+std::vector<int> instance_of_each(std::string_view name, const Cpus& cpus);
+
 // The `allowed` CPUs of each core that has any, with neighbouring cores side by side. For a
 // launcher: it reads as little as it can, and changes the environment while it runs.
 std::vector<Cpus> cores_within(const Cpus& allowed);

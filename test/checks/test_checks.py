@@ -32,7 +32,8 @@ def test_an_include_against_the_layers_is_named(tmp_path, file, header):
 @pytest.mark.parametrize("includes", [
     *({f"{top}/a/x.hpp": f'"{top}/b/y.hpp"', f"{top}/b/x.hpp": f'"{top}/c/y.hpp"',
        f"{top}/c/x.hpp": f'"{top}/a/y.hpp"'} for top in ("core", "core/p2p", "transports")),
-    {"core/p2p/a/x.cpp": '"core/p2p/a/y.hpp"', "core/p2p/a/y.cpp": '"core/p2p/a/x.hpp"'}])
+    *({f"{top}/x.cpp": f'"{top}/y.hpp"', f"{top}/y.cpp": f'"{top}/x.hpp"'}
+      for top in ("core/p2p/a", "core/coll"))])
 def test_a_circle_among_folders_or_files_is_named(tmp_path, includes):
     [violation] = layer_violations(tmp_path, includes)
     assert "circle" in violation and all(file in violation for file in includes)

@@ -2,6 +2,7 @@
 
 #include <list>
 
+#include "core/coll/collectives.hpp"
 #include "core/coll/forms.hpp"
 #include "core/p2p/request/probe.hpp"
 #include "datatypes/constructors.hpp"

@@ -20,12 +20,13 @@ test('datatypes', executable('datatypes_test',
 
 coll_test = executable('coll_test',
                        'coll/costs_test.cpp', 'coll/fold_test.cpp', 'coll/forms_test.cpp',
-                       'coll/results_test.cpp',
+                       'coll/lines_test.cpp', 'coll/results_test.cpp', 'coll/shm_test.cpp',
                        dependencies: [core_dep, unit_dep], override_options: unit_options)
-test('coll', coll_test, args: ['-#', '~[#costs_test]'], env: unit_env, timeout: 300)
+test('coll', coll_test, args: ['-#', '~[#costs_test]~[#lines_test]'], env: unit_env, timeout: 300)
 # Meson would have malloc fill the scratch memory of thousands of ranks, which is never used.
 test('coll costs', coll_test, args: ['-#', '[#costs_test]'], env: {'MALLOC_PERTURB_': '0'},
      suite: 'counting', timeout: 120)
+test('coll lines', coll_test, args: ['-#', '[#lines_test]'], suite: 'counting', timeout: 600)
 
 subdir('transports')
 

@@ -15,6 +15,7 @@ CORE_FOR_TRANSPORTS = ("base", "runtime", "transport", "p2p")
 ENGINE = (Path("core/p2p/progress"), Path("core/p2p/request"))
 # The folders within each of these include each other without circles.
 ORDERED_FOLDERS = tuple(map(Path, ("core", "core/p2p", "core/p2p/protocol", "transports")))
+MODULAR = (Path("core/p2p"), Path("core/coll"))
 
 # For each user, what it includes and one place where it does.
 Uses = dict[Path, dict[Path, str]]
@@ -49,8 +50,8 @@ def floors(file: Path, header: Path) -> tuple[Path, Path] | None:
 
 
 def module_of(file: Path) -> Path:
-    """In the messaging core a header and its source file count as one."""
-    return file.with_suffix("") if Path("core/p2p") in file.parents else file
+    """In the messaging core and the collectives, a header and its source file count as one."""
+    return file.with_suffix("") if any(top in file.parents for top in MODULAR) else file
 
 
 def circle_in(uses: Uses, what: str) -> list[str]:

@@ -15,7 +15,7 @@ static void dawdle(int round) {
   if (round % 23 == 0 && round / 23 % ranks == me) sleep_ms(round % 3 == 0 ? 4 : 1);
 }
 
-CASE(barriers_hold_in_a_long_run, "6.3", RANKS(2, 3, 8)) {
+CASE(barriers_hold_in_a_long_run, "6.3", RANKS(2, 3, 8, 9)) {
   MPI_Comm host;
   MPI_Win win;
   MPI_Aint size;
@@ -39,7 +39,7 @@ CASE(barriers_hold_in_a_long_run, "6.3", RANKS(2, 3, 8)) {
 // Sums of these depend on the order of their terms.
 static double term(int round, int i) { return (me % 3 == 1 ? -1e8 : 1e8) / (3 + round + i + me); }
 
-CASE(allreduces_keep_their_bits_in_a_long_run, "6.9.6", RANKS(2, 3, 8), PROMISE) {
+CASE(allreduces_keep_their_bits_in_a_long_run, "6.9.6", RANKS(2, 3, 8, 11), PROMISE) {
   enum { MOST = 34 };
   MPI_Comm reversed;
   MPI_Comm_split(WORLD, 0, -me, &reversed);
@@ -61,7 +61,7 @@ CASE(allreduces_keep_their_bits_in_a_long_run, "6.9.6", RANKS(2, 3, 8), PROMISE)
   MPI_Comm_free(&reversed);
 }
 
-CASE(odd_types_after_a_long_run, "6.9.6", RANKS(2, 3), PROMISE) {
+CASE(odd_types_after_a_long_run, "6.9.6", RANKS(2, 3, 9), PROMISE) {
   MPI_Datatype alternate;
   MPI_Type_vector(2, 1, 2, MPI_INT, &alternate);
   alternate = committed(alternate);
@@ -153,7 +153,7 @@ static int segments_mapped(void) {
   return segments;
 }
 
-CASE(memory_of_a_long_run_goes_with_its_communicator, "7.4.3", RANKS(3), PROMISE) {
+CASE(memory_of_a_long_run_goes_with_its_communicator, "7.4.3", RANKS(3, 9), PROMISE) {
   const char* transports = getenv("WEFT_TRANSPORTS");
   const bool shared = transports == NULL || strstr(transports, "shm") == transports;
   MPI_Comm host;

@@ -1,6 +1,7 @@
 // The blocking, non-blocking and persistent forms on a real engine. All ranks are this process,
 // each with a context of its own, so one of them at most may block.
 #include "core/coll/forms.hpp"
+#include "core/coll/collectives.hpp"
 #include "core/coll/runner.hpp"
 #include "core/p2p/progress/engine.hpp"
 #include "test/unit/coll/simulation.hpp"
@@ -171,7 +172,7 @@ TEST_CASE("a persistent collective gets no tag that another has on any rank") {
   Collectives& own = ranks.each[0];
   const int first = own.coming_tag(Form::persistent);
   std::array<ReservedTag, 4> tags;
-  for (int i = 0; i < 3; ++i) own.reserve_tag(tags[i]);
+  for (int i = 0; i < 3; ++i) reserve_tag(own, tags[i]);
   tags[1].hook.unlink();
   tags[2].hook.unlink();
   own.skip_tags(Form::persistent, Collectives::tags_in_range - 3);
@@ -182,7 +183,7 @@ TEST_CASE("a persistent collective gets no tag that another has on any rank") {
   const int second = first + 1;
   send(other, 0, ranks.each[1].next_tag(Form::blocking), raw_bytes(&bytes, sizeof bytes));
   send(other, 0, ranks.each[1].next_tag(Form::blocking), raw_bytes(&second, sizeof second));
-  own.reserve_tag(tags[3]);
+  reserve_tag(own, tags[3]);
   CHECK(tags[3].tag == first + 2);
 }
 

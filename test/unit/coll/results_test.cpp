@@ -324,6 +324,7 @@ void try_out(void (*set_up)(Trial&), int size, int other_size, int row, int want
 template <class Call>
 void try_every_row(void (*set_up)(Trial&)) {
   for (int row = 0; row < std::ssize(table<Call>()); ++row) {
+    if ((table<Call>()[row].needs & in_shared_memory) != 0) continue;  // See shm_test.cpp.
     CAPTURE(table<Call>()[row].name);
     const int fewest = (table<Call>()[row].needs & two_levels) != 0 ? 3 : 1;
     for (int size = fewest; size <= 9; ++size) try_out(set_up, size, 0, row, 24);
@@ -400,6 +401,7 @@ TEST_CASE("an allreduce gives every rank the same bits, whatever the timing") {
   for (int p = 0; p < size; ++p) ids[p] = p % 2;
   const Spread spread{Hosts::of(ids)};
   if (!spread.hosts && (table<Allreduce>()[row].needs & two_levels) != 0) return;
+  if ((table<Allreduce>()[row].needs & in_shared_memory) != 0) return;
 
   constexpr int count = 30;
   std::optional<Words> first;

@@ -2,7 +2,8 @@
 
 #include "core/coll/operations.hpp"
 
-// Every algorithm, for the selection table and for each other. Each ends its last round.
+// Every algorithm that sends messages, for the selection table and for each other. Each ends its
+// last round.
 //
 // Each definition opens with its cost: the rounds on the longest chain of messages, and the bytes
 // that the busiest rank sends or receives. p is the number of ranks, log p is log2 p rounded up, n
@@ -41,8 +42,10 @@ void swap_blocks(const Subteam& partners, int places, const Alltoall& call);
 void reduce_by_tree(const Subteam& subteam, const Reduce& call);
 void reduce_by_chain(const Subteam& subteam, const Reduce& call);
 void reduce_by_pieces(const Subteam& subteam, const Reduce& call);
+void reduce_by_halving(const Subteam& subteam, const Reduce& call);
 void allreduce_by_hub(const Subteam& subteam, const Allreduce& call);
 void allreduce_by_doubling(const Subteam& subteam, const Allreduce& call);
+void allreduce_by_halving(const Subteam& subteam, const Allreduce& call);
 void allreduce_by_pieces(const Subteam& subteam, const Allreduce& call);
 void allreduce_by_segments(const Subteam& subteam, const Allreduce& call);
 void reduce_scatter_by_halving(const Subteam& subteam, const ReduceScatter& call);

@@ -1,4 +1,5 @@
-#include "core/coll/algorithms.hpp"
+#include "core/coll/messages/algorithms.hpp"
+#include "core/coll/shm/provider.hpp"
 
 // Algorithms that work inside each host first and then between hosts, so that one rank of a host
 // uses the network. Each level picks its own algorithm, and the cost is the sum of theirs.
@@ -13,7 +14,7 @@ class Levels {
         hosts_(*subteam.hosts()),
         host_(hosts_.host_of[subteam.rank()]),
         root_host_(hosts_.host_of[root]),
-        inside_(subteam.among(hosts_.members[host_])) {
+        inside_(subteam.on_this_host()) {
     if (host_ == root_host_) {
       const std::vector<int>& here = hosts_.members[host_];
       leader_ = static_cast<int>(std::ranges::lower_bound(here, root) - here.begin());
@@ -48,9 +49,16 @@ class Levels {
 
 void by_hosts(const Subteam& subteam, const Barrier& call) {
   const Levels levels(subteam);
-  collect_pieces(levels.inside(), Elements::of_bytes(nullptr), Pieces::of_length(0), 0);
+  // In shared memory a whole barrier costs less than half of one does with messages.
+  shm::Provider* provider = levels.inside().provider();
+  const bool shared = provider != nullptr && provider->earn(1);
+  if (shared) {
+    perform(levels.inside(), call);
+  } else {
+    collect_pieces(levels.inside(), Elements::of_bytes(nullptr), Pieces::of_length(0), 0);
+  }
   if (levels.leads()) perform(levels.between(), call);
-  bcast_by_tree(levels.inside(), {{}, 0});
+  shared ? perform(levels.inside(), call) : bcast_by_tree(levels.inside(), {{}, 0});
 }
 
 void by_hosts(const Subteam& subteam, const Bcast& call) {

@@ -1,7 +1,7 @@
 #include <bit>
 #include <boost/container/static_vector.hpp>
 
-#include "core/coll/algorithms.hpp"
+#include "core/coll/messages/algorithms.hpp"
 #include "core/coll/tree.hpp"
 #include "core/p2p/protocol/engine_config.hpp"
 
@@ -182,13 +182,16 @@ Count segment_length(const Operands& call, Count bytes) {
   return std::max<Count>(bytes / type.size(), 1);
 }
 
+Operands part_of(const Operands& call, Count first, Count count) {
+  const Type* type = &call.how.type();
+  return {call.how, Elements{call.in, type}.at(first), Elements{call.out, type}.at(first), count};
+}
+
 template <class Visit>
 void for_each_segment(const Operands& call, Count length, const Visit& visit) {
-  const Type* type = &call.how.type();
   Count first = 0;
   do {
-    visit(Operands{call.how, Elements{call.in, type}.at(first), Elements{call.out, type}.at(first),
-                   std::min(length, call.count - first)});
+    visit(part_of(call, first, std::min(length, call.count - first)));
     first += length;
   } while (first < call.count);
 }
@@ -209,6 +212,118 @@ void reduce_along(const Subteam& subteam, const Reduce& call, const Tree& tree) 
       sum.fold_in(child->top);
     }
     if (!tree.is_root()) subteam.send_round(tree.parent, sum.value());
+  });
+}
+
+constexpr int everyone = -1;
+
+// The subtrees of core/coll/tree.hpp at the last depth where their number is a power of two. Each
+// has one rank or two, of which one works for both: the root, or else the upper one.
+class Workers {
+ public:
+  explicit Workers(const Subteam& subteam, int root = everyone)
+      : size_(subteam.size()),
+        count_(static_cast<int>(std::bit_floor(static_cast<unsigned>(size_)))),
+        root_(root),
+        rank_(subteam.rank()),
+        own_(holding(rank_)) {}
+
+  int count() const { return count_; }
+  int number() const { return own_.number; }
+  int number_of(int rank) const { return holding(rank).number; }
+  bool works() const { return worker_of(own_) == rank_; }
+  bool has_mate() const { return own_.ranks == 2; }
+  int mate() const { return 2 * own_.first + 1 - rank_; }
+  // The rank of the worker whose number differs from this one's in a bit.
+  int across(int bit) const {
+    const int number = own_.number ^ bit;
+    if (size_ == count_) return number;
+    return worker_of(descend([&](int each, int /*middle*/) { return (number & each) != 0; }));
+  }
+
+ private:
+  struct Subtree {
+    int number;
+    int first;
+    int ranks;
+  };
+
+  template <class IsUpper>
+  Subtree descend(const IsUpper& is_upper) const {
+    Subtree tree{0, 0, size_};
+    for (int bit = count_ / 2; bit > 0; bit /= 2) {
+      const int lower = lower_half(tree.ranks);
+      tree = is_upper(bit, tree.first + lower)
+                 ? Subtree{tree.number | bit, tree.first + lower, tree.ranks - lower}
+                 : Subtree{tree.number, tree.first, lower};
+    }
+    return tree;
+  }
+  Subtree holding(int rank) const {
+    if (size_ == count_) return {rank, rank, 1};
+    return descend([&](int /*bit*/, int middle) { return rank >= middle; });
+  }
+  int worker_of(const Subtree& tree) const {
+    return root_ == tree.first ? root_ : tree.first + tree.ranks - 1;
+  }
+
+  int size_;
+  int count_;
+  int root_;
+  int rank_;
+  Subtree own_;
+};
+
+// For a worker. Neighbours first, each pair halves what both hold, and the halves of the result
+// then come together by the same pairs (Rabenseifner).
+void halve_segment(const Subteam& subteam, const Workers& workers, Operands segment, int root,
+                   void* room) {
+  const auto take_from = [&](int rank, Operands& part) {
+    Partial(subteam, part, room).fold_in(rank);
+    part.in = part.out;
+  };
+  if (workers.has_mate()) take_from(workers.mate(), segment);
+
+  struct Halves {
+    Data kept;
+    Data given;
+  };
+  boost::container::static_vector<Halves, 31> splits;
+  Operands held = segment;
+  for (int bit = 1; bit < workers.count(); bit *= 2) {
+    Operands given = part_of(held, held.count / 2, held.count - held.count / 2);
+    held.count /= 2;
+    if ((workers.number() & bit) != 0) std::swap(held, given);
+    subteam.send(workers.across(bit), given.input());
+    take_from(workers.across(bit), held);
+    splits.push_back({held.output(), given.output()});
+  }
+
+  const int apart = root == everyone ? 0 : workers.number() ^ workers.number_of(root);
+  for (int bit = workers.count() / 2; bit > 0; bit /= 2, splits.pop_back()) {
+    const auto& [kept, given] = splits.back();
+    if ((apart & bit) != 0) return subteam.send_round(workers.across(bit), kept);
+    if (root == everyone) subteam.send(workers.across(bit), kept);
+    subteam.receive_round(workers.across(bit), given);
+  }
+  if (root == everyone && workers.has_mate()) subteam.send_round(workers.mate(), segment.output());
+}
+
+// In segments, whose sums are still in the cache when they are passed on.
+void halve_along_tree(const Subteam& subteam, const Operands& call, int root) {
+  if (subteam.size() == 1) return subteam.copy(call.input(), call.output());
+  const Workers workers(subteam, root);
+  const Count length = segment_length(call, subteam.size() * Limits().eager);
+  const Type& type = call.how.type();
+  const bool gets_result = root == everyone || root == subteam.rank();
+  const Count longest_arrival = workers.has_mate() ? length : length - length / 2;
+  void* room = workers.works() ? subteam.scratch(longest_arrival, type) : nullptr;
+  void* passing = workers.works() && !gets_result ? subteam.scratch(length, type) : nullptr;
+  for_each_segment(call, length, [&](Operands segment) {
+    if (!gets_result) segment.out = passing;
+    if (workers.works()) return halve_segment(subteam, workers, segment, root, room);
+    subteam.send_round(workers.mate(), segment.input());
+    if (gets_result) subteam.receive_round(workers.mate(), segment.output());
   });
 }
 
@@ -243,29 +358,34 @@ void allreduce_by_hub(const Subteam& subteam, const Allreduce& call) {
   bcast_directly(subteam, {call.output(), 0});
 }
 
-// log p rounds, n log p bytes, in rank order. Ranks beyond a power of two cost one round more: that
-// many even ranks leave the work to the odd rank above.
+// log p rounds, n log p bytes, along the tree. Ranks beyond a power of two cost one round more.
 void allreduce_by_doubling(const Subteam& subteam, const Allreduce& call) {
   if (subteam.size() == 1) return subteam.copy(call.input(), call.output());
-  const int rank = subteam.rank();
-  const int workers = static_cast<int>(std::bit_floor(static_cast<unsigned>(subteam.size())));
-  const int surplus = subteam.size() - workers;
-  const bool paired = rank < 2 * surplus;
-  if (paired && rank % 2 == 0) {
-    subteam.send_round(rank + 1, call.input());
-    return subteam.receive_round(rank + 1, call.output());
+  const Workers workers(subteam);
+  if (!workers.works()) {
+    subteam.send_round(workers.mate(), call.input());
+    return subteam.receive_round(workers.mate(), call.output());
   }
 
   Partial sum(subteam, call);
-  if (paired) sum.receive_and_take(rank - 1);
-  const int worker = paired ? rank / 2 : rank - surplus;
-  for (int bit = 1; bit < workers; bit *= 2) {
-    const int other = worker ^ bit;
-    const int partner = other < surplus ? 2 * other + 1 : other + surplus;
+  if (workers.has_mate()) sum.receive_and_take(workers.mate());
+  for (int bit = 1; bit < workers.count(); bit *= 2) {
+    const int partner = workers.across(bit);
     subteam.send(partner, sum.value());
     sum.receive_and_take(partner);
   }
-  if (paired) subteam.send_round(rank - 1, sum.value());
+  if (workers.has_mate()) subteam.send_round(workers.mate(), sum.value());
+}
+
+// 2 log p rounds for each segment, 2n bytes, along the tree. Ranks beyond a power of two cost a
+// round and n bytes more.
+void reduce_by_halving(const Subteam& subteam, const Reduce& call) {
+  halve_along_tree(subteam, call, call.root);
+}
+
+// The same, with 2n bytes more for ranks beyond a power of two.
+void allreduce_by_halving(const Subteam& subteam, const Allreduce& call) {
+  halve_along_tree(subteam, call, everyone);
 }
 
 // 2 log p rounds, 2n bytes: a reduce-scatter and an allgather. In rank order it takes p + log p

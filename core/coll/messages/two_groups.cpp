@@ -1,4 +1,4 @@
-#include "core/coll/algorithms.hpp"
+#include "core/coll/messages/algorithms.hpp"
 #include "core/p2p/match/envelope.hpp"
 
 // The operations of an intercommunicator. Most cost an operation inside each group and one message

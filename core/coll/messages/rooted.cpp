@@ -1,4 +1,4 @@
-#include "core/coll/algorithms.hpp"
+#include "core/coll/messages/algorithms.hpp"
 #include "core/coll/tree.hpp"
 
 namespace weft::coll {

@@ -1,4 +1,4 @@
-#include "core/coll/algorithms.hpp"
+#include "core/coll/messages/algorithms.hpp"
 #include "core/p2p/match/envelope.hpp"
 
 namespace weft::coll {
