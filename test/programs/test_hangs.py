@@ -142,8 +142,14 @@ def test_a_call_whose_senders_have_finished_fails(run, stuck, transport):
     check_hopeless_calls(run("weftrun", "-n", 3, stuck, "hopeless", env=transport).stdout)
 
 
-def test_it_fails_after_many_collectives(run, stuck):
-    check_hopeless_calls(run("weftrun", "-n", 3, stuck, "hopeless_later").stdout)
+@pytest.mark.parametrize("ranks", [3, 9])
+def test_it_fails_after_many_collectives(run, stuck, ranks):
+    check_hopeless_calls(run("weftrun", "-n", ranks, stuck, "hopeless_later").stdout)
+
+
+def test_a_deadlock_of_many_ranks_in_shared_memory_is_explained(run, stuck):
+    report = run("weftrun", "-n", 9, stuck, "different_order_later", status=DEADLOCK).stderr
+    assert re.search("mismatched collectives: .*rank 0 in MPI_Barrier on MPI_COMM_WORLD", report)
 
 
 def test_it_fails_among_many_ranks_and_under_another_launcher(run, stuck):
