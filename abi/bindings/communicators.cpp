@@ -224,8 +224,10 @@ inline void intercomm_create_from_groups(Group& local, int local_leader, MPI_Gro
                                          const Hints& hints, Errhandler& errhandler,
                                          MPI_Comm& newintercomm) {
   construct_from_groups(newintercomm, label, hints, errhandler, [&] {
-    return create_intercomm_from_groups(running_process(), local, local_leader,
-                                        find_object<Group>(remote), remote_leader, label);
+    return local.size() == 0
+               ? nullptr
+               : create_intercomm_from_groups(*this_process, local, local_leader,
+                                              find_object<Group>(remote), remote_leader, label);
   });
 }
 

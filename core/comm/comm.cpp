@@ -46,7 +46,8 @@ void Comm::start_collectives(const Ref<Context>& context) {
   } else {
     collectives_.emplace(team_);
   }
-  context->owner = this;
+  // A pending duplicate only borrows the job's context.
+  if (context != &process_.job_team.context()) context->owner = this;
 }
 
 void Comm::connect(const Ref<Context>& context, Ref<const ContextIds> local_ids,

@@ -200,7 +200,7 @@ Introduction trade_over(const Comm& bridge, int remote_leader, int tag, const In
 Ref<Comm> create_intercomm_from_groups(Process& process, Group& local, int leader,
                                        const Group* remote, int remote_leader,
                                        std::string_view label) {
-  if (local.size() == 0 || (remote != nullptr && remote->size() == 0)) return nullptr;
+  if (remote != nullptr && remote->size() == 0) return nullptr;
   if (!local.contains(process.job.self())) {
     fail(ErrorClass::group, "the caller is not in the local group");
   }

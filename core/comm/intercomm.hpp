@@ -26,6 +26,7 @@ Ref<Comm> create_intercomm(Comm& local, int leader, const Trade& trade,
 Introduction trade_over(const Comm& bridge, int remote_leader, int tag, const Introduction& mine);
 
 // MPI_Intercomm_create_from_groups. Only the leader needs `remote` and `remote_leader`.
+// The local group is not empty.
 Ref<Comm> create_intercomm_from_groups(Process& process, Group& local, int leader,
                                        const Group* remote, int remote_leader,
                                        std::string_view label);
