@@ -54,6 +54,7 @@ void join_job() {
   require_single_abi();
   pthread_atfork(nullptr, nullptr, reset_after_fork);
   joined_process = getpid();
+  const bool has_one_thread = threads_of_process().size() == 1;
   Job& job = *(process_job = new Job(connect_to_launcher(), process_modex()));
   install_crash_handler(job.launcher());
   if (settings().verbose) {
@@ -80,6 +81,7 @@ void join_job() {
   engine->serve_program(*handle_table<Request>);
   joined_at = Clock::now();
   process_engine = engine.release();
+  watch->start(has_one_thread);
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <climits>
 #include <cstdlib>
 #include <cstring>
 #include <numeric>
@@ -10,6 +11,7 @@
 #include "core/base/log.hpp"
 #include "core/base/words.hpp"
 #include "core/runtime/launchers/launcher.hpp"
+#include "core/runtime/launchers/launcher_monitor.hpp"
 #include "core/runtime/launchers/weftrun_protocol.hpp"
 #include "tools/audit.h"
 #include "tools/common/foreign_mpi.hpp"
@@ -21,7 +23,7 @@ namespace {
 
 constexpr const char* usage =
     "Usage: weft-exec [--env=NAME=VALUE]... [--unset=NAME,...] [--wdir=FOLDER] [--unbind]\n"
-    "                 PROGRAM [ARGUMENT...]\n"
+    "                 [--timeout=SECONDS] PROGRAM [ARGUMENT...]\n"
     "Runs PROGRAM on Weft in place of the MPI library that it was built for: alone, or as a rank\n"
     "under srun or another MPI's launcher.";
 
@@ -40,6 +42,13 @@ bool obey(const std::string& word) {
     for (const std::string_view name : split(value, ',')) unsetenv(std::string(name).c_str());
     return true;
   }
+  if (word.starts_with("--timeout=")) {
+    const std::int64_t seconds = parse_integer(value).value_or(0);
+    if (seconds < 1 || seconds > INT_MAX)
+      fail(ErrorClass::arg, "{} is not a number of seconds from 1 to {}", word, INT_MAX);
+    TimeLimit::start(seconds);
+    return true;
+  }
   if (word == "--unbind") {
     Cpus all(CpuMask::max_cpus);  // the kernel keeps those of the process's cpuset
     std::iota(all.begin(), all.end(), 0);
@@ -53,18 +62,26 @@ bool obey(const std::string& word) {
   return true;
 }
 
-// As the nearest launcher has it. Empty under weftrun, which has seen to a foreign MPI itself.
-std::optional<int> size_of_job() {
-  const auto count = [](const char* variable) {
+struct Position {
+  int rank;
+  int size;
+};
+
+// As the nearest launcher has it. Empty under weftrun, which has told the rank, and has seen to a
+// foreign MPI itself.
+std::optional<Position> position_in_job() {
+  const auto number = [](const char* variable) {
     return static_cast<int>(parse_integer(environment(variable)).value_or(0));
   };
-  if (!environment("PMI_FD").empty()) return count("PMI_SIZE");
+  if (!environment("PMI_FD").empty()) return Position{number("PMI_RANK"), number("PMI_SIZE")};
   if (environment("PMIX_NAMESPACE").empty() && !environment(weftrun::ticket_variable).empty())
     return std::nullopt;
-  for (const char* variable : {"OMPI_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS", "PMI_SIZE"}) {
-    if (count(variable) > 0) return count(variable);
+  for (const auto& [rank, size] : {std::pair("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
+                                   {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"},
+                                   {"PMI_RANK", "PMI_SIZE"}}) {
+    if (number(size) > 0) return Position{number(rank), number(size)};
   }
-  return 1;
+  return Position{0, 1};
 }
 
 // Joins the job in the program's stead, so that it ends even if a script ignores the failure.
@@ -93,7 +110,11 @@ int run(const Command& words) {
   if (command.empty()) fail(ErrorClass::arg, "no program is given\n{}", usage);
   const std::string file = find_program(command.front());
   redirect_to_weft({file});
-  if (const auto size = size_of_job()) watch_for_foreign_mpi(*size);
+  if (const auto position = position_in_job()) {
+    setenv("WEFTRUN_RANK", std::to_string(position->rank).c_str(), 1);
+    setenv("WEFTRUN_SIZE", std::to_string(position->size).c_str(), 1);
+    watch_for_foreign_mpi(position->size);
+  }
   execute(file, command);
 }
 

@@ -1,5 +1,6 @@
 core_sources += files(
   'block_allocator.cpp',
+  'command.cpp',
   'descriptor.cpp',
   'engine_lock.cpp',
   'error.cpp',

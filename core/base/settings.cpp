@@ -36,7 +36,7 @@ constexpr Setting table[] = {
     {"WEFT_STATS", &Settings::stats, "0", "",
      "At the end, each rank's waiting time and traffic are printed. weftrun --stats sets it."},
     {"WEFT_DEADLOCK", &Settings::deadlock, "end", "end,hold,ignore",
-     "Whether weftrun reports and ends a deadlocked job, holds it for a debugger, or lets it be."},
+     "Whether a deadlocked job is reported and ended, held for a debugger, or left as it is."},
     {"WEFT_BACKTRACE", &Settings::backtrace, "1", "",
      "Under weftrun, a rank that crashes or aborts gets a backtrace."},
     {"WEFT_AUDIT", &Settings::audit, "1", "",

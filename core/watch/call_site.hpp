@@ -1,10 +1,21 @@
 #pragma once
 
+#include <cstdint>
+#include <string>
+
 #include "core/runtime/launchers/launcher.hpp"
-#include "core/runtime/launchers/launcher_monitor.hpp"
 
 // What is read from the calling thread's stack, so that calls need not record it.
 namespace weft {
+
+// Where a program has called MPI.
+struct CallSite {
+  std::string call;          // "MPI_Recv"
+  std::string file;          // of the program or library that made the call
+  std::uint64_t offset = 0;  // in that file
+
+  bool operator==(const CallSite&) const = default;
+};
 
 // The MPI call that this thread is in.
 CallSite find_call_site();

@@ -1,73 +1,160 @@
 #include "core/watch/hang_report.hpp"
 
 #include <algorithm>
+#include <tuple>
 
-#include "core/comm/comm.hpp"
-#include "core/p2p/progress/engine.hpp"
-#include "core/watch/call_site.hpp"
-#include "core/watch/pending.hpp"
+#include "datatypes/dss/dss.hpp"
 
 namespace weft {
 namespace {
 
-// These keep a report readable, and a hang report within one message to weftrun.
-constexpr std::size_t most_waits_shown = 8;
-constexpr std::size_t most_strays_shown = 8;
-
-CollectiveId collective_of(const std::optional<Pending>& pending) {
-  if (!pending || !is_collective(pending->lane)) return {};
-  const Comm* comm = comm_of(*pending->context);
-  if (comm == nullptr || comm->inter()) return {};
-  return {text("{}:{}", comm->team().peer(0), comm->team().context_of(0)),
-          comm_name(*pending->context), comm->size(), pending->envelope.tag};
+// Empty if no way of naming fits both.
+std::optional<PeerPattern> common_pattern(const PeerPattern& one, const PeerPattern& other) {
+  const auto common = [&](int PeerPattern::*name) {
+    return one.*name == other.*name ? one.*name : PeerPattern::differs;
+  };
+  const PeerPattern both{common(&PeerPattern::in_communicator), common(&PeerPattern::in_job),
+                         common(&PeerPattern::offset), one.renumbered || other.renumbered,
+                         one.incidental};
+  const bool named =
+      std::max({both.in_communicator, both.in_job, both.offset}) != PeerPattern::differs;
+  return named || both.incidental ? std::optional(both) : std::nullopt;
 }
 
-void add_waits(const Process& process, const Stall& stall, HangReport& hang_report) {
-  std::size_t count = 0;
-  for (const Needs& needs : stall.waits) {
-    const bool own = &needs == stall.waits.data();
-    const char* opening = own ? "waits for" : "another thread waits for";
-    const auto all = pending_of(process.engine, needs);
-    if (own && all.size() == 1) hang_report.collective = collective_of(all.front());
-    for (const std::optional<Pending>& pending : all) {
-      if (++count > most_waits_shown) continue;
-      if (pending && pending->context == &process.job_team.context() &&
-          is_collective(pending->lane)) {
-        hang_report.lines.emplace_back("waits for the other ranks to call it too");
-        continue;
-      }
-      hang_report.lines.push_back(text("{} {}", std::exchange(opening, "or for"),
-                                       pending ? describe(*pending) : "a request to complete"));
+std::optional<std::vector<ReportLine>> common_lines(const RankGroup& one, const RankGroup& other) {
+  if (one.site != other.site || one.varied || other.varied ||
+      !std::ranges::equal(one.lines, other.lines, {}, &ReportLine::text, &ReportLine::text)) {
+    return std::nullopt;
+  }
+  std::vector<ReportLine> lines = one.lines;
+  for (std::size_t i = 0; i < lines.size(); ++i) {
+    std::optional<PeerPattern>& peer = lines[i].peer;
+    const std::optional<PeerPattern>& others = other.lines[i].peer;
+    if (!peer || !others) continue;
+    peer = common_pattern(*peer, *others);
+    if (!peer) return std::nullopt;
+  }
+  return lines;
+}
+
+// The group with the lower first rank speaks for both.
+void unite_groups(RankGroup& group, RankGroup other) {
+  if (other.ranks.front() < group.ranks.front()) std::swap(group, other);
+  add_ranks(group.ranks, other.ranks);
+}
+
+void add_group(std::vector<RankGroup>& groups, RankGroup added) {
+  for (RankGroup& group : groups) {
+    if (auto lines = common_lines(group, added)) {
+      unite_groups(group, std::move(added));
+      group.lines = std::move(*lines);
+      return;
     }
   }
-  if (count > most_waits_shown)
-    hang_report.lines.push_back(text("or for one of {} more", count - most_waits_shown));
+  groups.push_back(std::move(added));
 }
 
-void add_strays(Engine& engine, HangReport& hang_report) {
-  std::vector<Stray> strays = find_strays(engine, most_strays_shown);
-  strays.resize(std::min(strays.size(), most_strays_shown));
-  for (const Stray& stray : strays)
-    hang_report.lines.push_back("has not received " + describe(stray));
-  std::size_t count = 0;
-  for (const Context* context : engine.contexts())
-    count += context->matcher(Lane::user).unexpected_count();
-  if (count > strays.size())
-    hang_report.lines.push_back(text("has not received {} more messages", count - strays.size()));
+// Makes one group of two, at the call site that has most. Returns false if no site has two.
+bool fold_groups(std::vector<RankGroup>& groups) {
+  const auto at_site_of = [&](const RankGroup& group) {
+    return std::ranges::count(groups, group.site, &RankGroup::site);
+  };
+  const RankGroup& crowded = *std::ranges::max_element(groups, {}, at_site_of);
+  if (at_site_of(crowded) < 2) return false;
+  std::ranges::sort(groups, {}, [site = crowded.site](const RankGroup& group) {
+    return std::tuple(group.site != site, !group.varied, group.ranks.size(), group.ranks.front());
+  });
+  unite_groups(groups[0], std::move(groups[1]));
+  groups[0].varied = true;
+  groups.erase(groups.begin() + 1);
+  return true;
+}
+
+void pack_group(dss::Buffer& buffer, const RankGroup& group) {
+  buffer.pack(group.ranks).pack(group.process).pack(group.host);
+  buffer.pack(group.site.call).pack(group.site.file).pack(group.site.offset);
+  buffer.pack(group.varied).pack(group.lines.size());
+  for (const auto& [words, peer] : group.lines) {
+    buffer.pack(words).pack(peer.has_value());
+    if (!peer) continue;
+    buffer.pack(peer->in_communicator).pack(peer->in_job).pack(peer->offset);
+    buffer.pack(peer->renumbered).pack(peer->incidental);
+  }
+}
+
+RankGroup unpack_group(dss::Buffer& buffer) {
+  const auto word = [&] { return buffer.unpack<std::string>(); };
+  const auto number = [&] { return buffer.unpack<int>(); };
+  const auto flag = [&] { return buffer.unpack<bool>(); };
+  RankGroup group{buffer.unpack_vector<int>(), number(), word()};
+  group.site = {word(), word(), buffer.unpack<std::uint64_t>()};
+  group.varied = flag();
+  for (auto lines = buffer.unpack<std::size_t>(); lines > 0; --lines) {
+    group.lines.push_back({word()});
+    if (flag()) group.lines.back().peer = {number(), number(), number(), flag(), flag()};
+  }
+  return group;
 }
 
 }  // namespace
 
-HangReport describe_stall(const Process& process, const Stall& stall) {
-  Engine& engine = process.engine;
-  HangReport hang_report;
-  hang_report.site = find_call_site();
-  add_waits(process, stall, hang_report);
-  add_strays(engine, hang_report);
-  const Census census = engine.census();
-  hang_report.in_flight = census.in_flight;
-  hang_report.unconfirmed = census.unconfirmed;
-  return hang_report;
+void add_ranks(std::vector<int>& ranks, const std::vector<int>& more) {
+  const auto added = ranks.insert(ranks.end(), more.begin(), more.end());
+  std::inplace_merge(ranks.begin(), added, ranks.end());
+}
+
+void HangReport::merge(HangReport other) {
+  job_size = std::max(job_size, other.job_size);
+  for (RankGroup& group : other.groups) {
+    if (job_size <= most_listed_apart) {
+      groups.push_back(std::move(group));
+    } else {
+      add_group(groups, std::move(group));
+    }
+  }
+  while (groups.size() > most_groups && fold_groups(groups)) {
+  }
+  collectives.merge(other.collectives);
+  for (const auto& [id, collective] : other.collectives) {
+    for (const auto& [call, ranks] : collective.ranks_by_call)
+      add_ranks(collectives[id].ranks_by_call[call], ranks);
+  }
+}
+
+std::size_t HangReport::rank_count() const {
+  std::size_t count = 0;
+  for (const RankGroup& group : groups) count += group.ranks.size();
+  return count;
+}
+
+std::vector<std::byte> HangReport::encode() const {
+  dss::Buffer buffer;
+  buffer.pack(job_size).pack(groups.size());
+  for (const RankGroup& group : groups) pack_group(buffer, group);
+  for (const auto& [id, collective] : collectives) {
+    buffer.pack(std::span(id)).pack(collective.communicator).pack(collective.size);
+    buffer.pack(collective.ranks_by_call.size());
+    for (const auto& [call, ranks] : collective.ranks_by_call) buffer.pack(call).pack(ranks);
+  }
+  return {buffer.bytes().begin(), buffer.bytes().end()};
+}
+
+HangReport HangReport::decode(std::span<const std::byte> bytes) {
+  dss::Buffer buffer(bytes);
+  HangReport report{buffer.unpack<int>()};
+  for (auto count = buffer.unpack<std::size_t>(); count > 0; --count)
+    report.groups.push_back(unpack_group(buffer));
+  while (buffer.unread() > 0) {
+    BlockedCollective::Id id{};
+    buffer.unpack(std::span(id));
+    BlockedCollective& collective = report.collectives[id];
+    collective = {buffer.unpack<std::string>(), buffer.unpack<int>()};
+    for (auto count = buffer.unpack<std::size_t>(); count > 0; --count) {
+      const auto call = buffer.unpack<std::string>();
+      collective.ranks_by_call[call] = buffer.unpack_vector<int>();
+    }
+  }
+  return report;
 }
 
 }  // namespace weft

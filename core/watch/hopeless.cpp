@@ -42,6 +42,14 @@ bool have_all_finished(Finishers& finishers, const std::vector<PeerId>& senders)
   return unasked.empty();
 }
 
+// "rank 1", and the job's number for it if that differs.
+std::string describe_rank(const Context& context, Lane lane, int rank) {
+  if (rank == any_source) return "any rank";
+  const PeerId peer = (*context.partners(lane))[rank];
+  return peer == static_cast<PeerId>(rank) ? text("rank {}", rank)
+                                           : text("rank {} ({} of the job)", rank, peer);
+}
+
 // The stray message that differs from what is awaited in the fewest ways.
 std::string near_miss(Engine& engine, const Pending& pending) {
   constexpr std::size_t looked_at = 1000;
@@ -56,7 +64,9 @@ std::string near_miss(Engine& engine, const Pending& pending) {
   };
   const std::vector<Stray> strays = find_strays(engine, looked_at);
   if (strays.empty()) return "";
-  return "; what did arrive is " + describe(*std::ranges::min_element(strays, {}, differences));
+  const Stray& nearest = *std::ranges::min_element(strays, {}, differences);
+  return "; what did arrive is " +
+         describe(nearest, describe_rank(*nearest.context, Lane::user, nearest.envelope.source));
 }
 
 }  // namespace
@@ -80,8 +90,10 @@ void end_if_hopeless(Engine& engine, Finishers& finishers, const Needs& needs, b
   engine.stir();
   if (engine.claim_all()) return;  // One of those may fit.
   const Pending& first = all.front();
+  const std::string sender = describe_rank(*first.context, first.lane, first.envelope.source);
   first.fail({ErrorClass::other,
-              text("it would wait for ever for {}, since {} called MPI_Finalize{}", describe(first),
+              text("it would wait for ever for {}, since {} called MPI_Finalize{}",
+                   describe(first, sender),
                    first.envelope.source == any_source ? "all other ranks have" : "that rank has",
                    first.lane == Lane::user ? near_miss(engine, first) : "")});
 }

@@ -80,16 +80,8 @@ std::string comm_name(const Context& context) {
              : text("communicator {:?}", comm->name());
 }
 
-std::string describe_rank(const Context& context, Lane lane, int rank) {
-  if (rank == any_source) return "any rank";
-  const PeerId peer = (*context.partners(lane))[rank];
-  return peer == static_cast<PeerId>(rank) ? text("rank {}", rank)
-                                           : text("rank {} ({} of the job)", rank, peer);
-}
-
-std::string describe(const Pending& pending) {
+std::string describe(const Pending& pending, std::string_view partner) {
   const auto& [rank, tag, bytes, cancelled] = pending.envelope;
-  const std::string partner = describe_rank(*pending.context, pending.lane, rank);
   const std::string place = comm_name(*pending.context);
   if (pending.lane != Lane::user) {
     return text("{} to do its part in a {} on {}", partner,
@@ -111,10 +103,9 @@ std::vector<Stray> find_strays(Engine& engine, std::size_t most_each) {
   return strays;
 }
 
-std::string describe(const Stray& stray) {
-  return text("{} bytes from {} with tag {} on {}", stray.envelope.bytes,
-              describe_rank(*stray.context, Lane::user, stray.envelope.source), stray.envelope.tag,
-              comm_name(*stray.context));
+std::string describe(const Stray& stray, std::string_view sender) {
+  return text("{} bytes from {} with tag {} on {}", stray.envelope.bytes, sender,
+              stray.envelope.tag, comm_name(*stray.context));
 }
 
 }  // namespace weft

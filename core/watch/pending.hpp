@@ -37,10 +37,8 @@ std::vector<std::optional<Pending>> pending_of(Engine& engine, const Needs& need
 Comm* comm_of(const Context& context);
 std::string comm_name(const Context& context);
 
-// "rank 1", and the job's number for it if that differs.
-std::string describe_rank(const Context& context, Lane lane, int rank);
-// "a message from rank 1 with tag 7 on MPI_COMM_WORLD"
-std::string describe(const Pending& pending);
+// "a message from rank 1 with tag 7 on MPI_COMM_WORLD", if the partner is "rank 1".
+std::string describe(const Pending& pending, std::string_view partner);
 
 // A message of the program's that has arrived and matched nothing.
 struct Stray {
@@ -49,6 +47,6 @@ struct Stray {
 };
 // The oldest few of each communicator.
 std::vector<Stray> find_strays(Engine& engine, std::size_t most_each);
-std::string describe(const Stray& stray);
+std::string describe(const Stray& stray, std::string_view sender);
 
 }  // namespace weft

@@ -1,33 +1,21 @@
 #include "core/watch/watch.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <filesystem>
 #include <set>
 
+#include "core/base/words.hpp"
 #include "core/runtime/external_peers.hpp"
-#include "core/watch/hang_report.hpp"
 #include "core/watch/hopeless.hpp"
 #include "core/watch/pending.hpp"
 
 namespace weft {
 namespace {
 
-// Safety does not rest on this. It leaves time for a hopeless call to fail first.
-constexpr std::chrono::milliseconds stall_before_report{1500};
-
-// Whether no thread but those that are blocked could call MPI now. No if /proc cannot tell.
-bool all_callers_are_blocked(const Engine& engine, const Stall& stall) {
-  if (!engine.lock().threaded()) return true;
-  std::error_code failure;
-  const std::string own = std::to_string(engine.progress_thread_id());
-  return std::ssize(stall.waits) ==
-         std::ranges::count_if(std::filesystem::directory_iterator("/proc/self/task", failure),
-                               [&](const auto& thread) { return thread.path().filename() != own; });
-}
-
 // The other ranks of this job that could end one of the waits. Empty if something else could.
 std::optional<std::vector<PeerId>> awaited_peers(Engine& engine, const Stall& stall) {
-  if (!all_callers_are_blocked(engine, stall)) return std::nullopt;
   const Job& job = *engine.config().job;
   std::set<PeerId> peers;
   for (const Needs& needs : stall.waits) {
@@ -51,36 +39,45 @@ std::optional<std::vector<PeerId>> awaited_peers(Engine& engine, const Stall& st
 
 }  // namespace
 
-bool Watch::is_stalled(const Stall& stall) const {
-  return Clock::now() - stall.since >= stall_before_report &&
-         process_.job.external_peers().empty() &&
-         std::ranges::none_of(stall.waits, &Needs::may_end_unaided) && engine_.is_idle() &&
-         all_callers_are_blocked(engine_, stall);
+std::vector<pid_t> threads_of_process() {
+  std::vector<pid_t> threads;
+  std::error_code failure;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/task", failure))
+    threads.push_back(
+        static_cast<pid_t>(parse_integer(entry.path().filename().native()).value_or(0)));
+  return threads;
+}
+
+void Watch::start(bool began_with_one_thread) {
+  hang_monitor_.greet_neighbours();
+  if (!began_with_one_thread) return;
+  library_threads_ = threads_of_process();
+  std::erase(library_threads_, gettid());
+}
+
+bool Watch::all_callers_are_blocked(const Stall& stall) const {
+  const auto may_call = [&](pid_t thread) {
+    return thread != engine_.progress_thread_id() &&
+           std::ranges::count(library_threads_, thread) == 0;
+  };
+  return !engine_.lock().threaded() ||
+         std::ssize(stall.waits) == std::ranges::count_if(threads_of_process(), may_call);
 }
 
 void Watch::inspect(const Stall& stall) {
-  if (!engine_.stirred() && wait_graph_.is_due()) {
+  const bool all_blocked = all_callers_are_blocked(stall);
+  if (!engine_.stirred() && all_blocked && wait_graph_.is_due()) {
     if (const auto awaited = awaited_peers(engine_, stall)) wait_graph_.advance(*awaited);
   }
 
   if (ends_with_barrier) {
-    const bool alone = stall.waits.size() == 1 && all_callers_are_blocked(engine_, stall);
+    const bool alone = stall.waits.size() == 1 && all_blocked;
     for (const Needs& needs : stall.waits) end_if_hopeless(engine_, finishers, needs, alone);
   }
 
-  LauncherMonitor* monitor = process_.job.launcher().monitor();
-  if (monitor == nullptr) return;
-  if (monitor->take_report_request()) {
-    // Whatever a stalled rank had sent before the report request is here by now.
-    if (engine_.progress(PollDepth::thorough) || engine_.claim_all()) engine_.stir();
-    HangReport hang_report = describe_stall(process_, stall);
-    hang_report.still = !engine_.stirred() && reported_stall_ == stall.since && is_stalled(stall);
-    if (!hang_report.still) reported_stall_ = {};
-    monitor->make_hang_report(hang_report);
-  } else if (!engine_.stirred() && is_stalled(stall)) {
-    if (engine_.claim_all()) return engine_.stir();
-    if (std::exchange(reported_stall_, stall.since) != stall.since) monitor->stalled();
-  }
+  hang_monitor_.inspect(stall, !engine_.stirred() && all_blocked &&
+                                   process_.job.external_peers().empty() &&
+                                   std::ranges::none_of(stall.waits, &Needs::may_end_unaided));
 }
 
 void Watch::hear(PeerId from, Signal signal) {
@@ -94,7 +91,9 @@ void Watch::hear(PeerId from, Signal signal) {
     case signals::blocked:
       return wait_graph_.hear_answer(signal);
     default:
-      fail(ErrorClass::intern, "process {} sent a signal of an unknown kind", from);
+      if (signal.is_counted() || signal.kind > signals::collector_wanted)
+        fail(ErrorClass::intern, "process {} sent a signal of an unknown kind", from);
+      has_news |= hang_monitor_.hear(from, signal);
   }
 }
 

@@ -3,19 +3,28 @@
 #include "core/comm/process.hpp"
 #include "core/p2p/progress/engine.hpp"
 #include "core/watch/finishers.hpp"
+#include "core/watch/hang_monitor.hpp"
 #include "core/watch/wait_graph.hpp"
 
 namespace weft {
 
+// Empty if /proc cannot tell.
+std::vector<pid_t> threads_of_process();
+
 // Looks into each long wait: fails it if it can never end, finds whether it needs more buffering,
-// and tells the launcher what that needs to find a deadlock.
+// and reports a job that hangs.
 class Watch final : public Monitor {
  public:
   explicit Watch(Process& process)
       : finishers(process.engine),
         process_(process),
         engine_(process.engine),
-        wait_graph_(engine_) {}
+        wait_graph_(engine_),
+        hang_monitor_(process) {}
+
+  // Collective, at the end of start-up. If that began with one thread, all others are those of PMIx
+  // or a provider, and never call MPI.
+  void start(bool began_with_one_thread);
 
   void inspect(const Stall& stall) override;
   void hear(PeerId from, Signal signal) override;
@@ -25,12 +34,14 @@ class Watch final : public Monitor {
   bool ends_with_barrier = false;
 
  private:
-  bool is_stalled(const Stall& stall) const;
+  // Whether no thread but those that are blocked could call MPI now.
+  bool all_callers_are_blocked(const Stall& stall) const;
 
   Process& process_;
   Engine& engine_;
   WaitGraph wait_graph_;
-  Clock::time_point reported_stall_;  // the start of the last that the launcher was told of
+  HangMonitor hang_monitor_;
+  std::vector<pid_t> library_threads_;
 };
 
 }  // namespace weft

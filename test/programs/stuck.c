@@ -11,7 +11,7 @@
 
 #define WORLD MPI_COMM_WORLD
 
-// Longer than weftrun needs to find a deadlock.
+// Longer than it takes to find a deadlock.
 enum { long_while = 4 };
 
 static int me, ranks, value;
@@ -30,6 +30,8 @@ static void wrong_tags(void) {
   send(1 - me, 10 + me);
   receive(1 - me, 7);
 }
+
+static void ring(void) { receive((me + ranks - 1) % ranks, me == 4 ? 8 : 7); }
 
 static void both_send(void) { MPI_Send(large, sizeof large, MPI_BYTE, 1 - me, 3, WORLD); }
 
@@ -314,29 +316,18 @@ static void traffic(void) {
 static const struct {
   const char* name;
   void (*play)(void);
-} scenes[] = {SCENE(wrong_tags),
-              SCENE(both_send),
-              SCENE(other_communicator),
-              SCENE(different_calls),
-              SCENE(different_roots),
-              SCENE(different_order),
-              SCENE(unreceived),
-              SCENE(threads_blocked),
-              SCENE(with_window_and_timer),
-              SCENE(sleeper),
-              SCENE(poller),
-              SCENE(threads_late),
-              SCENE(threads_cancel),
-              SCENE(slow_callback),
-              SCENE(slow_write),
-              SCENE(slow_link),
-              SCENE(acceptor),
-              SCENE(relay),
-              SCENE(unawaited),
-              SCENE(from_callback),
-              SCENE(hopeless),
-              SCENE(traffic),
-              SCENE(different_order_later),
+} scenes[] = {SCENE(wrong_tags),      SCENE(ring),
+              SCENE(both_send),       SCENE(other_communicator),
+              SCENE(different_calls), SCENE(different_roots),
+              SCENE(different_order), SCENE(unreceived),
+              SCENE(threads_blocked), SCENE(with_window_and_timer),
+              SCENE(sleeper),         SCENE(poller),
+              SCENE(threads_late),    SCENE(threads_cancel),
+              SCENE(slow_callback),   SCENE(slow_write),
+              SCENE(slow_link),       SCENE(acceptor),
+              SCENE(relay),           SCENE(unawaited),
+              SCENE(from_callback),   SCENE(hopeless),
+              SCENE(traffic),         SCENE(different_order_later),
               SCENE(hopeless_later)};
 
 int main(int argc, char** argv) {

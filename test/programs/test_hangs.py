@@ -35,6 +35,8 @@ REPORTS = {
         r".* waits for a message from rank 1 with tag 7 on MPI_COMM_WORLD\n"
         r".* has not received 4 bytes from rank 1 with tag 11 on MPI_COMM_WORLD\n",
         "has not received 4 bytes from rank 0 with tag 10"]),
+    "ring": (9, [r"ranks 0-3,5-8 \(rank 0 is process \d+\) are blocked in MPI_Recv.*stuck.c:LINE\n"
+                 r".* from rank r-1 with tag 7 .*\n.*rank 4 .*\n.* from rank 3 with tag 8"]),
     "both_send": (2, [
         r"rank 1 .* in MPI_Send.*\n.* waits for rank 0 to receive 1048576 bytes with tag 3 on"]),
     "other_communicator": (2, [
@@ -126,6 +128,18 @@ def test_the_timeout_says_what_each_rank_does(run, stuck):
     assert re.search(r"timeout of 2 s\n.*rank 0 .* blocked in MPI_Recv.*\n.* from any rank", report)
     assert re.search("rank 1 .* blocked in MPI_Finalize", report)
     assert re.search("rank 2 .* is not blocked in MPI", report)
+
+
+def test_a_rank_that_is_late_to_start_is_no_deadlock(run, actor):
+    late = 'test "$WEFTRUN_RANK" = 0 && sleep 60; exec "$@"'
+    report = run("weftrun", "--timeout", 3, "-n", 3, "sh", "-c", late, "sh", actor, "init",
+                 status=124).stderr
+    assert "ranks 1-2 wait for the others to start MPI" in report
+    assert "rank 0 has not started MPI" in report
+
+
+def test_a_deadlock_needs_no_launcher(run, stuck):
+    assert "rank 0 (process" in run(stuck, "ring", status=DEADLOCK, timeout=30).stderr
 
 
 def check_hopeless_calls(output):

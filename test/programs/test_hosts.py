@@ -32,6 +32,10 @@ def hand_over(run, prefix, tmp_path):
                      env={"PATH": f"{prefix / 'bin'}:{folder}/intel:{folder}"} | (env or {}))
         *command, library_path = result.stdout.splitlines() or [""]
         assert library_path == "", "the launcher itself must not be redirected"
+        # Open MPI is told of every variable, and most are not the test's own.
+        for name in set(os.environ) - set(env or {}) | {"PATH"}:
+            while name in command and command[(at := command.index(name)) - 1] == "-x":
+                del command[at - 1:at + 1]
         line = " ".join(os.path.basename(word) if "weft-exec" in word else word for word in command)
         return line if status == 0 else result.stderr
     return run_weftrun
@@ -155,14 +159,14 @@ def test_a_ticket_outlives_its_job_in_vain(run, records):
      "mpiexec.hydra -genvall -bind-to core:3 -ppn 2 -prepend-rank -hosts a:2,b:2 -n 4"),
     ("mpirun ompi_info", ["-H", "a,b"],
      "mpirun --allow-run-as-root --oversubscribe --bind-to core:overload-allowed "
-     "--map-by ppr:2:node:PE=3 --tag-output --timeout 90 -H a:2,b:2 -x HOME -n 4"),
+     "--map-by ppr:2:node:PE=3 --tag-output --timeout 100 -H a:2,b:2 -n 4"),
     ("srun", [], "srun --export=ALL --kill-on-bad-exit=1 --mpi=pmi2 --cpus-per-task=3 "
-     "--ntasks-per-node=2 --label --time=0:90"),
+     "--ntasks-per-node=2 --label --time=0:100"),
 ])
 def test_options_are_put_in_the_other_launchers_words(hand_over, installed, hosts, expected):
     line = hand_over(*hosts, "--map-by", "ppr:2:node:pe=3", "-l", "--timeout", 90, "-x", "HOME",
                      "-x", "A=1", "-wdir", "/run", "./app", installed=installed, env=ALLOCATION)
-    assert line == f"{expected} weft-exec --env=A=1 --wdir=/run ./app"
+    assert line == f"{expected} weft-exec --env=A=1 --wdir=/run --timeout=90 ./app"
 
 
 @pytest.mark.parametrize("line", [
@@ -243,7 +247,8 @@ def test_intel_s_launcher_is_the_last_resort(hand_over):
 
 def test_parameters_are_handed_over_as_options(hand_over):
     env = {"OMPI_MCA_hwloc_base_binding_policy": "socket", "OMPI_MCA_plm_rsh_agent": "rsh",
-           "OMPI_MCA_mca_base_env_list": "A=1;HOME", "OMPI_MCA_rmaps_base_bynode": "1"}
+           "OMPI_MCA_mca_base_env_list": "A=1;HOME", "HOME": "/",
+           "OMPI_MCA_rmaps_base_bynode": "1"}
     assert hand_over("-H", "a,b", "./app", installed="ompi_info mpirun", env=env) == (
         "mpirun --allow-run-as-root --oversubscribe --bind-to socket:overload-allowed "
         "--map-by node -H a:1,b:1 -x HOME -n 2 weft-exec --env=A=1 ./app "

@@ -3,9 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cctype>
 #include <cerrno>
-#include <cstdio>
 #include <cstring>
 
 #include "core/base/files.hpp"
@@ -17,24 +15,6 @@ namespace {
 
 bool is_executable(const std::string& path) {
   return access(path.c_str(), X_OK) == 0 && std::filesystem::is_regular_file(path);
-}
-
-std::string shell_word(const std::string& word) {
-  const auto plain = [](unsigned char letter) {
-    return std::isalnum(letter) != 0 || std::strchr("_-+=/.,:@%", letter) != nullptr;
-  };
-  if (!word.empty() && std::all_of(word.begin(), word.end(), plain)) return word;
-  // CMake understands double quotes only, and only after the option's name.
-  std::size_t start = 0;
-  for (const std::string_view option : {"-I", "-L", "-Wl,"}) {
-    if (word.starts_with(option)) start = option.size();
-  }
-  std::string quoted = word.substr(0, start) + '"';
-  for (const char letter : word.substr(start)) {
-    if (std::strchr("\"$`\\", letter) != nullptr) quoted += '\\';
-    quoted += letter;
-  }
-  return quoted + '"';
 }
 
 }  // namespace
@@ -97,7 +77,7 @@ std::vector<char*> argument_vector(const Command& command) {
 
 Refusal cannot_run(const std::string& program, int error_number) {
   return {error_number == ENOENT ? status_not_found : status_cannot_run,
-          text("cannot run {}: {}", shell_word(program), std::strerror(error_number))};
+          text("cannot run {}: {}", shell_line({program}), std::strerror(error_number))};
 }
 
 void execute(const std::string& file, const Command& command) {
@@ -106,24 +86,8 @@ void execute(const std::string& file, const Command& command) {
   throw cannot_run(command.front(), errno);
 }
 
-std::string output_of(const Command& command) {
-  // NOLINTNEXTLINE(cert-env33-c): every word is quoted.
-  FILE* pipe = popen((shell_line(command) + " 2>&1").c_str(), "re");
-  if (pipe == nullptr) fail_system("start a process");
-  std::string output;
-  for (int byte = 0; (byte = std::fgetc(pipe)) != EOF;) output += static_cast<char>(byte);
-  pclose(pipe);
-  return output;
-}
-
 void print_line(std::string_view line) {
   if (!write_all(STDOUT_FILENO, text("{}\n", line))) fail_system("write to standard output");
-}
-
-std::string shell_line(const Command& words) {
-  std::string line;
-  for (const std::string& word : words) line += (line.empty() ? "" : " ") + shell_word(word);
-  return line;
 }
 
 }  // namespace weft

@@ -4,18 +4,14 @@
 #include <string>
 #include <vector>
 
+#include "core/base/command.hpp"
 #include "core/base/error.hpp"
 
 // What Weft's command-line programs have in common.
 namespace weft {
 
-// A program and its arguments.
-using Command = std::vector<std::string>;
-
 // Exit statuses, as the shell uses them.
 inline constexpr int status_usage = 2;
-inline constexpr int status_timed_out = 124;  // as timeout(1) has it
-inline constexpr int status_deadlock = 125;
 inline constexpr int status_cannot_run = 126;
 inline constexpr int status_not_found = 127;
 constexpr int status_of_signal(int signal) { return 128 + signal; }
@@ -52,13 +48,7 @@ Refusal cannot_run(const std::string& program, int error_number);
 // Replaces this process with `file`, which is looked for on PATH if it has no slash.
 [[noreturn]] void execute(const std::string& file, const Command& command);
 
-// Runs a command to its end, and returns its output and errors.
-std::string output_of(const Command& command);
-
 // Writes to standard output, or throws.
 void print_line(std::string_view line);
-
-// One line that a shell splits into these words again.
-std::string shell_line(const Command& words);
 
 }  // namespace weft

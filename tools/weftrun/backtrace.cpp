@@ -4,8 +4,8 @@
 #include <boost/core/demangle.hpp>
 #include <span>
 
+#include "core/watch/source_lines.hpp"
 #include "datatypes/text.hpp"
-#include "tools/weftrun/source_lines.hpp"
 
 namespace weft::weftrun {
 namespace {

@@ -5,9 +5,11 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <climits>
 #include <cstdlib>
 #include <map>
 #include <optional>
+#include <set>
 
 #include "core/base/descriptor.hpp"
 #include "core/base/files.hpp"
@@ -98,13 +100,20 @@ Command given_settings() {
 }
 
 // The other hosts may have another PATH, or be the only ones to have the program.
-Command redirected(const Application& application) {
+Command redirected(const Application& application, int timeout) {
   Command command = application.command;
   const bool own_path = std::ranges::any_of(
       application.variables, [](const std::string& word) { return word.starts_with("PATH="); });
   if (command[0].find('/') == std::string::npos && !own_path)
     command[0] = first_on_path(command[0]).value_or(command[0]);
+  if (timeout > 0) command.insert(command.begin(), text("--timeout={}", timeout));
   return through_weft_exec(application, command);
+}
+
+// Blocked ranks report a timeout and end the job. The launcher ends one in which none is blocked.
+std::string launchers_timeout(const Options& options) {
+  constexpr int time_to_report = 10;
+  return std::to_string(std::min(options.timeout, INT_MAX - time_to_report) + time_to_report);
 }
 
 // The other launchers bind by default in ways of their own, so they are always told.
@@ -121,7 +130,7 @@ void append_applications(Command& command, const Options& options, const Command
     append(command, flags);
     if (application.ranks > 0) append(command, {"-n", std::to_string(application.ranks)});
     append(command, options.rank_prefix);
-    append(command, redirected(application));
+    append(command, redirected(application, options.timeout));
   }
 }
 
@@ -152,7 +161,7 @@ std::optional<Handover> slurm_command(const Options& options) {
     command.push_back(text("--ntasks-per-node={}", layout.ranks_per_host));
   if (layout.hosts_in_turn) command.emplace_back("--distribution=cyclic");
   if (options.streams.tags != Tags::none) command.emplace_back("--label");
-  if (options.timeout > 0) command.push_back(text("--time=0:{}", options.timeout));
+  if (options.timeout > 0) command.push_back("--time=0:" + launchers_timeout(options));
   if (const std::string readers = input_readers(options.streams); !readers.empty())
     command.push_back("--input=" + readers);
   if (placed) {
@@ -180,7 +189,7 @@ void finish_hydra(Handover& handover, const Options& options, const Command& hos
     append(command, {"-prepend-pattern", "[1,%r]:"});
   if (options.universe_size > 0) append(command, {"-usize", std::to_string(options.universe_size)});
   // It has no option for this.
-  if (options.timeout > 0) handover.variables["MPIEXEC_TIMEOUT"] = std::to_string(options.timeout);
+  if (options.timeout > 0) handover.variables["MPIEXEC_TIMEOUT"] = launchers_timeout(options);
   if (options.reports.exit_codes) command.emplace_back("-print-all-exitcodes");
   append(command, options.hydra_words);
   append(command, hosts);
@@ -197,8 +206,7 @@ std::optional<Handover> intel_command(const Options& options) {
   if (!mpiexec) return std::nullopt;
   Handover handover{{*mpiexec, "-genvall"},
                     {{"I_MPI_PIN", "0"}, {"I_MPI_JOB_RESPECT_PROCESS_PLACEMENT", "0"}}};
-  if (options.timeout > 0)
-    handover.variables["I_MPI_JOB_TIMEOUT"] = std::to_string(options.timeout);
+  if (options.timeout > 0) handover.variables["I_MPI_JOB_TIMEOUT"] = launchers_timeout(options);
   std::string lines;
   for (const Host& host : in_order_of_ranks(options))
     lines += text("{}:{}\n", host.with_user(), layout.hosts_in_turn ? 1 : host.slots);
@@ -265,7 +273,7 @@ std::optional<Handover> open_mpi_command(const Options& options) {
   }
   if (layout.threads_are_cores) command.emplace_back("--use-hwthread-cpus");
   if (options.streams.tags != Tags::none) command.emplace_back("--tag-output");
-  if (options.timeout > 0) append(command, {"--timeout", std::to_string(options.timeout)});
+  if (options.timeout > 0) append(command, {"--timeout", launchers_timeout(options)});
   Command flags;
   if (!field_for_open_mpi(options.hosts).empty()) {
     std::string lines;
@@ -284,7 +292,8 @@ std::optional<Handover> open_mpi_command(const Options& options) {
     append(flags, {"-H", host_list(options.hosts)});
   }
   for (const std::string& name : given_settings()) append(flags, {"-x", name});
-  for (const std::string& name : options.exported) append(flags, {"-x", name});
+  for (const std::string& name : std::set(options.exported.begin(), options.exported.end()))
+    append(flags, {"-x", name});
   if (options.universe_size > 0)
     append(flags, {"-x", text("{}={}", universe_size_variable, options.universe_size)});
   append_applications(command, options, flags);

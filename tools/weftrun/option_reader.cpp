@@ -120,10 +120,9 @@ Application OptionReader::finish_program(Scope& program) const {
 
 Options OptionReader::finish() {
   for (Scope& program : programs_) options.applications.push_back(finish_program(program));
-  if (exports_all) {
-    std::ranges::remove_copy_if(variables_called("*"), std::back_inserter(options.exported),
-                                belongs_to_launch);
-  }
+  // Open MPI's launcher passes on only what it is told to.
+  std::ranges::remove_copy_if(variables_called("*"), std::back_inserter(options.exported),
+                              belongs_to_launch);
   // Hosts before the first program are the whole job's, unless another has hosts of its own.
   const auto has_hosts = [](const Application& each) { return !each.hosts.empty(); };
   if (std::none_of(options.applications.begin() + 1, options.applications.end(), has_hosts))

@@ -43,7 +43,6 @@ class OptionReader {
 
   Options options;
   Scope shared;
-  bool exports_all = false;
   std::deque<std::string> words;  // still to be read, of the present segment
   enum class Request : std::uint8_t { job, help, manual, version } request = Request::job;
 

@@ -143,8 +143,6 @@ constexpr OptionRow variable_rows[] = {
      [](R r, V v) { r.add_variable(r.current(), v); }},
     {"--genvlist --envlist", "NAME,...", "Pass these variables on, to other hosts and past --genvnone",
      [](R r, V v) { for (const auto name : split(v, ',')) r.add_variable(r.shared, name); }},
-    {"--genvall --envall --fwd-environment", "", "Pass every variable on to other hosts",
-     [](R r, V) { r.exports_all = true; }},
     {"--genvnone", "", "Pass on only PATH, HOME, USER, LOGNAME, SHELL, the settings and what is named",
      [](R r, V) { r.shared.inherits = false; }},
     {"--envnone", "", "The same, for the program that follows",
@@ -234,6 +232,7 @@ constexpr OptionRow report_rows[] = {
 constexpr OptionRow idle_rows[] = {
     {"--allow-run-as-root --enable-auto-cleanup --disable-recovery --disable-x -q --quiet "
      "--report-child-jobs-separately --do-not-resolve", "", "This is what weftrun does in any case"},
+    {"--genvall --envall --fwd-environment", "", "Every variable is always passed on to other hosts"},
     {"--get-stack-traces --report-state-on-timeout", "", "A timeout always shows each rank's call and line"},
     {"--disable-auto-cleanup", "", "A rank's failure still ends the job"},
     {"--nameserver --ompi-server", "ADDRESS", "Weft publishes names in WEFT_NAMES_DIR, with no server"},

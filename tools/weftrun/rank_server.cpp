@@ -101,11 +101,11 @@ bool RankServer::handle(Caller& caller, Message& message) {
       poller_.watch(message.attached.get());
       offspring_.emplace(message.attached.get(), std::move(message.attached));
       return true;
-    case Kind::stalled:
-      detector_.hear_stall(caller.rank);
-      return true;
-    case Kind::hang_report:
-      detector_.take_hang_report(caller.rank, HangReport::decode(message.payload));
+    case Kind::wait_report:
+    case Kind::deadlock:
+      (message.kind == Kind::deadlock ? deadlock_ : seat.wait) =
+          HangReport::decode(std::as_bytes(std::span(caller.record)));
+      caller.record.clear();
       return true;
     case Kind::usage:
       seat.usage = Usage::decode(message.payload);
@@ -145,16 +145,15 @@ void RankServer::hang_up(int descriptor) {
   if (rank < 0) return;
   Seat& seat = seats_[rank];
   seat.connected = false;
-  detector_.forget(rank);
   if (seat.active) {
     seat.deserted = true;
     failed_.push_back(rank);
   }
 }
 
-void RankServer::request_reports(const std::vector<int>& ranks) const {
+void RankServer::request_reports() const {
   for (const auto& [descriptor, caller] : callers_) {
-    if (std::ranges::binary_search(ranks, caller.rank)) send(caller.socket, Kind::report_request);
+    if (caller.rank >= 0) send(caller.socket, Kind::report_request);
   }
 }
 

@@ -5,12 +5,14 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "core/runtime/launchers/launcher.hpp"
+#include "core/runtime/launchers/launcher_monitor.hpp"
 #include "core/runtime/launchers/stack_frame.hpp"
 #include "core/runtime/launchers/weftrun_protocol.hpp"
-#include "tools/weftrun/deadlock_detector.hpp"
+#include "core/watch/hang_report.hpp"
 #include "transports/net/poller.hpp"
 
 namespace weft::weftrun {
@@ -34,6 +36,7 @@ class RankServer {
     bool deserted = false;  // one has left while active
     std::optional<Abort> abort;
     std::optional<Usage> usage;
+    std::optional<HangReport> wait;  // its answer to `request_reports`
     std::vector<StackFrame> backtrace;
   };
 
@@ -49,10 +52,12 @@ class RankServer {
   // Whether some job that a rank has spawned is still running.
   bool has_offspring() const { return !offspring_.empty(); }
 
-  DeadlockDetector& detector() { return detector_; }
-  const DeadlockDetector& detector() const { return detector_; }
-  // Asks those of these ranks, which are in order, that are connected for their hang reports.
-  void request_reports(const std::vector<int>& ranks) const;
+  // Whether the rank waits for the others to start MPI too.
+  bool is_starting(int rank) const { return records_.contains(rank); }
+  // Asks each connected rank for its hang report. Only one that is blocked answers.
+  void request_reports() const;
+  // The report of a deadlock that the ranks have found since the last call.
+  std::optional<HangReport> take_deadlock() { return std::exchange(deadlock_, std::nullopt); }
 
   // Readable when `serve` has work.
   int descriptor() const { return poller_.descriptor(); }
@@ -81,7 +86,7 @@ class RankServer {
   std::map<int, std::string> records_;  // the complete ones of this round, by rank
   std::vector<int> failed_;
   int rounds_ = 0;
-  DeadlockDetector detector_;
+  std::optional<HangReport> deadlock_;
 };
 
 }  // namespace weft::weftrun

@@ -9,9 +9,10 @@
 
 #include "core/base/log.hpp"
 #include "core/base/settings.hpp"
+#include "core/watch/report_writer.hpp"
 #include "tools/weftrun/guard.hpp"
-#include "tools/weftrun/hang_report.hpp"
 #include "tools/weftrun/processes.hpp"
+#include "tools/weftrun/timeout_report.hpp"
 
 namespace weft::weftrun {
 namespace {
@@ -64,7 +65,8 @@ JobResult Supervisor::run(std::chrono::seconds timeout) {
     for (const int rank : ended) judge_exit(rank);
     if (earliest_leaver_ && left_before_init(*earliest_leaver_)) blame(*earliest_leaver_, settle);
     if (running_.empty() && !server_.has_offspring()) end_within(linger);
-    if (deadline_ == never) look_for_deadlock();
+    if (const auto report = server_.take_deadlock(); report && deadline_ == never)
+      report_deadlock(*report);
     if (Clock::now() >= time_limit && interruption_ == 0 && !culprit_) time_out(timeout);
   }
   for (const auto& [process, rank] : running_) kill(process, SIGKILL);
@@ -84,47 +86,28 @@ JobResult Supervisor::run(std::chrono::seconds timeout) {
   return result;
 }
 
-std::vector<int> Supervisor::live_ranks() const {
-  std::vector<int> ranks;
-  for (int rank = 0; rank < server_.size(); ++rank) {
-    if (!wait_status_[rank] || server_.seat(rank).connected) ranks.push_back(rank);
-  }
-  return ranks;
-}
-
-void Supervisor::look_for_deadlock() {
-  DeadlockDetector& detector = server_.detector();
-  if (settings().deadlock == "ignore" || !detector.has_stalls()) return;
-  const std::vector<int> ranks = live_ranks();
-  if (!detector.take_proof()) {
-    if (detector.open_if_due(ranks)) server_.request_reports(ranks);
-    return;
-  }
-  JobResult result{status_deadlock,
-                   "deadlock: every rank is blocked in MPI, and no message is on its way", false,
-                   describe_mismatches(detector.hang_reports())};
-  std::ranges::move(describe_ranks(server_, ranks), std::back_inserter(result.details));
+void Supervisor::report_deadlock(const HangReport& report) {
+  JobResult result{status_deadlock, deadlock_headline, false,
+                   write_report(report, HangCause::deadlock)};
   if (settings().deadlock == "hold") {
     log_line(result.line);
     for (const std::string& line : result.details) log_line(line);
-    return log_line("the job is held for a debugger (gdb -p PROCESS); interrupt weftrun to end it");
+    return log_line(hold_notice);
   }
   hang_ = std::move(result);
   interrupt(SIGTERM, true);
 }
 
 void Supervisor::time_out(std::chrono::seconds timeout) {
-  DeadlockDetector& detector = server_.detector();
-  const std::vector<int> ranks = live_ranks();
-  server_.request_reports(detector.open_survey(ranks));
+  server_.request_reports();
   const Clock::time_point enough = Clock::now() + time_to_report;
-  while (!detector.all_have_reported() && Clock::now() < enough) {
+  while (!all_have_reported(server_) && Clock::now() < enough) {
     poller_.wait(enough);
     handle_signals();
     server_.serve();
   }
-  hang_ = {status_timed_out, text("the job was ended by its timeout of {} s", timeout.count())};
-  if (server_.rounds() > 0) hang_->details = describe_ranks(server_, ranks);
+  hang_ = {status_timed_out, timeout_headline(timeout.count())};
+  if (server_.rounds() > 0) hang_->details = describe_ranks(server_, wait_status_);
   interrupt(SIGTERM, true);
 }
 

@@ -37,9 +37,7 @@ class Supervisor {
  private:
   void handle_signals();
   void interrupt(int signal, bool pass_on);
-  // The ranks that have a process, or are connected; in order.
-  std::vector<int> live_ranks() const;
-  void look_for_deadlock();
+  void report_deadlock(const HangReport& report);
   void time_out(std::chrono::seconds timeout);
   // The ranks that have just ended, in order.
   std::vector<int> reap();

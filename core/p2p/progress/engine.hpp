@@ -116,7 +116,7 @@ class Engine {
   std::uint32_t ended_waits() const { return waiter_.ended_waits; }
   // Whether only an arrival could make something happen here.
   bool is_idle() const {
-    return !loop_.has_work() && !loop_.endpoints.has_starving_senders() && drained();
+    return !loop_.has_work() && !loop_.endpoints.has_starving_senders() && !census().is_moving;
   }
   // Whether a sender starves for want of budget, which the second function doubles.
   bool needs_more_budget() {

@@ -10,7 +10,6 @@ namespace weft {
 
 // A stretch of time in which callers have been blocked and nothing has moved.
 struct Stall {
-  Clock::time_point since;
   std::vector<Needs> waits;  // the calling thread's comes first
 };
 
@@ -22,6 +21,9 @@ class Monitor {
   virtual void inspect(const Stall& stall) = 0;
   // Called inside transports.
   virtual void hear(PeerId from, Signal signal) = 0;
+
+  // Has `inspect` called before the next sleep, however short the stall.
+  bool has_news = false;
 
  protected:
   ~Monitor() = default;

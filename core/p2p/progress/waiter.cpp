@@ -152,15 +152,16 @@ void Waiter::sleep(const Condition& over, std::optional<Clock::time_point> block
 
 void Waiter::report_stall(const Condition& over) {
   const Clock::time_point now = loop_.config.now();
-  if (std::exchange(stirred, false)) {
-    stall_since_ = now;
-  } else if (now >= next_report_ && loop_.monitor != nullptr) {
+  const bool begins = std::exchange(stirred, false);
+  Monitor* monitor = loop_.monitor;
+  if (monitor != nullptr &&
+      (std::exchange(monitor->has_news, false) || (!begins && now >= next_report_))) {
     // The progress thread may be in the middle of a task, such as a write to a file.
     stirred = loop_.has_background();
-    Stall stall{stall_since_, {over.needs()}};
+    Stall stall{{over.needs()}};
     for (const Follower& follower : followers_) stall.waits.push_back(follower.over.needs());
-    loop_.monitor->inspect(stall);
-  } else {
+    monitor->inspect(stall);
+  } else if (!begins) {
     return;
   }
   next_report_ = now + WaitPolicy::longest_sleep;

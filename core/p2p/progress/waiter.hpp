@@ -111,7 +111,6 @@ class Waiter final : public EngineLock::Client {
   List<Follower, ListHook, &Follower::hook> followers_;
   int empty_polls_ = 0;
   unsigned yields_ = 0;
-  Clock::time_point stall_since_;
   Clock::time_point next_report_;
 };
 

@@ -8,6 +8,10 @@ namespace weft {
 
 // A few words from one rank's observer of long waits to another's. Protocols only carry it.
 struct Signal {
+  // The Census leaves out the kinds from this one on, so that they can carry its counts.
+  static constexpr std::uint32_t first_uncounted = 64;
+  bool is_counted() const { return kind < first_uncounted; }
+
   std::uint32_t kind = 0;
   PeerId origin = 0;
   std::uint32_t number = 0;
@@ -17,8 +21,10 @@ struct Signal {
 struct Census {
   std::size_t waiting_sends = 0;  // for credit, or for their receivers' answers
   std::size_t open_sends = 0;     // those, and the ones that are moving
-  // A transport that matches does not tell what it is moving. Summed over a job, these are above 0
-  // while a message is on its way, or the word that it has been received.
+  bool is_moving = false;         // some transfer will go on with no further arrival, or is half in
+  // Messages and control packets between the job's ranks. `sent` only grows. Summed over the job,
+  // the others are above 0 while one is on its way, or the word that a long one has been received.
+  std::int64_t sent = 0;
   std::int64_t in_flight = 0;
   std::int64_t unconfirmed = 0;
   // After `Protocol::leave`: the peers that have not said that they have everything, and this

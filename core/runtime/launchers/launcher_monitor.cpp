@@ -1,9 +1,15 @@
 #include "core/runtime/launchers/launcher_monitor.hpp"
 
+#include <cstdlib>
+
+#include "core/base/words.hpp"
 #include "datatypes/dss/dss.hpp"
+#include "datatypes/text.hpp"
 
 namespace weft {
 namespace {
+
+constexpr const char* time_limit_variable = "WEFTRUN_TIME_LIMIT";
 
 void pack_flow(dss::Buffer& buffer, const Usage::Flow& flow) {
   buffer.pack(flow.messages).pack(flow.bytes);
@@ -15,26 +21,20 @@ Usage::Flow unpack_flow(dss::Buffer& buffer) {
 
 }  // namespace
 
-std::vector<std::byte> HangReport::encode() const {
-  dss::Buffer buffer;
-  buffer.pack(still).pack(site.call).pack(site.file).pack(site.offset);
-  buffer.pack(collective.communicator_id).pack(collective.communicator_name);
-  buffer.pack(collective.size).pack(collective.number).pack(in_flight).pack(unconfirmed);
-  for (const std::string& line : lines) buffer.pack(line);
-  return {buffer.bytes().begin(), buffer.bytes().end()};
+std::optional<TimeLimit> TimeLimit::from_environment() {
+  const auto fields = split(environment(time_limit_variable), ':');
+  if (fields.size() != 2) return std::nullopt;
+  const auto seconds = parse_integer(fields[0]);
+  const auto deadline = parse_integer(fields[1]);
+  if (!seconds || !deadline) return std::nullopt;
+  using Time = std::chrono::system_clock::time_point;
+  return TimeLimit{*seconds, Time(Time::duration(*deadline))};
 }
 
-HangReport HangReport::decode(std::span<const std::byte> bytes) {
-  dss::Buffer buffer(bytes);
-  const auto word = [&] { return buffer.unpack<std::string>(); };
-  HangReport hang_report{buffer.unpack<bool>(),
-                         {word(), word(), buffer.unpack<std::uint64_t>()},
-                         {word(), word(), buffer.unpack<int>(), buffer.unpack<int>()},
-                         {},
-                         buffer.unpack<std::int64_t>(),
-                         buffer.unpack<std::int64_t>()};
-  while (buffer.unread() > 0) hang_report.lines.push_back(word());
-  return hang_report;
+void TimeLimit::start(std::int64_t seconds) {
+  const auto deadline = std::chrono::system_clock::now() + std::chrono::seconds(seconds);
+  setenv(time_limit_variable, text("{}:{}", seconds, deadline.time_since_epoch().count()).c_str(),
+         1);
 }
 
 std::vector<std::byte> Usage::encode() const {

@@ -1,41 +1,23 @@
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 namespace weft {
 
-// Where a program has called MPI.
-struct CallSite {
-  std::string call;          // "MPI_Recv"
-  std::string file;          // of the program or library that made the call
-  std::uint64_t offset = 0;  // in that file
-};
+// The timeout of a job whose launcher is no LauncherMonitor, so that its ranks keep the time.
+struct TimeLimit {
+  static std::optional<TimeLimit> from_environment();
+  // For the programs that this process becomes or starts.
+  static void start(std::int64_t seconds);
 
-// The collective operation that a rank waits in. The names are equal on all of its ranks.
-struct CollectiveId {
-  std::string communicator_id;  // empty if the rank waits in none
-  std::string communicator_name;
-  int size = 0;
-  int number = 0;
-};
-
-// What a blocked rank says about itself.
-struct HangReport {
-  bool still = false;  // nothing has happened to it since it last said that it had stalled
-  CallSite site;
-  CollectiveId collective;
-  std::vector<std::string> lines;  // what it waits for, and what has come in vain
-  // A provider does not tell what it is moving. Summed over the ranks, these are above 0 while a
-  // message is on its way, or the word that it has been received.
-  std::int64_t in_flight = 0;
-  std::int64_t unconfirmed = 0;
-
-  std::vector<std::byte> encode() const;
-  static HangReport decode(std::span<const std::byte> bytes);
+  std::int64_t seconds;
+  std::chrono::system_clock::time_point deadline;
 };
 
 // What a rank has done with MPI.
@@ -67,11 +49,11 @@ struct Usage {
 // A launcher that watches over the whole job.
 class LauncherMonitor {
  public:
-  // All of this rank's messages have left, and only a message could end its waits.
-  virtual void stalled() = 0;
-  // Never waits. Once it has returned true, the rank owes a hang report.
+  // Never waits. Once it has returned true, the rank owes a `report_wait`.
   virtual bool take_report_request() = 0;
-  virtual void make_hang_report(const HangReport& hang_report) = 0;
+  // Each takes an encoded HangReport: this rank's own, or the whole job's.
+  virtual void report_wait(std::span<const std::byte> report) = 0;
+  virtual void report_deadlock(std::span<const std::byte> report) = 0;
   virtual void account(const Usage& usage) = 0;
 
  protected:

@@ -33,10 +33,7 @@ class WeftrunClient final : public Launcher, private LauncherMonitor {
   const Placement& placement() const override { return placement_; }
 
   RecordTable exchange(RecordTable::Bytes record, const Meanwhile& meanwhile) override {
-    for (std::size_t sent = 0; sent < record.size(); sent += weftrun::max_payload) {
-      weftrun::send(socket_, Kind::record, record.subspan(sent));
-    }
-    weftrun::send(socket_, Kind::exchange);
+    send_in_pieces(record, Kind::exchange);
     if (meanwhile) StartupWait{.meanwhile = meanwhile}.first_ready({{lifeline(), POLLIN, 0}});
     return RecordTable(await_answer(socket_).attached);
   }
@@ -69,12 +66,21 @@ class WeftrunClient final : public Launcher, private LauncherMonitor {
   LauncherMonitor* monitor() override { return this; }
 
  private:
-  void stalled() override { weftrun::send(socket_, Kind::stalled); }
+  void send_in_pieces(std::span<const std::byte> bytes, Kind ending) const {
+    for (std::size_t sent = 0; sent < bytes.size(); sent += weftrun::max_payload) {
+      weftrun::send(socket_, Kind::record, bytes.subspan(sent));
+    }
+    weftrun::send(socket_, ending);
+  }
+
   bool take_report_request() override {
     return weftrun::receive(socket_, LocalSocket::Wait::no).has_value();
   }
-  void make_hang_report(const HangReport& hang_report) override {
-    weftrun::send(socket_, Kind::hang_report, hang_report.encode());
+  void report_wait(std::span<const std::byte> report) override {
+    send_in_pieces(report, Kind::wait_report);
+  }
+  void report_deadlock(std::span<const std::byte> report) override {
+    send_in_pieces(report, Kind::deadlock);
   }
   void account(const Usage& usage) override { weftrun::send(socket_, Kind::usage, usage.encode()); }
 

@@ -30,21 +30,21 @@ struct Ticket {
 enum class Kind : std::uint8_t {
   // From a rank.
   hello,     // its Ticket; answered by `welcome` or `taken`
-  record,    // the next piece of its record
+  record,    // the next piece of its record, or of a hang report
   exchange,  // the record is complete; answered by `records` once every rank's is
   active,
   inactive,
-  abort,    // one byte of exit status, then the reason
-  outlast,  // carries a pipe that a spawned job holds open
-  stalled,
-  hang_report,
+  abort,        // one byte of exit status, then the reason
+  outlast,      // carries a pipe that a spawned job holds open
+  wait_report,  // its own hang report is complete
+  deadlock,     // the job's is
   usage,
   frame,  // the next StackFrame of its backtrace
   // From weftrun.
   welcome,  // a Placement
   taken,
   records,  // carries a sealed memfd: size + 1 RecordOffsets from its start, then the records
-  report_request,  // answered by `hang report` once the rank has been blocked for a moment
+  report_request,  // answered by `wait_report` once the rank has been blocked for a moment
 };
 
 using RecordOffset = std::uint64_t;

@@ -64,6 +64,11 @@ struct PacketEndpoint final : Endpoint {
   ReceiveTargets starved;             // unexpected messages whose RTS came for want of credit
   // The count of immediate receives when the message at the head of the ring was first left there.
   std::optional<std::uint32_t> postponed_at;
+
+  // For the Census, which has the other messages from `traffic`.
+  std::int64_t unmatched = 0;  // messages that have come, and are unexpected or have been dropped
+  std::int64_t controls_sent = 0;
+  std::int64_t controls_arrived = 0;
 };
 
 inline PacketEndpoint& as_packet(Endpoint& endpoint) {

@@ -2,11 +2,15 @@
 
 #include "core/p2p/protocol/packet/rendezvous.hpp"
 #include "core/p2p/protocol/packet/stored_message.hpp"
+#include "core/runtime/job.hpp"
 
 namespace weft::packet {
 
 std::unique_ptr<Endpoint> PacketProtocol::open(PeerId peer) {
-  return std::make_unique<PacketEndpoint>(*this, sender, peer, endpoints_.config.limits);
+  auto endpoint = std::make_unique<PacketEndpoint>(*this, sender, peer, endpoints_.config.limits);
+  const Job* job = endpoints_.config.job;
+  if (job == nullptr || !job->is_external(peer)) ranks_.push_back(endpoint.get());
+  return endpoint;
 }
 
 void PacketProtocol::signal(Endpoint& to, Signal signal) {
@@ -39,6 +43,13 @@ void PacketProtocol::lose(Endpoint& endpoint) {
 void PacketProtocol::add_to(Census& census) const {
   census.waiting_sends += sender.numbered_sends();
   census.open_sends += sender.numbered_sends();
+  for (const PacketEndpoint* peer : ranks_) {
+    const auto sent = static_cast<std::int64_t>(peer->traffic.sent.messages) + peer->controls_sent;
+    census.sent += sent;
+    census.in_flight += sent - static_cast<std::int64_t>(peer->traffic.received.messages) -
+                        peer->unmatched - peer->controls_arrived;
+    census.is_moving |= peer->arriving != nullptr || peer->is_receiving();
+  }
 }
 
 }  // namespace weft::packet

@@ -73,6 +73,7 @@ class PacketProtocol final : public Protocol {
 
  private:
   EndpointTable& endpoints_;
+  std::vector<const PacketEndpoint*> ranks_;  // of this job
 };
 
 }  // namespace weft::packet

@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "core/base/slab.hpp"
+#include "core/p2p/protocol/protocol.hpp"
 #include "core/transport/transport.hpp"
 
 namespace weft::packet {
@@ -42,6 +43,13 @@ inline Packet kind_of(Header header) { return static_cast<Packet>(header.kind); 
 inline Header header_of(Packet packet, Header envelope = {}) {
   envelope.kind = static_cast<std::uint8_t>(packet);
   return envelope;
+}
+
+// Whether the Census counts a packet with a Control as such. An RTS counts as its message.
+inline bool is_counted_control(Header header) {
+  return kind_of(header) == Packet::signal
+             ? Signal{static_cast<std::uint32_t>(header.tag)}.is_counted()
+             : kind_of(header) != Packet::rts;
 }
 
 inline constexpr auto message_kind = static_cast<std::uint8_t>(Packet::message);

@@ -127,6 +127,7 @@ bool Receiver::deliver(PeerId peer, Header header, std::span<const std::byte> pa
     if (payload.size() != sizeof value) fail_protocol(from, header);
     std::memcpy(&value, payload.data(), sizeof value);
     if (value.bytes < 0) fail_protocol(from, header);
+    if (is_counted_control(header)) ++from.controls_arrived;
     return value;
   };
   if (from.loss != nullptr) return true;
@@ -174,6 +175,7 @@ bool Receiver::deliver(PeerId peer, Header header, std::span<const std::byte> pa
       from.credit.add(control().bytes);
       break;
     case Packet::signal:
+      control();
       endpoints_.host.hear(peer, {static_cast<std::uint32_t>(header.tag),
                                   static_cast<PeerId>(header.source), header.context});
       break;

@@ -144,6 +144,7 @@ void Sender::cancel(PacketEndpoint& to, const Send& send) {
 
 void Sender::send_control(PacketEndpoint& to, Header header, Control control, SendFlags flags) {
   if (!connect(to)) return;
+  if (is_counted_control(header)) ++to.controls_sent;
   note_flags(to, flags);
   if (to.queue.empty() &&
       to.link->send(header, raw_bytes(&control, sizeof control), 0, flags) != Link::refused) {

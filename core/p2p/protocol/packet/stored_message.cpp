@@ -60,6 +60,7 @@ void StoredMessage::hand_to(Receive& receive) {
   }
   const std::unique_ptr<StoredMessage> self(this);
   stop_starving();
+  --from_->unmatched;
   end_match(*from_, arrival(), receive);
   if (state_ == State::whole) [[likely]] {
     receive.into.write(0, into.base, receive.status().bytes);
@@ -78,6 +79,7 @@ bool StoredMessage::try_receive(const Data& data, Status& received) {
   }
   const std::unique_ptr<StoredMessage> self(this);
   short_copy(data.base, into.base, static_cast<std::size_t>(length));
+  --from_->unmatched;
   end_match(*from_, arrival(), data.bytes, received);
   return true;
 }

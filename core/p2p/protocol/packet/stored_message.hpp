@@ -12,6 +12,7 @@ class StoredMessage final : public UnexpectedMessage, public ReceiveTarget {
     tag = envelope.tag;
     length = expected = bytes;
     sender = from.peer;
+    ++from.unmatched;
   }
   ~StoredMessage() override { stop_starving(); }
 

@@ -25,7 +25,7 @@ class TaggedProtocol::Listener final : public ReceiveOperation {
       fail(ErrorClass::other, "{} gave a damaged notice: {} bytes from process {}. {}",
            fabric_.transport->provider(), outcome.bytes, from, outcome.cause);
     }
-    ++protocol_.queue_.arrived;
+    if (notice.signal.is_counted()) ++protocol_.queue_.arrived;
     if (TaggedEndpoint& sender = fabric_.endpoint(from); sender.loss == nullptr) {
       protocol_.hear(sender, notice);
     }
@@ -167,6 +167,8 @@ void TaggedProtocol::add_to(Census& census) const {
   const Sender::Counts& counts = sender_.counts();
   census.open_sends += counts.messages;
   census.waiting_sends += counts.starved;
+  census.is_moving |= counts.undelivered > 0;
+  census.sent += sender_.transmitted();
   census.in_flight += sender_.transmitted() - queue_.arrived;
   census.unconfirmed += counts.bulk - queue_.held_bulk;
   census.receipts_owed += counts.receipts;

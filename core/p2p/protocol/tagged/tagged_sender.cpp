@@ -42,6 +42,8 @@ class Sender::SendOperation final : public OperationContext, public Queued, publ
       : sender_(sender), to_(to), phase_(Phase::notice) {
     bytes_ = staging_.resize(sender.fabric_.blocks, sizeof notice);
     std::memcpy(staging_.bytes().data(), &notice, sizeof notice);
+    if (notice.signal.is_counted())
+      ++sender.transmitted_;  // now, since `undelivered` may not hold it
     needs_peer_ = notice.kind == Notice::Kind::cancel;
     if (notice.kind == Notice::Kind::receipt) awaited_.set(sender.counts_.receipts);
     if (notice.kind != Notice::Kind::taken && notice.kind != Notice::Kind::cancelled) return;
@@ -89,7 +91,7 @@ class Sender::SendOperation final : public OperationContext, public Queued, publ
     if (!fabric.transport->send(to_.peer, label, part, *this)) return false;
 
     envelope_ = envelope;
-    ++sender_.transmitted_;
+    if (phase_ != Phase::notice) ++sender_.transmitted_;
     queue_hook.unlink();
     to_.in_transport.push_back(*this);
     to_.reached = in_transport_ = true;

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-namespace weft::weftrun {
+namespace weft {
 
 struct SourceLine {
   std::string function;  // empty if it is not known
@@ -18,4 +18,4 @@ struct SourceLine {
 std::map<std::uint64_t, std::vector<SourceLine>> find_source_lines(
     const std::string& file, const std::set<std::uint64_t>& offsets);
 
-}  // namespace weft::weftrun
+}  // namespace weft

@@ -1,13 +1,14 @@
-#include "tools/weftrun/source_lines.hpp"
+#include "core/watch/source_lines.hpp"
 
+#include "core/base/command.hpp"
 #include "core/base/words.hpp"
-#include "tools/common/program.hpp"
+#include "datatypes/text.hpp"
 
-namespace weft::weftrun {
+namespace weft {
 
 std::map<std::uint64_t, std::vector<SourceLine>> find_source_lines(
     const std::string& file, const std::set<std::uint64_t>& offsets) {
-  Command command{"timeout",   "10",         "addr2line", "--addresses", "--functions",
+  Command command{"timeout",   "5",          "addr2line", "--addresses", "--functions",
                   "--inlines", "--demangle", "--exe",     file};
   for (const std::uint64_t offset : offsets) command.push_back(text("{:#x}", offset));
   const std::string output = output_of(command);
@@ -30,4 +31,4 @@ std::map<std::uint64_t, std::vector<SourceLine>> find_source_lines(
   return found;
 }
 
-}  // namespace weft::weftrun
+}  // namespace weft
