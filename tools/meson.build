@@ -58,8 +58,9 @@ foreach wrapper, language : {'weftcc': 'c', 'weftcxx': 'cxx', 'weftfort': 'fortr
                                    dependencies: program_dep, install: true)}
 endforeach
 programs += {'weft-info': executable('weft-info', 'info/main.cpp', 'info/verdict.cpp',
+                                     'info/cluster.cpp', 'info/cluster_report.cpp',
                                      missing_functions, override_options: 'optimization=0',
-                                     dependencies: [program_dep, cli11, transports_dep],
+                                     dependencies: [program_dep, cli11, abi_dep],
                                      install: true)}
 
 shared_library('weft_audit', 'audit.c', 'audit_foreign.c', include_directories: top,

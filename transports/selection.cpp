@@ -38,6 +38,8 @@ void TransportSelection::add_to(Engine& engine) {
   if (job_.self() == 0 && (bid_->has_adapter() || settings().verbose)) {
     log("libfabric is not used: {}", bid_->refusal());
   }
+  if (job_.self() == 0 && bid_->has_adapter())
+    job_.warnings.push_back("libfabric is not used: " + bid_->refusal());
   for (auto& transport : fallbacks_) engine.add(std::move(transport));
 }
 

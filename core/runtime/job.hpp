@@ -70,6 +70,8 @@ class Job {
   int optional_mappings = 0;
   // This process's share of the shared memory that collectives have on its host.
   std::int64_t collective_bytes = 0;
+  // What start-up has found wrong with the network and has worked around. Only rank 0 keeps these.
+  std::vector<std::string> warnings;
 
  private:
   int local_cpus() const;

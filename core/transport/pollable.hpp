@@ -2,9 +2,18 @@
 
 #include <chrono>
 #include <cstdint>
+#include <string>
 #include <string_view>
 
+#include "core/runtime/peer.hpp"
+
 namespace weft {
+
+// How a peer is reached, for people to read. What is not known is empty.
+struct PathInfo {
+  std::string transport;
+  std::string adapter{};
+};
 
 enum class PollDepth : std::uint8_t {
   // One turn of a spin: costly places may be skipped, if they are looked at now and then.
@@ -19,6 +28,8 @@ class Pollable {
   virtual ~Pollable() = default;
 
   virtual std::string_view name() const = 0;
+  // For a peer that it has carried traffic for.
+  virtual PathInfo path_to(PeerId /*peer*/) const { return {std::string(name())}; }
 
   // Delivers what has arrived and pushes out what is held. Returns whether anything moved.
   virtual bool poll(PollDepth depth) = 0;

@@ -79,6 +79,7 @@ class TaggedTransport {
 
   virtual std::string_view name() const = 0;
   virtual std::string_view provider() const = 0;
+  virtual std::string adapter() const { return {}; }
   virtual const TaggedLimits& limits() const = 0;
   // Whether this is the path to `peer`. The peer gives the same answer about this process.
   virtual bool carries(PeerId peer) const = 0;

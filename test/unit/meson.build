@@ -38,7 +38,8 @@ p2p_test = executable('p2p_test', 'p2p_test.cpp', 'requests_test.cpp',
                       dependencies: [core_dep, unit_dep], override_options: unit_options)
 test('p2p', p2p_test, env: unit_env, timeout: 120)
 
-test('hangs', executable('hangs_test', 'hangs_test.cpp', dependencies: [core_dep, unit_dep],
+test('hangs', executable('hangs_test', 'hangs_test.cpp', 'cluster_report_test.cpp',
+                         '../../tools/info/cluster_report.cpp', dependencies: [core_dep, unit_dep],
                          override_options: unit_options), timeout: 300)
 
 test('launch', executable('launch_test', 'launch_test.cpp', '../../tools/weftrun/binding.cpp',

@@ -9,6 +9,7 @@
 #include "core/runtime/pmix_found.hpp"
 #include "tools/common/abis.hpp"
 #include "tools/common/program.hpp"
+#include "tools/info/cluster.hpp"
 #include "tools/info/verdict.hpp"
 #include "transports/ofi/ofi.hpp"
 
@@ -77,6 +78,9 @@ int run(const Command& arguments) {
   const CLI::Option* missing =
       app.add_flag("--missing")
           ->description("List only the MPI functions that are not implemented, by chapter");
+  const CLI::Option* tests_cluster =
+      app.add_flag("--cluster")
+          ->description("As a job on several hosts, test the path from each host to the next");
   std::string program;
   app.add_option("PROGRAM", program, "Say only which ABI this needs, and whether Weft can run it");
   try {
@@ -84,6 +88,7 @@ int run(const Command& arguments) {
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : status_usage;
   }
+  if (*tests_cluster) return cluster::test_cluster();
   if (*missing) {
     print_missing();
     return 0;

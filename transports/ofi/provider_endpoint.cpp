@@ -45,6 +45,7 @@ void watch(const Descriptor& watcher, int descriptor) {
 ProviderEndpoint::ProviderEndpoint(std::shared_ptr<const Library> library, const Offer& offer)
     : library_(std::move(library)),
       name_(offer.provider),
+      device_(offer.device),
       quirks_(provider_named(name_)),
       limits_{.tag_bits = offer.tag_bits,
               .largest = offer.largest,

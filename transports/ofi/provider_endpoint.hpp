@@ -24,6 +24,7 @@ class ProviderEndpoint final : public TaggedTransport {
 
   std::string_view name() const override { return "ofi"; }
   std::string_view provider() const override { return name_; }
+  std::string adapter() const override { return device_; }
   const TaggedLimits& limits() const override { return limits_; }
   bool carries(PeerId peer) const override {
     return peer < addresses_.size() && addresses_[peer] != FI_ADDR_NOTAVAIL;
@@ -69,6 +70,7 @@ class ProviderEndpoint final : public TaggedTransport {
 
   std::shared_ptr<const Library> library_;
   std::string name_;
+  std::string device_;
   const Provider& quirks_;
   TaggedLimits limits_;
   Open<fid_fabric> fabric_;

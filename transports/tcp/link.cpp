@@ -266,6 +266,13 @@ bool PeerLink::drained() {
   return !connecting_ && made_.drained() && accepted_.drained();
 }
 
+std::string PeerLink::interface() const {
+  if (writer_ == nullptr || !writer_->socket) return {};
+  const auto found = std::ranges::find(tcp_.interfaces, writer_->socket.local().address,
+                                       [](const auto& each) { return each.subnet.address; });
+  return found != tcp_.interfaces.end() ? found->name : "";
+}
+
 void PeerLink::make_due() {
   if (!std::exchange(due_, true)) tcp_.due.push_back(this);
 }

@@ -63,6 +63,8 @@ class PeerLink final : public Link, public net::Watcher, net::FrameSink {
   bool drained();
   // Its one socket, if it only waits for input; or else -1.
   int idle_socket() const;
+  // The network interface of its connection; empty if it has none.
+  std::string interface() const;
 
  private:
   // Lasts until the peer has welcomed the connection that this side made.

@@ -49,6 +49,7 @@ class TcpTransport final : public Transport, net::Service {
   }
 
   std::string_view name() const override { return "tcp"; }
+  PathInfo path_to(PeerId peer) const override { return {"tcp", links_.at(peer).interface()}; }
   void start(Sink& sink) override { tcp_.sink = &sink; }
   Link* connect(PeerId peer) override { return link_to(peer); }
 

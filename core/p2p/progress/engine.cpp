@@ -137,6 +137,14 @@ Census Engine::census() const {
   return census;
 }
 
+PathInfo Engine::path_to(PeerId peer) const {
+  const Endpoint* to = endpoint(peer);
+  for (const auto& source : loop_.sources) {
+    if (to != nullptr && source->name() == to->route) return source->path_to(peer);
+  }
+  return {};
+}
+
 void Engine::signal(PeerId peer, Signal signal) {
   stir();
   Endpoint& to = loop_.endpoints[peer];

@@ -99,6 +99,7 @@ class Engine {
   // What each transport has carried, by its name; "self" is the process's way to itself.
   std::map<std::string_view, Traffic> traffic() const;
   Census census() const;
+  PathInfo path_to(PeerId peer) const;
   // Brings every message that has arrived to its matcher. Returns whether any had not been there.
   bool claim_all() const {
     return loop_.contexts.external() != nullptr && loop_.contexts.external()->claim_all();

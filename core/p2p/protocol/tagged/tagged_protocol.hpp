@@ -25,6 +25,9 @@ class TaggedProtocol final : public Protocol, public Pollable {
   bool leave(bool after_barrier) override;
 
   std::string_view name() const override { return fabric_.transport->name(); }
+  PathInfo path_to(PeerId /*peer*/) const override {
+    return {text("{} ({})", name(), fabric_.transport->provider()), fabric_.transport->adapter()};
+  }
   bool poll(PollDepth depth) override;
   bool holds_packets() override { return sender_.counts().owed > 0; }
   bool drained() override { return sender_.counts().undelivered == 0; }
