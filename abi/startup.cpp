@@ -19,6 +19,7 @@
 #include "core/watch/watch.hpp"
 #include "transports/gateway/gateway.hpp"
 #include "transports/selection.hpp"
+#include "transports/tcp/leader_tree.hpp"
 
 namespace weft {
 namespace {
@@ -55,7 +56,7 @@ void join_job() {
   pthread_atfork(nullptr, nullptr, reset_after_fork);
   joined_process = getpid();
   const bool has_one_thread = threads_of_process().size() == 1;
-  Job& job = *(process_job = new Job(connect_to_launcher(), process_modex()));
+  Job& job = *(process_job = new Job(connect_to_launcher(make_tcp_leader_tree), process_modex()));
   install_crash_handler(job.launcher());
   if (settings().verbose) {
     log("Weft {}, {} ABI, launcher {}, CPUs {}", WEFT_VERSION, abi_name, job.launcher().name(),
@@ -79,6 +80,7 @@ void join_job() {
   engine->set_monitor(*(watch = new Watch(*this_process)));
   event_dispatcher().start(*engine);
   engine->serve_program(*handle_table<Request>);
+  job.end_start_up();
   joined_at = Clock::now();
   process_engine = engine.release();
   watch->start(has_one_thread);

@@ -27,4 +27,15 @@ class Descriptor {
   int number_ = -1;
 };
 
+// If the last call failed for want of descriptors, raises their soft limit and returns true.
+bool raise_descriptor_limit();
+
+// Calls `make`, which gives a descriptor or -1. The soft limit protects programs that use select,
+// so it is raised only once it is in the way.
+template <class Make>
+int with_room(Make make) {
+  const int made = make();
+  return made < 0 && raise_descriptor_limit() ? make() : made;
+}
+
 }  // namespace weft

@@ -26,6 +26,9 @@ constexpr Setting table[] = {
     {"WEFT_TCP_TIMEOUT", &Settings::tcp_timeout, "60", "",
      "Seconds that another host may leave TCP unanswered before it counts as lost.",
      Setting::Change::before_start, 1, 900},
+    {"WEFT_EXCHANGE", &Settings::exchange, "tcp", "tcp,launcher",
+     "How hosts trade their ranks' addresses at the start; launcher is for hosts that TCP does not "
+     "join."},
     {"WEFT_CONNECT_TIMEOUT", &Settings::connect_timeout, "3600", "",
      "Seconds that MPI_Comm_connect waits for an accept if it has no timeout key; 0 is no limit."},
     {"WEFT_NAMES_DIR", &Settings::names_dir, "", "",

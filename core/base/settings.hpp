@@ -16,6 +16,7 @@ struct Settings {
   std::string direct_copy;
   std::string interface;
   std::int64_t tcp_timeout{};
+  std::string exchange;
   std::int64_t connect_timeout{};
   std::string names_dir;
   bool verbose{};

@@ -220,7 +220,7 @@ Shape measure(const Subteam& subteam, const Alltoall& call) {
 
 Shape measure(const Subteam& subteam, const Operands& call) {
   const bool commutes = call.how.op->commutative();
-  const bool consecutive = subteam.hosts() != nullptr && subteam.hosts()->consecutive;
+  const bool consecutive = subteam.hosts() != nullptr && subteam.hosts()->consecutive();
   const Type& type = call.how.type();
   Shape shape{subteam.size(), packed_size(call.count, type),
               property_if(commutes, commutative) |

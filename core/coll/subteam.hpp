@@ -34,7 +34,7 @@ class Subteam {
   int before(int places) const { return after(size_ - places); }
   // Null for a part of a team.
   const Spread* spread() const { return spread_; }
-  const Hosts* hosts() const { return spread_ != nullptr ? spread_->hosts.get() : nullptr; }
+  const HostMap* hosts() const { return spread_ != nullptr ? spread_->hosts.get() : nullptr; }
   bool on_one_host() const { return one_host_; }
   // Null unless the call blocks, and these ranks are all that the team has on this host.
   shm::Provider* provider() const { return one_host_ ? provider_ : nullptr; }
@@ -64,7 +64,7 @@ class Subteam {
   }
   // The ranks that a team of several hosts has on this one.
   Subteam on_this_host() const {
-    Subteam part = among(hosts()->members[hosts()->host_of[rank_]]);
+    Subteam part = among(hosts()->ranks_of(hosts()->host_of(rank_)));
     part.provider_ = provider_;
     part.one_host_ = true;
     return part;

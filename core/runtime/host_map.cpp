@@ -1,10 +1,15 @@
 #include "core/runtime/host_map.hpp"
 
+#include <fcntl.h>
+#include <sys/stat.h>
 #include <tsl/robin_map.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <numeric>
+
+#include "core/base/error.hpp"
 
 namespace weft {
 namespace {
@@ -20,6 +25,16 @@ RecordTable::Bytes as_record(const std::vector<T>& values) {
 }
 
 }  // namespace
+
+HostId this_host() {
+  const Descriptor file(open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC),
+                        "open /proc/sys/kernel/random/boot_id");
+  std::array<char, 64> boot_id{};
+  if (read(file.get(), boot_id.data(), boot_id.size() - 1) < 0) fail_system("read the boot id");
+  struct stat network {};
+  if (stat("/proc/self/ns/net", &network) < 0) fail_system("examine /proc/self/ns/net");
+  return std::hash<std::string>()(text("{} {}", boot_id.data(), network.st_ino));
+}
 
 HostMap HostMap::of(std::span<const HostId> id_by_rank) {
   std::vector<HostId> ids;

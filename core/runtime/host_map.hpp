@@ -7,6 +7,9 @@
 
 namespace weft {
 
+// Made of the kernel's boot id and the network namespace.
+HostId this_host();
+
 // Where the ranks of a job or a group run. Hosts are numbered in the order of their first ranks.
 class HostMap {
  public:

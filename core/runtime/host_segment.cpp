@@ -17,8 +17,7 @@ constexpr std::string_view address_key = "segment";
 }  // namespace
 
 HostSegment::HostSegment(Job& job) : job_(job) {
-  // Across hosts, nobody knows yet who is first on each.
-  if (job.on_one_host() && job.self() != 0) return;
+  if (job.self() != job.local_peers().front()) return;
   listener_.emplace();
   job.modex().put(Space::runtime, address_key, dss::Buffer().pack(listener_->address()).bytes());
 }

@@ -1,14 +1,8 @@
 #include "core/runtime/job.hpp"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <array>
 #include <set>
 
-#include "core/base/descriptor.hpp"
 #include "core/base/error.hpp"
 #include "core/runtime/external_peers.hpp"
 #include "core/runtime/modex.hpp"
@@ -20,11 +14,15 @@ namespace {
 constexpr std::string_view info_key = "card";
 
 struct ProcessInfo {
-  HostId host = 0;
-  Secret secret;
+  Secret secret;           // masked by the job's key
   std::int32_t quota = 0;  // in cores
   Cpus cpus{};
 };
+
+// Hides a secret from those who can read the network between hosts, and undoes that.
+Secret masked(const Secret& secret, const Secret& key) {
+  return {{secret.words[0] ^ key.words[0], secret.words[1] ^ key.words[1]}};
+}
 
 enum class InfoPart : bool { fixed, cpus };
 
@@ -32,7 +30,7 @@ ProcessInfo info_of(Modex& modex, PeerId peer, InfoPart part = InfoPart::fixed) 
   const auto bytes = modex.get(peer, Space::runtime, info_key);
   if (!bytes) fail(ErrorClass::intern, "process {} has published no card", peer);
   dss::Buffer buffer(*bytes);
-  ProcessInfo info{.host = buffer.unpack<HostId>(), .secret = {}};
+  ProcessInfo info;
   buffer.unpack(std::span(info.secret.words));
   info.quota = buffer.unpack<std::int32_t>();
   // Runs of CPUs, which keep the record of an unbound rank short.
@@ -46,30 +44,23 @@ ProcessInfo info_of(Modex& modex, PeerId peer, InfoPart part = InfoPart::fixed) 
 
 }  // namespace
 
-HostId this_host() {
-  const Descriptor file(open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC),
-                        "open /proc/sys/kernel/random/boot_id");
-  std::array<char, 64> boot_id{};
-  if (read(file.get(), boot_id.data(), boot_id.size() - 1) < 0) fail_system("read the boot id");
-  struct stat network {};
-  if (stat("/proc/self/ns/net", &network) < 0) fail_system("examine /proc/self/ns/net");
-  return std::hash<std::string>()(text("{} {}", boot_id.data(), network.st_ino));
-}
-
-Job::Job(std::unique_ptr<Launcher> launcher, Modex& modex, HostId host)
+Job::Job(std::unique_ptr<Launcher> launcher, Modex& modex)
     : launcher_(std::move(launcher)),
       placement_(launcher_->placement()),
       modex_(modex),
-      host_(host),
+      host_(host_of(self())),
       secret_(random_value<Secret>()),
       external_peers_(std::make_unique<ExternalPeers>(placement().size)) {
+  const std::span<const int> here = hosts().ranks_of(hosts().host_of(placement_.rank));
+  local_peers_.assign(here.begin(), here.end());
   placement_.appnum = launcher_->given_appnum.value_or(placement_.appnum);
   if (const auto size = launcher_->given_universe_size)
     placement_.universe_size = std::max(*size, placement_.size);
   const Cpus& cpus = launcher_->affinity;
   const std::int32_t quota = cpus.empty() ? placement_.cores : within_cpu_quota(CpuMask::max_cpus);
   dss::Buffer info;
-  info.pack(host_).pack(std::span(secret_.words)).pack(quota);
+  const Secret published = masked(secret_, launcher_->key);
+  info.pack(std::span(published.words)).pack(quota);
   for (const auto& [first, last] : runs_of(cpus)) info.pack(first).pack(last);
   modex_.put(Space::runtime, info_key, info.bytes());
 }
@@ -80,10 +71,6 @@ void Job::exchange() {
   records_ = launcher_->exchange(modex_.snapshot(), {});
   modex_.set_source(
       [this](PeerId peer) { return is_external(peer) ? Modex::Bytes() : records_[peer]; });
-  std::vector<HostId> ids(placement().size, host_);
-  for (PeerId peer = 0; !on_one_host() && peer < ids.size(); ++peer)
-    ids[peer] = info_of(modex_, peer).host;
-  hosts_ = HostMap::of(ids);
 }
 
 std::string Job::agree(std::string_view objection, const Meanwhile& meanwhile) {
@@ -111,16 +98,7 @@ PeerId Job::peer_named(const ProcessName& name) const {
 
 HostId Job::host_of(PeerId peer) const {
   if (is_external(peer)) return external_peers_->host_of(peer);
-  return on_one_host() ? host_ : hosts_.id_of(hosts_.host_of(static_cast<int>(peer)));
-}
-
-const std::vector<PeerId>& Job::local_peers() const {
-  if (local_peers_.empty()) {
-    for (PeerId peer = 0; peer < static_cast<PeerId>(placement().size); ++peer) {
-      if (shares_host(peer)) local_peers_.push_back(peer);
-    }
-  }
-  return local_peers_;
+  return hosts().id_of(hosts().host_of(static_cast<int>(peer)));
 }
 
 // Every rank of the host arrives at the same count, since collectives are chosen by it.
@@ -129,9 +107,7 @@ int Job::local_cpus() const {
   if (launcher_->affinity.empty()) return local_cpus_ = placement_.cores;
   std::set<int> all;
   for (const PeerId peer : local_peers()) {
-    Modex unkept;  // a rank keeps only the records of the peers that it talks to
-    unkept.merge(peer, records_[peer]);
-    const Cpus cpus = info_of(unkept, peer, InfoPart::cpus).cpus;
+    const Cpus cpus = info_of(modex_, peer, InfoPart::cpus).cpus;
     all.insert(cpus.begin(), cpus.end());
     if (all.size() >= local_peers().size()) break;
   }
@@ -142,6 +118,8 @@ int Job::cores_seen_by(PeerId peer) const {
   return std::min(local_cpus(), info_of(modex_, peer).quota);
 }
 
-Secret Job::secret_of(PeerId peer) const { return info_of(modex_, peer).secret; }
+Secret Job::secret_of(PeerId peer) const {
+  return masked(info_of(modex_, peer).secret, launcher_->key);
+}
 
 }  // namespace weft

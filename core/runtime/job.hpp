@@ -16,22 +16,21 @@ namespace weft {
 class ExternalPeers;
 class Modex;
 
-HostId this_host();
-
 // This process's view of the job that it belongs to: who the others are and where they run.
 // Transports put their addresses in the modex between construction and `exchange`.
 class Job {
  public:
-  Job(std::unique_ptr<Launcher> launcher, Modex& modex, HostId host = this_host());
+  Job(std::unique_ptr<Launcher> launcher, Modex& modex);
   Job(const Job&) = delete;
   Job& operator=(const Job&) = delete;
   ~Job();
 
-  // Collective over the job, once. The functions below that take a peer need it to have run.
+  // Collective over the job, once. Peers' cores and secrets are known only after it.
   void exchange();
-  // Collective over the job, after `exchange` and while the job starts. Gives every rank the
+  // Collective over the job, between `exchange` and `end_start_up`. Gives every rank the
   // objection of the lowest rank that has one, or nothing. No rank returns before all have called.
   std::string agree(std::string_view objection, const Meanwhile& meanwhile = {});
+  void end_start_up() { launcher_->end_exchanges(); }
 
   const Placement& placement() const { return placement_; }
   Launcher& launcher() const { return *launcher_; }
@@ -47,13 +46,12 @@ class Job {
 
   HostId host() const { return host_; }
   // The job's hosts, and the ranks of each.
-  const HostMap& hosts() const { return hosts_; }
+  const HostMap& hosts() const { return launcher_->hosts; }
   HostId host_of(PeerId peer) const;
   bool shares_host(PeerId peer) const { return host_of(peer) == host_; }
-  // Known before `exchange`: the launcher has put the whole job on this host.
   bool on_one_host() const { return placement().one_host; }
   // The ranks of the job on this host, in order.
-  const std::vector<PeerId>& local_peers() const;
+  const std::vector<PeerId>& local_peers() const { return local_peers_; }
   // On this host, rounded up.
   int ranks_per_core() const {
     return static_cast<int>((std::ssize(local_peers()) - 1) / cores_seen_by(self())) + 1;
@@ -80,11 +78,10 @@ class Job {
   Placement placement_;
   Modex& modex_;
   HostId host_;
-  HostMap hosts_;
   RecordTable records_;
   Secret secret_;
   std::unique_ptr<ExternalPeers> external_peers_;
-  mutable std::vector<PeerId> local_peers_;
+  std::vector<PeerId> local_peers_;
   mutable int local_cpus_ = 0;
 };
 

@@ -71,17 +71,31 @@ std::optional<LocalSocket::Received> LocalSocket::receive(std::span<std::byte> b
   return Received{static_cast<std::size_t>(size), Descriptor(attached)};
 }
 
-LocalListener::LocalListener()
-    : address_(random_value<LocalAddress>()), socket_(open_socket(SOCK_NONBLOCK)) {
+LocalListener::LocalListener(LocalAddress address)
+    : address_(address), socket_(open_socket(SOCK_NONBLOCK)) {}
+
+LocalListener::LocalListener() : LocalListener(random_value<LocalAddress>()) {
+  if (!listen()) fail_system("listen on a local socket");
+}
+
+std::optional<LocalListener> LocalListener::at(LocalAddress address) {
+  LocalListener listener(address);
+  if (!listener.listen()) return std::nullopt;
+  return listener;
+}
+
+bool LocalListener::listen() const {
   const AbstractName name("weft", address_);
-  if (bind(descriptor(), name.get(), name.size()) < 0 || listen(descriptor(), SOMAXCONN) < 0) {
-    fail_system("listen on a local socket");
-  }
+  if (bind(descriptor(), name.get(), name.size()) == 0 && ::listen(descriptor(), SOMAXCONN) == 0)
+    return true;
+  if (errno != EADDRINUSE) fail_system("listen on a local socket");
+  return false;
 }
 
 LocalSocket LocalListener::accept() const {
   while (true) {
-    const int number = accept4(descriptor(), nullptr, nullptr, SOCK_CLOEXEC);
+    const int number =
+        with_room([this] { return accept4(descriptor(), nullptr, nullptr, SOCK_CLOEXEC); });
     if (number < 0 && errno == EAGAIN) return {};
     if (number < 0 && (errno == EINTR || errno == ECONNABORTED)) continue;
     LocalSocket socket(Descriptor(number, "accept a local connection"));

@@ -50,10 +50,12 @@ class LocalSocket {
   Descriptor socket_;
 };
 
-// Listens at a new random address.
 class LocalListener {
  public:
+  // At a new random address.
   LocalListener();
+  // Empty if the address is taken.
+  static std::optional<LocalListener> at(LocalAddress address);
 
   LocalAddress address() const { return address_; }
   int descriptor() const { return socket_.get(); }
@@ -61,6 +63,10 @@ class LocalListener {
   LocalSocket accept() const;
 
  private:
+  explicit LocalListener(LocalAddress address);
+  // False if the address is taken.
+  bool listen() const;
+
   LocalAddress address_;
   Descriptor socket_;
 };

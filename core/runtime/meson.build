@@ -11,6 +11,8 @@ core_sources += files(
   'secret.cpp',
   'shared_memory.cpp',
   'startup_wait.cpp',
+  'launchers/host_exchange.cpp',
+  'launchers/host_group.cpp',
   'launchers/launcher.cpp',
   'launchers/launcher_monitor.cpp',
   'launchers/launcher_tripwires.cpp',

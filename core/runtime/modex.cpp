@@ -4,6 +4,24 @@
 #include "datatypes/dss/dss.hpp"
 
 namespace weft {
+namespace {
+
+// Calls `visit` with the space, key, serial number and value of each entry. The value is in
+// `record`.
+template <class Visit>
+void for_each_entry(PeerId peer, Modex::Bytes record, const Visit& visit) try {
+  for (dss::Buffer buffer(record); buffer.unread() > 0;) {
+    const auto space = static_cast<Space>(buffer.unpack<std::uint8_t>());
+    const auto key = buffer.unpack<std::string>();
+    const auto serial = buffer.unpack<std::uint64_t>();
+    const std::size_t size = buffer.unpack_vector<std::byte>().size();
+    visit(space, key, serial, record.first(record.size() - buffer.unread()).last(size));
+  }
+} catch (const dss::Error& error) {
+  fail(ErrorClass::intern, "the modex record of peer {} is damaged: {}", peer, error.what());
+}
+
+}  // namespace
 
 void Modex::put(Space space, std::string_view key, Bytes value) {
   if (value.size() > max_value_size)
@@ -25,17 +43,12 @@ std::vector<std::byte> Modex::record(std::optional<Space> only) const {
   return {buffer.bytes().begin(), buffer.bytes().end()};
 }
 
-Modex::Entries Modex::parse(PeerId peer, Bytes record) try {
+Modex::Entries Modex::parse(PeerId peer, Bytes record) {
   Entries entries;
-  for (dss::Buffer buffer(record); buffer.unread() > 0;) {
-    const auto space = static_cast<Space>(buffer.unpack<std::uint8_t>());
-    Entry& entry = entries[{space, buffer.unpack<std::string>()}];
-    entry.serial = buffer.unpack<std::uint64_t>();
-    entry.value = buffer.unpack_vector<std::byte>();
-  }
+  for_each_entry(peer, record, [&](Space space, const std::string& key, auto serial, Bytes value) {
+    entries[{space, key}] = {serial, {value.begin(), value.end()}};
+  });
   return entries;
-} catch (const dss::Error& error) {
-  fail(ErrorClass::intern, "the modex record of peer {} is damaged: {}", peer, error.what());
 }
 
 Modex::Entries& Modex::entries_of(PeerId peer) {
@@ -53,8 +66,17 @@ void Modex::merge(PeerId peer, Bytes record) {
 }
 
 std::optional<Modex::Bytes> Modex::get(PeerId peer, Space space, std::string_view key) {
+  const bool is_kept = peers_.contains(peer);
   // Without this, a look before the first exchange would be remembered as the peer's record.
-  if (!source_ && !peers_.contains(peer)) return std::nullopt;
+  if (!source_ && !is_kept) return std::nullopt;
+  // A transport may ask for the address of every rank, so such a look keeps nothing.
+  if (space == Space::runtime && !is_kept) {
+    std::optional<Bytes> found;
+    for_each_entry(peer, source_(peer), [&](Space in, std::string_view name, auto, Bytes value) {
+      if (in == space && name == key) found = value;
+    });
+    return found;
+  }
   const Entries& entries = entries_of(peer);
   const auto found = entries.find({space, std::string(key)});
   if (found == entries.end()) return std::nullopt;

@@ -34,8 +34,8 @@ class Modex {
   std::vector<std::byte> snapshot() const;
   std::vector<std::byte> snapshot(Space space) const;
 
-  // Where the records of the first exchange are. It is asked once for each peer that is looked up,
-  // and gives no bytes for a peer that took no part.
+  // Where the records of the first exchange are, for good. It gives no bytes for a peer that took
+  // no part.
   void set_source(Source source) { source_ = std::move(source); }
   // Takes in a peer's record. Records may come in any order: the value that was put last wins.
   void merge(PeerId peer, Bytes record);

@@ -16,7 +16,7 @@ struct ProcessName {
   auto operator<=>(const ProcessName&) const = default;
 };
 
-// Equal for processes that share a kernel and a network namespace, and so can share memory.
+// Equal for processes that can share memory.
 using HostId = std::uint64_t;
 
 }  // namespace weft

@@ -2,6 +2,7 @@
 
 #include <poll.h>
 
+#include <algorithm>
 #include <chrono>
 #include <functional>
 #include <initializer_list>
@@ -14,6 +15,11 @@ using Meanwhile = std::function<void()>;
 // How a rank waits for others before it has an engine.
 struct StartupWait {
   using Clock = std::chrono::steady_clock;
+
+  StartupWait for_at_most(Clock::duration time) const {
+    return {lifeline, meanwhile, std::min(deadline, Clock::now() + time)};
+  }
+  bool is_over() const { return Clock::now() >= deadline; }
 
   // The first of the descriptors that is ready, or -1 at the deadline. Throws if the launcher has
   // gone.

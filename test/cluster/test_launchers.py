@@ -56,8 +56,16 @@ def test_placement_and_records(launch, launcher, records, one_host, size):
     assert places[0]["job"] != 0
 
 
-def test_all_ranks_learn_the_first_objection(launch, records):
-    assert launch(records, "agree").stdout == "rank 1 objects; ; 2 hosts\n" * 4
+@pytest.mark.parametrize("way", ["tcp", "launcher"])
+def test_all_ranks_learn_the_first_objection(launch, records, way):
+    done = launch(records, "agree", env={"WEFT_EXCHANGE": way})
+    assert done.stdout == "rank 1 objects; ; 2 hosts\n" * 4 and "weft" not in done.stderr
+
+
+def test_ranks_find_their_launcher_behind_a_wrapper(launch, launcher, records):
+    """It is the process whose descendants may copy from them under Yama."""
+    name = {"hydra": "hydra_pmi_proxy", "openmpi": "orted"}.get(launcher, "slurmstepd")
+    assert launch("sh", "-c", f"timeout 100 {records} daemon; true").stdout.split() == [name] * 4
 
 
 def test_linked_redirected_and_preloaded_programs_form_one_job(launch, actor, vendor_actors,

@@ -1,1 +1,1 @@
-executable('records', 'records.cpp', dependencies: program_dep)
+executable('records', 'records.cpp', dependencies: [program_dep, transports_dep])

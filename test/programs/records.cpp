@@ -1,17 +1,20 @@
 // records [BYTES]: exchanges records of about that size through the launcher client alone, checks
 // every byte of every rank's, and prints the placement.
 // records agree: has ranks 1 and up object, then none, and prints both verdicts.
+// records daemon: prints the name of the launcher's process on this host.
 // records cores: prints how many ranks the job believes to share a core.
 
 #include <algorithm>
 #include <cstdio>
 #include <vector>
 
+#include "core/base/files.hpp"
 #include "core/base/words.hpp"
 #include "core/runtime/job.hpp"
 #include "core/runtime/launchers/launcher.hpp"
 #include "core/runtime/modex.hpp"
 #include "tools/common/program.hpp"
+#include "transports/tcp/leader_tree.hpp"
 
 namespace weft {
 namespace {
@@ -26,7 +29,7 @@ std::vector<std::byte> record_for(int rank, std::int64_t size) {
 
 int print_ranks_per_core() {
   Modex modex;
-  Job job(connect_to_launcher(), modex);
+  Job job(connect_to_launcher(make_tcp_leader_tree), modex);
   job.exchange();
   print_line(std::to_string(job.ranks_per_core()));
   job.launcher().set_active(false);
@@ -35,7 +38,7 @@ int print_ranks_per_core() {
 
 int print_verdicts() {
   Modex modex;
-  Job job(connect_to_launcher(), modex);
+  Job job(connect_to_launcher(make_tcp_leader_tree), modex);
   job.exchange();
   const std::string first = job.agree(job.self() == 0 ? "" : text("rank {} objects", job.self()));
   print_line(text("{}; {}; {} hosts", first, job.agree("", [] {}), job.hosts().count()));
@@ -43,11 +46,20 @@ int print_verdicts() {
   return 0;
 }
 
+int print_daemon() {
+  const auto launcher = connect_to_launcher(make_tcp_leader_tree);
+  const std::string name = read_file(text("/proc/{}/comm", launcher->daemon())).value_or("none");
+  print_line(words_of(name).at(0));
+  launcher->set_active(false);
+  return 0;
+}
+
 int run(const Command& arguments) {
   if (arguments == Command{"cores"}) return print_ranks_per_core();
   if (arguments == Command{"agree"}) return print_verdicts();
+  if (arguments == Command{"daemon"}) return print_daemon();
   const std::int64_t size = arguments.empty() ? 300 : parse_integer(arguments[0]).value_or(0);
-  const auto launcher = connect_to_launcher();
+  const auto launcher = connect_to_launcher(make_tcp_leader_tree);
   const Placement& place = launcher->placement();
   const RecordTable records = launcher->exchange(record_for(place.rank, size), {});
   for (int rank = 0; rank < place.size; ++rank) {

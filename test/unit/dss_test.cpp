@@ -453,7 +453,11 @@ TEST_CASE("the modex keeps spaces apart, and reads a peer's record only when ask
     asked.push_back(peer);
     return peer == 3 ? Modex::Bytes(first) : Modex::Bytes();
   });
-  CHECK(text_of(receiver.get(3, Space::runtime, "key").value()) == "address");
+  const Modex::Bytes address = receiver.get(3, Space::runtime, "key").value();
+  CHECK(text_of(address) == "address");
+  CHECK((address.data() > first.data() && address.data() < &first.back()));  // no copy is kept
+  CHECK(!receiver.get(3, Space::runtime, ""));
+  asked.clear();
   CHECK(text_of(receiver.get(3, Space::user, "key").value()) == "first");
   CHECK(receiver.get(3, Space::user, "").value().empty());
   CHECK(!receiver.get(3, Space::runtime, ""));

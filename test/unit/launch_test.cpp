@@ -7,7 +7,6 @@
 #include <map>
 
 #include "core/runtime/cpus.hpp"
-#include "core/runtime/launchers/launcher_clients.hpp"
 #include "core/runtime/topology.hpp"
 #include "tools/weftrun/binding.hpp"
 
@@ -79,21 +78,6 @@ TEST_CASE("a process is in one instance of a level only while it is confined to 
   REQUIRE(CpuMask(allowed).bind());
   CHECK(first.instance.value() != second.instance.value());
   CHECK_FALSE(hardware_level("desk"));
-}
-
-TEST_CASE("PMI's process mapping shows whether a job is on one host") {
-  CHECK(maps_to_one_host("(vector,(0,1,1))", 3));
-  CHECK(maps_to_one_host("(vector,(0,2,4))", 4));
-  CHECK(maps_to_one_host("(vector,(0,1,3),(1,1,1))", 3));
-  CHECK(maps_to_one_host("(vector,[(2,1,2)]x2,2)", 5));
-  CHECK_FALSE(maps_to_one_host("(vector,(0,2,4))", 5));
-  CHECK_FALSE(maps_to_one_host("(vector,(0,1,3),(1,1,1))", 4));
-  CHECK_FALSE(maps_to_one_host("(vector,(0,1,3),1)", 4));
-  CHECK_FALSE(maps_to_one_host("(vector,[(0,2,1)]x2,0)", 5));
-  for (const char* unknown : {"", "unknown", "(vector,)", "(vector,(0,1))", "(vector,(0,1,"}) {
-    CAPTURE(unknown);
-    CHECK_FALSE(maps_to_one_host(unknown, 4));
-  }
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 
 #include "core/base/error.hpp"
 #include "core/base/files.hpp"
+#include "core/runtime/record_table.hpp"
 
 namespace weft::weftrun {
 namespace {
@@ -17,16 +18,11 @@ std::string_view as_text(const std::vector<T>& values) {
 }
 
 Descriptor sealed_table(const std::map<int, std::string>& records) {
-  std::vector<RecordOffset> offsets{(records.size() + 1) * sizeof(RecordOffset)};
-  std::string contents;
-  for (const auto& [rank, record] : records) {
-    offsets.push_back(offsets.back() + record.size());
-    contents += record;
-  }
-  contents.insert(0, as_text(offsets));
+  std::vector<RecordTable::Bytes> all;
+  for (const auto& [rank, record] : records) all.push_back(std::as_bytes(std::span(record)));
   Descriptor file(memfd_create("weft-records", MFD_CLOEXEC | MFD_ALLOW_SEALING),
                   "create memory for the ranks' records");
-  if (!write_all(file.get(), contents) ||
+  if (!write_all(file.get(), as_text(RecordTable::lay_out(all))) ||
       fcntl(file.get(), F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_GROW | F_SEAL_SHRINK) < 0) {
     fail_system("store the ranks' records");
   }

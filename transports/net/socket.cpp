@@ -4,7 +4,6 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <sys/ioctl.h>
-#include <sys/resource.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -17,17 +16,6 @@ constexpr int socket_flags = SOCK_NONBLOCK | SOCK_CLOEXEC;
 // A socket that was taken over may be a blocking one.
 constexpr int io_flags = MSG_NOSIGNAL | MSG_DONTWAIT;
 constexpr int tcp_rto_max_ms = 44;  // TCP_RTO_MAX_MS, from Linux 6.15 on
-
-// The soft limit protects programs that use select, so it is raised only once it is in the way.
-template <class Make>
-int with_room(Make make) {
-  const int made = make();
-  rlimit limit{};
-  if (made >= 0 || errno != EMFILE || getrlimit(RLIMIT_NOFILE, &limit) != 0) return made;
-  limit.rlim_cur = limit.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &limit);
-  return make();
-}
 
 SocketAddress endpoint_by(int (*ask)(int, sockaddr*, socklen_t*), int descriptor) {
   sockaddr_storage storage{};

@@ -39,6 +39,12 @@ ProcessCard ProcessCard::of_this_process() {
   return {getpid(), space.st_dev, space.st_ino, token, address_for_peer(&token)};
 }
 
+// Without Yama the call fails, and nothing is needed.
+void admit_job_of(pid_t launcher) {
+  if (launcher > 0 && takes_part())
+    prctl(PR_SET_PTRACER, static_cast<unsigned long>(launcher), 0UL, 0UL, 0UL);
+}
+
 std::string_view ProcessMemory::obstacle() {
   if (theirs_.pid == 0) return "it takes no part in such copies";
   if (theirs_.namespace_device != own_.namespace_device ||

@@ -22,6 +22,10 @@ struct ProcessCard {
   PeerAddress token_address = 0;
 };
 
+// Under Yama's ptrace_scope=1 only an ancestor may reach a process's memory. This admits the
+// launcher's other descendants too, and nobody else.
+void admit_job_of(pid_t launcher);
+
 // Copies with process_vm_readv and process_vm_writev.
 class ProcessMemory {
  public:

@@ -38,6 +38,7 @@ class ShmTransport final : public Transport {
     }
     receivers_.resize(members);
     mailbox_ = &shm_->segment().mailbox(shm_->self());
+    if (members > 1) admit_job_of(job_.launcher().daemon());
     mailbox_->process = ProcessCard::of_this_process();
   }
 

@@ -9,6 +9,18 @@ constexpr std::string_view key = "tcp";
 
 }  // namespace
 
+std::vector<net::Socket> listen_on(std::span<const net::Address> addresses) {
+  std::vector<net::Socket> listeners;
+  for (const net::Address& address : addresses) {
+    if (listeners.size() == max_listeners) break;
+    // An IPv6 address cannot be bound while it is tentative.
+    if (net::Socket listener = net::Socket::listen(address))
+      listeners.push_back(std::move(listener));
+  }
+  if (listeners.empty()) fail_system("listen for TCP connections");
+  return listeners;
+}
+
 void TcpContact::publish(Modex& modex) const {
   dss::Buffer buffer;
   buffer.pack(version).pack(host);

@@ -18,7 +18,6 @@ namespace {
 
 // While links are read directly, the listeners are looked at once in this many quick polls.
 constexpr unsigned polls_per_epoll = 32;
-constexpr std::size_t max_listeners = 16;
 
 std::vector<net::Address> addresses_to_listen_on(const TcpContext& tcp, std::string_view wanted) {
   std::vector<net::Address> addresses = net::select_addresses(tcp.interfaces, wanted);
@@ -36,15 +35,10 @@ class TcpTransport final : public Transport, net::Service {
              job.on_one_host() && options.interfaces.empty() ? std::vector<net::Interface>()
                                                              : net::host_interfaces()} {
     TcpContact own{wire_version, this_machine().nodename, {}};
-    for (const net::Address& address : addresses_to_listen_on(tcp_, options.interfaces)) {
-      if (own.endpoints.size() == max_listeners) break;
-      // An IPv6 address cannot be bound while it is tentative.
-      if (net::Socket listener = net::Socket::listen(address)) {
-        own.endpoints.push_back(listener.local());
-        acceptor_.add({tcp_.reactor, std::move(listener)}, *this);
-      }
+    for (net::Socket& listener : listen_on(addresses_to_listen_on(tcp_, options.interfaces))) {
+      own.endpoints.push_back(listener.local());
+      acceptor_.add({tcp_.reactor, std::move(listener)}, *this);
     }
-    if (own.endpoints.empty()) fail_system("listen for TCP connections");
     own.publish(job.modex());
   }
 
@@ -164,8 +158,11 @@ std::unique_ptr<Transport> make_tcp_transport(Job& job, const TcpOptions& option
 }
 
 std::unique_ptr<Transport> make_tcp_transport(Job& job) {
-  return make_tcp_transport(job,
-                            {settings().interface, std::chrono::seconds(settings().tcp_timeout)});
+  return make_tcp_transport(job, TcpOptions::from_settings());
+}
+
+TcpOptions TcpOptions::from_settings() {
+  return {settings().interface, std::chrono::seconds(settings().tcp_timeout)};
 }
 
 }  // namespace weft

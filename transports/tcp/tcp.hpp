@@ -10,6 +10,8 @@
 namespace weft {
 
 struct TcpOptions {
+  static TcpOptions from_settings();
+
   // Names and subnets, joined by commas, in order of preference; empty allows every interface.
   std::string interfaces;
   // How long another host may stay silent, and a new connection unproved.

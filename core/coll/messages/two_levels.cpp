@@ -12,15 +12,15 @@ class Levels {
   explicit Levels(const Subteam& subteam, int root = 0)
       : subteam_(subteam),
         hosts_(*subteam.hosts()),
-        host_(hosts_.host_of[subteam.rank()]),
-        root_host_(hosts_.host_of[root]),
+        host_(hosts_.host_of(subteam.rank())),
+        root_host_(hosts_.host_of(root)),
         inside_(subteam.on_this_host()) {
     if (host_ == root_host_) {
-      const std::vector<int>& here = hosts_.members[host_];
+      const std::span<const int> here = hosts_.ranks_of(host_);
       leader_ = static_cast<int>(std::ranges::lower_bound(here, root) - here.begin());
     }
-    if (leads() && hosts_.leaders[root_host_] != root) {
-      leaders_.assign(hosts_.leaders.begin(), hosts_.leaders.end());
+    if (leads() && hosts_.first_ranks()[root_host_] != root) {
+      leaders_.assign(hosts_.first_ranks().begin(), hosts_.first_ranks().end());
       leaders_[root_host_] = root;
     }
   }
@@ -31,13 +31,13 @@ class Levels {
 
   // For leaders only. Its ranks are the numbers of the hosts.
   Subteam between() const {
-    return subteam_.among(leaders_.empty() ? hosts_.leaders : view(leaders_));
+    return subteam_.among(leaders_.empty() ? hosts_.first_ranks() : view(leaders_));
   }
   int root_host() const { return root_host_; }
 
  private:
   const Subteam& subteam_;
-  const Hosts& hosts_;
+  const HostMap& hosts_;
   int host_;
   int root_host_;
   Subteam inside_;
@@ -69,18 +69,18 @@ void by_hosts(const Subteam& subteam, const Bcast& call) {
 
 // The blocks travel packed, sorted by host.
 void by_hosts(const Subteam& subteam, const Allgather& call) {
-  const Hosts& hosts = *subteam.hosts();
+  const HostMap& hosts = *subteam.hosts();
   PerRank<Data> sorted;
   PerRank<int> first_block;
-  for (const std::vector<int>& members : hosts.members) {
+  for (int host = 0; host < hosts.count(); ++host) {
     first_block.push_back(static_cast<int>(sorted.size()));
-    for (const int rank : members) sorted.push_back(call.all[rank]);
+    for (const int rank : hosts.ranks_of(host)) sorted.push_back(call.all[rank]);
   }
   first_block.push_back(subteam.size());
   const PackedBlocks packed(subteam, Blocks(sorted), subteam.size());
 
   const Levels levels(subteam);
-  const int first = first_block[hosts.host_of[subteam.rank()]];
+  const int first = first_block[hosts.host_of(subteam.rank())];
   const PerRank<Count> starts_here =
       starts_of(levels.inside().size(), [&](int rank) { return sorted[first + rank].bytes; });
   subteam.copy(call.mine, packed[first + levels.inside().rank()]);

@@ -71,7 +71,7 @@ Provider::~Provider() {
 // A whole team of few ranks has algorithms of its own for all but flat rounds.
 void Provider::place(const Spread& spread) {
   if (spread.hosts != nullptr) {
-    members_ = spread.hosts->members[spread.hosts->host_of[team_.rank()]];
+    members_ = spread.hosts->ranks_of(spread.hosts->host_of(team_.rank()));
   } else if (!spread.one_host) {
     return;
   }

@@ -5,6 +5,7 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <vector>
 
 #include "core/base/error.hpp"
 #include "core/base/log.hpp"
@@ -82,9 +83,9 @@ std::unique_ptr<StoreClient> choose_store_client() {
 
 // Empty if this process is not a rank of a launcher's job. Both weftrun and a rank that joins
 // remove the variables of PMI and PMIx, so any that are set come from a nearer launcher.
-std::unique_ptr<Launcher> join_job() {
+std::unique_ptr<Launcher> join_job(const MakeLeaderTree& make_tree) {
   if (std::unique_ptr<StoreClient> client = choose_store_client()) {
-    client->join();
+    client->join(make_tree);
     hide_other_launchers();
     return client;
   }
@@ -125,9 +126,9 @@ void flush_output() {
   std::fflush(stderr);
 }
 
-std::unique_ptr<Launcher> connect_to_launcher() {
+std::unique_ptr<Launcher> connect_to_launcher(const MakeLeaderTree& make_tree) {
   allow_foreign_mpi();  // what this process starts is no rank
-  std::unique_ptr<Launcher> launcher = join_job();
+  std::unique_ptr<Launcher> launcher = join_job(make_tree);
   if (launcher) {
     // An MPI program that this rank starts runs alone.
     setenv(weftrun::ticket_variable, used_ticket, 1);
@@ -138,6 +139,8 @@ std::unique_ptr<Launcher> connect_to_launcher() {
   } else {
     launcher = std::make_unique<Alone>();
   }
+  if (launcher->hosts.count() == 0)
+    launcher->hosts = HostMap::of(std::vector(launcher->placement().size, this_host()));
   launcher->affinity = allowed_cpus();
   // weftrun has looked at the settings itself.
   if (launcher->placement().rank == 0 && launcher->name() != "weftrun") {

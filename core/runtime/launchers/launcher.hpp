@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -9,7 +11,10 @@
 #include <string_view>
 
 #include "core/runtime/cpus.hpp"
+#include "core/runtime/host_map.hpp"
+#include "core/runtime/launchers/leader_tree.hpp"
 #include "core/runtime/record_table.hpp"
+#include "core/runtime/secret.hpp"
 #include "core/runtime/startup_wait.hpp"
 
 namespace weft {
@@ -21,8 +26,8 @@ struct Placement {
   int size = 1;
   int appnum = 0;
   int universe_size = 1;
-  int cores = 1;         // how many the launcher sees on this host; Job counts those of the ranks
-  bool one_host = true;  // false if the job may span hosts
+  int cores = 1;         // how many weftrun sees on this host; Job counts those of the ranks
+  bool one_host = true;  // false if the job spans hosts
   // The port at which the processes that spawned this job wait for it; empty if there are none.
   std::array<char, 256> parent_port{};
 };
@@ -47,6 +52,8 @@ class Launcher {
 
   // Collective over the job, while it starts: gives every rank the records of all.
   virtual RecordTable exchange(RecordTable::Bytes record, const Meanwhile& meanwhile) = 0;
+  // Closes what only `exchange` needs.
+  virtual void end_exchanges() {}
 
   // Whether an exit now would be an error. Sessions can turn it on again after a finalize.
   virtual void set_active(bool active) = 0;
@@ -70,14 +77,19 @@ class Launcher {
 
   // A descriptor that hangs up only if the launcher has gone, or -1.
   virtual int lifeline() const = 0;
+  // The launcher's process that has started this host's ranks, or 0 if that is not certain.
+  virtual pid_t daemon() const { return 0; }
 
-  // What `connect_to_launcher` finds in the process itself.
+  // What `connect_to_launcher` finds out.
+  HostMap hosts;
+  Secret key;     // the job's, if its records cross a network
   Cpus affinity;  // if empty, the host's ranks share the placement's cores
   std::optional<int> given_appnum;
   std::optional<int> given_universe_size;
 };
 
 // Picks the client from the environment; a process with no launcher is a job of one.
-std::unique_ptr<Launcher> connect_to_launcher();
+// Collective over the job. Without a tree, the records of other hosts come through the launcher.
+std::unique_ptr<Launcher> connect_to_launcher(const MakeLeaderTree& make_tree = {});
 
 }  // namespace weft

@@ -19,9 +19,6 @@ std::unique_ptr<StoreClient> make_pmix_client();
 // Keeps the programs that this process starts from joining a PMI-1 or PMIx job.
 void hide_other_launchers();
 
-// Whether a value of PMI_process_mapping surely puts all ranks on one host.
-bool maps_to_one_host(std::string_view mapping, int size);
-
 // An exit status has eight bits, yet an error must never read as success.
 constexpr int exit_status_for(int code) {
   return code != 0 && (code & 0xff) == 0 ? 1 : code & 0xff;

@@ -90,6 +90,13 @@ class PmiClient final : public StoreClient {
   std::string_view name() const override { return "pmi"; }
   int lifeline() const override { return socket_; }
 
+  // It has made the pair of sockets.
+  pid_t daemon() const override {
+    ucred maker{};
+    socklen_t size = sizeof maker;
+    return getsockopt(socket_, SOL_SOCKET, SO_PEERCRED, &maker, &size) == 0 ? maker.pid : 0;
+  }
+
   // Slurm knows the command too, but its step would wait for processors that this one holds.
   bool spawn(const SpawnRequest& request) override {
     if (!environment("PMI_JOBID").empty() && !environment("SLURM_STEP_ID").empty()) return false;
@@ -114,8 +121,6 @@ class PmiClient final : public StoreClient {
     store_ = field(require("cmd=get_my_kvsname"), "kvsname");
     place.appnum = count_in(field(ask("cmd=get_appnum"), "appnum"));
     place.universe_size = count_in(field(ask("cmd=get_universe_size"), "size"));
-    const std::string mapping = ask(text("cmd=get kvsname={} key=PMI_process_mapping", store_));
-    place.one_host = place.size == 1 || maps_to_one_host(field(mapping, "value"), place.size);
     if (environment("PMI_SPAWNED") == "1") {
       const std::string parent = ask(text("cmd=get kvsname={} key={}", store_, parent_key));
       if (succeeded(parent))
@@ -226,30 +231,6 @@ class PmiClient final : public StoreClient {
 };
 
 }  // namespace
-
-// The blocks are "(first host,hosts,ranks on each)" or a bare host, and "[...]xN" repeats some.
-// Repeats, and the mapping's own when it is too short, bring in no new host.
-bool maps_to_one_host(std::string_view mapping, int size) {
-  constexpr std::string_view start = "(vector,";
-  if (!mapping.starts_with(start) || !mapping.ends_with(')')) return false;
-  const auto items = split(mapping.substr(start.size()), ',');
-  const auto number = [&items](std::size_t index) {
-    std::string_view item = index < items.size() ? items[index] : "";
-    item.remove_prefix(std::min(item.find_first_not_of("[("), item.size()));
-    return parse_integer(item.substr(0, item.find_first_of(")]"))).value_or(-1);
-  };
-  std::int64_t unplaced = size;
-  for (std::size_t next = 0; next < items.size() && unplaced > 0;) {
-    const bool is_block = items[next].find('(') != std::string_view::npos;
-    const std::int64_t hosts = is_block ? number(next + 1) : 1;
-    const std::int64_t ranks = is_block ? number(next + 2) : 1;
-    if (number(next) < 0 || number(next) != number(0) || hosts < 1 || ranks < 1) return false;
-    unplaced -= ranks;
-    if (hosts > 1 && unplaced > 0) return false;
-    next += is_block ? 3 : 1;
-  }
-  return true;
-}
 
 std::unique_ptr<StoreClient> make_pmi_client(int socket) {
   return std::make_unique<PmiClient>(socket);

@@ -1,6 +1,7 @@
 // PMIx, as Open MPI's launcher and Slurm's pmix serve it. Only calls that every libpmix.so.2 has
 // are used, and none of the header's macros, which expand to newer ones.
 
+#include <algorithm>
 #include <atomic>
 #include <cstdlib>
 #include <deque>
@@ -8,6 +9,7 @@
 #include <tuple>
 
 #include "core/base/error.hpp"
+#include "core/base/files.hpp"
 #include "core/base/shared_library.hpp"
 #include "core/base/words.hpp"
 #include "core/runtime/launchers/launcher_clients.hpp"
@@ -40,6 +42,13 @@ pmix_info_t flag_named(std::string_view key) {
   info.value.type = PMIX_BOOL;
   info.value.data.flag = true;
   return info;
+}
+
+// 0 if it cannot be read.
+pid_t parent_of(pid_t process) {
+  const std::string status = read_file(text("/proc/{}/stat", process)).value_or("");
+  const auto fields = words_of(std::string_view(status).substr(status.rfind(')') + 1));
+  return fields.size() > 1 ? static_cast<pid_t>(parse_integer(fields[1]).value_or(0)) : 0;
 }
 
 constexpr const char* parent_variable = "WEFTRUN_PARENT";
@@ -100,6 +109,18 @@ class PmixClient final : public StoreClient {
   std::string_view name() const override { return "pmix"; }
   int lifeline() const override { return -1; }
 
+  // The nearest ancestor that was not started as a part of this job, as a wrapper script is. One in
+  // another session may merely have adopted an orphan.
+  pid_t daemon() const override {
+    const std::string mark = text("PMIX_NAMESPACE={}", std::string_view(self_.nspace));
+    for (pid_t process = getppid(); process > 0 && getsid(process) == getsid(0);
+         process = parent_of(process)) {
+      const std::string variables = read_file(text("/proc/{}/environ", process)).value_or("");
+      if (std::ranges::count(split(variables, '\0'), mark) == 0) return process;
+    }
+    return 0;
+  }
+
   bool spawn(const SpawnRequest& request) override {
     std::deque<App> owners;
     std::vector<pmix_app_t> apps;
@@ -128,7 +149,6 @@ class PmixClient final : public StoreClient {
     place.size = *size;
     place.appnum = number(self_.rank, PMIX_APPNUM).value_or(0);
     place.universe_size = number(PMIX_RANK_WILDCARD, PMIX_UNIV_SIZE).value_or(0);
-    place.one_host = number(PMIX_RANK_WILDCARD, PMIX_LOCAL_SIZE).value_or(1) == place.size;
     environment(parent_variable).copy(place.parent_port.data(), place.parent_port.size() - 1);
     unsetenv(parent_variable);
     return place;

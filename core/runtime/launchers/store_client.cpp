@@ -8,10 +8,9 @@
 #include <cstdlib>
 #include <utility>
 
+#include "core/base/error.hpp"
 #include "core/base/log.hpp"
-#include "core/base/words.hpp"
 #include "core/runtime/launchers/launcher_clients.hpp"
-#include "core/runtime/secret.hpp"
 
 namespace weft {
 namespace {
@@ -36,30 +35,26 @@ StoreClient::~StoreClient() {
   if (joined == this) joined = nullptr;
 }
 
-void StoreClient::join() {
+void StoreClient::join(const MakeLeaderTree& make_tree) {
   placement_ = connect();
   placement_.universe_size = std::max(placement_.universe_size, placement_.size);
   process_ = getpid();
   joined = this;
   on_exit(note_exit, nullptr);
-  // The store's own name will not do for the job's: Slurm's is as short as "1.0".
-  if (placement_.rank == 0) put("weft-job", std::to_string(random_value<std::int64_t>()));
-  begin_fence();
-  end_fence();
-  placement_.job = parse_integer(get(0, "weft-job")).value_or(0);
+  set_log_prefix(text("weft[{}]", placement_.rank));
+  try {
+    const HostExchange::Rank self{placement_.rank, placement_.size, this_host(), lifeline()};
+    hosts = exchange_.emplace(static_cast<Store&>(*this), self, make_tree).locate_ranks();
+  } catch (const Error& error) {
+    abort(1, error.what());  // the others would wait for this rank
+  }
+  key = exchange_->key();
+  placement_.job = exchange_->job();
+  placement_.one_host = hosts.count() == 1;
 }
 
-// All are read now, since the store is out of reach after `finalize`.
 RecordTable StoreClient::exchange(RecordTable::Bytes record, const Meanwhile& meanwhile) {
-  const std::string key = text("weft-record{}", rounds_++);
-  put(key, {reinterpret_cast<const char*>(record.data()), record.size()});
-  StartupWait{lifeline(), meanwhile}.first_ready({{begin_fence(), POLLIN, 0}});
-  end_fence();
-  std::vector<std::string> values(placement_.size);
-  std::vector<RecordTable::Bytes> records;
-  for (int rank = 0; rank < placement_.size; ++rank)
-    records.push_back(std::as_bytes(std::span(values[rank] = get(rank, key))));
-  return RecordTable(RecordTable::lay_out(records));
+  return exchange_.value().exchange(record, meanwhile);
 }
 
 // Without need, the goodbye is not left to an exit handler, which `_exit` and `exec` would skip.

@@ -3,17 +3,16 @@
 #include <sys/types.h>
 
 #include <optional>
-#include <string>
 #include <string_view>
-#include <vector>
 
+#include "core/runtime/launchers/host_exchange.hpp"
 #include "core/runtime/launchers/launcher.hpp"
 
 namespace weft {
 
 // What the clients of PMI-1 and PMIx have in common. Each gives a store that the whole job can
 // read after a fence, and one chance to say that the process is done.
-class StoreClient : public Launcher {
+class StoreClient : public Launcher, protected Store {
  public:
   StoreClient() = default;
   StoreClient(const StoreClient&) = delete;
@@ -22,21 +21,17 @@ class StoreClient : public Launcher {
 
   const Placement& placement() const final { return placement_; }
   RecordTable exchange(RecordTable::Bytes record, const Meanwhile& meanwhile) final;
+  void end_exchanges() final { exchange_.reset(); }
   void set_active(bool active) final;
   void expect_return() final;
   [[noreturn]] void abort(int status, std::string_view reason) final;
 
   // Collective over the job, once, before anything else.
-  void join();
+  void join(const MakeLeaderTree& make_tree);
 
  protected:
-  // Connects, and tells all of the placement but `job`.
+  // Connects, and tells all of the placement but `job` and `one_host`.
   virtual Placement connect() = 0;
-  virtual void put(const std::string& key, std::string_view bytes) = 0;
-  // Gives a descriptor that is readable once `end_fence` would not wait.
-  virtual int begin_fence() = 0;
-  virtual void end_fence() = 0;
-  virtual std::string get(int rank, const std::string& key) = 0;
   virtual void finalize() = 0;
   // Asks the launcher to end the job.
   virtual void request_abort(int status) = 0;
@@ -50,7 +45,7 @@ class StoreClient : public Launcher {
   friend void report_desertion();
 
   Placement placement_;
-  int rounds_ = 0;
+  std::optional<HostExchange> exchange_;
   pid_t process_ = 0;  // a forked child inherits this object, yet is no rank
   bool active_ = true;
   bool stays_until_exit_ = false;

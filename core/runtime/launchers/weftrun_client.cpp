@@ -62,6 +62,7 @@ class WeftrunClient final : public Launcher, private LauncherMonitor {
   }
 
   int lifeline() const override { return socket_.descriptor(); }
+  pid_t daemon() const override { return socket_.peer_process(); }
 
   LauncherMonitor* monitor() override { return this; }
 

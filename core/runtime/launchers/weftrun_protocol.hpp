@@ -43,11 +43,10 @@ enum class Kind : std::uint8_t {
   // From weftrun.
   welcome,  // a Placement
   taken,
-  records,  // carries a sealed memfd: size + 1 RecordOffsets from its start, then the records
+  records,         // carries a sealed memfd with a RecordTable
   report_request,  // answered by `wait_report` once the rank has been blocked for a moment
 };
 
-using RecordOffset = std::uint64_t;
 inline constexpr std::size_t max_payload = LocalSocket::max_message - sizeof(Kind);
 
 struct Message {

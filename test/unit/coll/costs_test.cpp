@@ -184,7 +184,7 @@ TEST_CASE("counts above 4 GiB are not cut short") {
 Spread hosts_in_turn(int size, int hosts) {
   std::vector<std::uint64_t> ids(size);
   for (int rank = 0; rank < size; ++rank) ids[rank] = rank % hosts;
-  return {Hosts::of(ids)};
+  return Spread::of(ids);
 }
 
 TEST_CASE("no rank leaves a barrier before it has heard from all") {
@@ -208,7 +208,8 @@ TEST_CASE("one rank of each host uses the network") {
     const auto crosses = [&](const Traffic& traffic) {
       return std::ranges::any_of(traffic.events, [&](const Traffic::Event& event) {
         return event.kind != Plan::Step::Kind::end_round &&
-               spread.hosts->host_of[event.peer] != spread.hosts->host_of[&traffic - all.data()];
+               spread.hosts->host_of(event.peer) !=
+                   spread.hosts->host_of(static_cast<int>(&traffic - all.data()));
       });
     };
     CHECK(std::ranges::count_if(all, crosses) == host_count);

@@ -23,7 +23,7 @@ class Trial {
     std::vector<std::uint64_t> ids(size);
     for (auto& id : ids) id = below(random, 3);
     if (coin()) std::ranges::sort(ids);
-    if (coin()) spread_.hosts = Hosts::of(ids);
+    if (coin()) spread_.hosts = Spread::of(ids).hosts;
     spread_.one_host = spread_.hosts == nullptr;
     spread_.oversubscribed = spread_.one_host && coin();
   }
@@ -399,7 +399,7 @@ TEST_CASE("an allreduce gives every rank the same bits, whatever the timing") {
   const Builtin builtin = GENERATE(Builtin::sum, Builtin::max);
   std::vector<std::uint64_t> ids(size);
   for (int p = 0; p < size; ++p) ids[p] = p % 2;
-  const Spread spread{Hosts::of(ids)};
+  const Spread spread = Spread::of(ids);
   if (!spread.hosts && (table<Allreduce>()[row].needs & two_levels) != 0) return;
   if ((table<Allreduce>()[row].needs & in_shared_memory) != 0) return;
 

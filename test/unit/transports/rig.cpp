@@ -115,12 +115,18 @@ Rig::Rig(const Factory& factory, int size, const std::function<void(int)>& enter
   placement.job = random_value<std::uint64_t>();
   placement.size = placement.cores = size;
   placement.one_host = !enter_host;
+  std::vector<HostId> host_ids(size);
+  for (int rank = 0; rank < size; ++rank) {
+    if (enter_host) enter_host(rank);
+    host_ids[rank] = this_host();
+  }
   for (; placement.rank < size; ++placement.rank) {
     Rank& rank = *ranks_.emplace_back(std::make_unique<Rank>());
     if (enter_host) rank.enter_host = std::bind(enter_host, placement.rank);
     rank.enter_host();
-    rank.job = std::make_unique<Job>(std::make_unique<ThreadLauncher>(placement, records_, barrier),
-                                     rank.modex);
+    auto launcher = std::make_unique<ThreadLauncher>(placement, records_, barrier);
+    launcher->hosts = HostMap::of(host_ids);
+    rank.job = std::make_unique<Job>(std::move(launcher), rank.modex);
     rank.transport = factory(*rank.job);
   }
   std::vector<std::jthread> starters;
