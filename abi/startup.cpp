@@ -3,6 +3,8 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include <cstdlib>
+
 #include "abi/bindings/frame/failure.hpp"
 #include "abi/crash_handler.hpp"
 #include "abi/objects.hpp"
@@ -51,6 +53,11 @@ Gateway& open_process_gateway() {
   return opened.gateway;
 }
 
+// A session may start after any other has ended, so transports stay open until the exit.
+void close_transports() {
+  if (users == 0 && getpid() == joined_process) process_engine->before_exit();
+}
+
 void join_job() {
   require_single_abi();
   pthread_atfork(nullptr, nullptr, reset_after_fork);
@@ -84,6 +91,7 @@ void join_job() {
   joined_at = Clock::now();
   process_engine = engine.release();
   watch->start(has_one_thread);
+  std::atexit(close_transports);
 }
 
 }  // namespace
@@ -101,13 +109,17 @@ bool is_copy_of_rank() {
          (process_job->placement().size > 1 || forked_amid_calls);
 }
 
-void expect_barrier() { watch->ends_with_barrier = true; }
+void expect_barrier() {
+  watch->ends_with_barrier = true;
+  process_engine->expect_barrier(true);
+}
 
 // Until every rank is here, each keeps delivering what it has sent and answering the others. The
 // barrier has its own context, where no collective of the program's can meet it.
 void await_other_ranks() {
   Engine& engine = *process_engine;
   watch->ends_with_barrier = false;
+  engine.expect_barrier(false);
   flush(engine);
   // An open session may have more to say.
   if (users == 1) watch->finishers.announce();

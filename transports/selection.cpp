@@ -9,15 +9,17 @@
 namespace weft {
 
 TransportSelection::TransportSelection(Job& job)
-    : job_(job), all_reached_(job.placement().size == 1) {
+    : job_(job), bid_(job), all_reached_(job.placement().size == 1) {
   for (const std::string& name : settings().transports) {
     if (all_reached_) break;
-    Transports& opened = bid_ ? fallbacks_ : preferred_;
+    Transports& opened = has_bid_ ? fallbacks_ : preferred_;
     if (name == "shm") {
       opened.push_back(make_shm_transport(job));
       all_reached_ = job.on_one_host();
     } else if (name == "ofi") {
-      bid_.emplace(job, setting_given("WEFT_TRANSPORTS"));
+      // Only shared memory can come before libfabric and still leave it a peer.
+      bid_.make(setting_given("WEFT_TRANSPORTS"), preferred_.empty());
+      has_bid_ = true;
     } else {
       opened.push_back(make_tcp_transport(job));
       all_reached_ = true;
@@ -27,19 +29,18 @@ TransportSelection::TransportSelection(Job& job)
 
 void TransportSelection::add_to(Engine& engine) {
   for (auto& transport : preferred_) engine.add(std::move(transport));
-  if (!bid_) return;
-  // Only shared memory can come before libfabric and still leave it a peer.
-  if (auto transport = bid_->conclude(preferred_.empty())) return engine.add(std::move(transport));
+  if (job_.placement().size == 1) return;
+  if (auto transport = bid_.conclude()) return engine.add(std::move(transport));
+  if (!has_bid_) return;
 
   if (!all_reached_) {
-    fail(ErrorClass::other, "WEFT_TRANSPORTS needs libfabric for this job, but {}",
-         bid_->refusal());
+    fail(ErrorClass::other, "WEFT_TRANSPORTS needs libfabric for this job, but {}", bid_.refusal());
   }
-  if (job_.self() == 0 && (bid_->has_adapter() || settings().verbose)) {
-    log("libfabric is not used: {}", bid_->refusal());
+  if (job_.self() == 0 && (bid_.had_fabric() || settings().verbose)) {
+    log("libfabric is not used: {}", bid_.refusal());
   }
-  if (job_.self() == 0 && bid_->has_adapter())
-    job_.warnings.push_back("libfabric is not used: " + bid_->refusal());
+  if (job_.self() == 0 && bid_.had_fabric())
+    job_.warnings.push_back("libfabric is not used: " + bid_.refusal());
   for (auto& transport : fallbacks_) engine.add(std::move(transport));
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 #include <vector>
 
 #include "core/transport/transport.hpp"
@@ -26,7 +25,8 @@ class TransportSelection {
 
   Job& job_;
   Transports preferred_;  // to libfabric
-  std::optional<OfiBid> bid_;
+  OfiBid bid_;
+  bool has_bid_ = false;
   Transports fallbacks_;
   bool all_reached_;  // without libfabric
 };

@@ -20,7 +20,7 @@ constexpr Setting table[] = {
      "Whether the kernel copies long messages between ranks of a host; auto does if that is "
      "faster."},
     {"WEFT_INTERFACE", &Settings::interface, "", "",
-     "Network interfaces or subnets for TCP, joined by commas, in order of preference.",
+     "Network interfaces or subnets for TCP and verbs, joined by commas, in order of preference.",
      Setting::Change::before_start},
     // The kernel gives up on unanswered data after about a quarter of an hour by itself.
     {"WEFT_TCP_TIMEOUT", &Settings::tcp_timeout, "60", "",
@@ -29,6 +29,9 @@ constexpr Setting table[] = {
     {"WEFT_EXCHANGE", &Settings::exchange, "tcp", "tcp,launcher",
      "How hosts trade their ranks' addresses at the start; launcher is for hosts that TCP does not "
      "join."},
+    {"WEFT_FABRIC_TIMEOUT", &Settings::fabric_timeout, "20", "",
+     "Seconds, for each 4,096 ranks, in which libfabric must carry a job's first messages.",
+     Setting::Change::before_start, 1, 86400},
     {"WEFT_CONNECT_TIMEOUT", &Settings::connect_timeout, "3600", "",
      "Seconds that MPI_Comm_connect waits for an accept if it has no timeout key; 0 is no limit."},
     {"WEFT_NAMES_DIR", &Settings::names_dir, "", "",

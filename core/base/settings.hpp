@@ -17,6 +17,7 @@ struct Settings {
   std::string interface;
   std::int64_t tcp_timeout{};
   std::string exchange;
+  std::int64_t fabric_timeout{};
   std::int64_t connect_timeout{};
   std::string names_dir;
   bool verbose{};

@@ -15,6 +15,7 @@ core_sources += files(
   'protocol/packet/rendezvous.cpp',
   'protocol/packet/sender.cpp',
   'protocol/packet/stored_message.cpp',
+  'protocol/tagged/liveness.cpp',
   'protocol/tagged/receive_operations.cpp',
   'protocol/tagged/tagged_matcher.cpp',
   'protocol/tagged/tagged_protocol.cpp',

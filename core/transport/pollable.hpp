@@ -46,6 +46,9 @@ class Pollable {
   // more after this, and then sleeps for a bounded time.
   virtual int begin_sleep() = 0;
   virtual void end_sleep() = 0;
+
+  // The process is exiting, and makes no further call. Removes what would outlast it.
+  virtual void before_exit() {}
 };
 
 }  // namespace weft

@@ -5,7 +5,10 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "core/runtime/peer.hpp"
 #include "datatypes/count.hpp"
@@ -59,6 +62,8 @@ struct TaggedLimits {
   bool matches_lazily = false;
   // Posting a first receive from a peer blocks until that peer answers, so it must not have exited.
   bool connects_to_receive = false;
+  // A message from the first of these lengths to the second cannot be fetched after a claim.
+  std::pair<Count, Count> unclaimable{0, -1};
 
   static constexpr int wide_tag_bits = 58;
 };
@@ -69,6 +74,23 @@ enum class Urgency : std::uint8_t {
   claims,    // also a message that no receive takes
   retries,   // also room for an operation that was refused
   bulk,      // also a large message, which may move only while the transport is polled
+};
+
+// The peers from which nothing has come since the last check.
+struct SilentPeers {
+  // Checks come so many times in the engine's `peer_timeout`, while the transport is polled.
+  static constexpr int checks_in_timeout = 10;
+
+  std::vector<PeerId> awaited{};   // an operation names them
+  std::vector<PeerId> possible{};  // they could end a wildcard receive or a probe
+  // All that time the transport was polled often, and had so little to send that a ping could pass.
+  bool idle = false;
+};
+
+struct PeerFailure {
+  PeerId peer;
+  bool has_exited;  // perhaps in good order
+  std::string cause;
 };
 
 // A transport that matches messages with receives itself, in the order in which each peer sent
@@ -102,10 +124,15 @@ class TaggedTransport {
 
   // Finishes operations, and returns whether there were any. `finish` may call any function here.
   virtual bool poll() = 0;
+  // Returns the silent peers that have turned out to be more than busy. It never waits.
+  virtual std::vector<PeerFailure> check_peers(SilentPeers silent) = 0;
 
   // After `prepare_sleep`, the descriptor becomes readable when it is time to poll again.
   virtual int sleep_descriptor() const = 0;
-  virtual void prepare_sleep(Urgency urgency) = 0;
+  // `has_core` says that no other thread of the job needs the sleeper's core.
+  virtual void prepare_sleep(Urgency urgency, bool has_core) = 0;
+  // As Pollable's function of this name.
+  virtual void before_exit() {}
 };
 
 }  // namespace weft

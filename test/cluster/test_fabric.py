@@ -32,11 +32,11 @@ def paths_between_hosts(done):
 @pytest.fixture
 def with_devices(cluster, actor, disguise):
     """Runs a job with the default transports, after making up each host's devices."""
-    def run_job(on_a, on_b, offered=EVERY_PROVIDER):
+    def run_job(on_a, on_b, offered=EVERY_PROVIDER, **env):
         script = '$ON_HOST hosta "$1" && $ON_HOST hostb "$2" && shift 2 && exec "$@"'
         done = cluster("sh", "-c", script, "sh", MAKE_DEVICES.format(on_a),
                        MAKE_DEVICES.format(on_b), *WEFTRUN, actor, "init", "hello", "finalize",
-                       env=disguise(offered) | {"WEFT_VERBOSE": "1"})
+                       env=disguise(offered) | {"WEFT_VERBOSE": "1"} | env)
         assert done.stdout.count("sum 6") == 4
         return done
     return run_job
@@ -52,6 +52,18 @@ def with_devices(cluster, actor, disguise):
 ], ids=["psm2", "opx", "no-provider", "cxi", "efa", "verbs"])
 def test_the_default_follows_the_adapter(with_devices, devices, offered, path):
     assert paths_between_hosts(with_devices(devices, devices, offered)) == {path}
+
+
+def test_the_ranks_of_a_host_use_different_adapters(with_devices):
+    devices = "cxi/cxi0:cxi_core cxi/cxi1:cxi_core"
+    done = with_devices(devices, devices, "cxi:48", DISGUISE_DEVICES="cxi0,cxi1")
+    assert dict(re.findall(r"weft\[(\d)\]: has opened cxi on (cxi\d)", done.stderr)) == {
+        "0": "cxi0", "1": "cxi1", "2": "cxi0", "3": "cxi1"}
+
+
+def test_opx_makes_no_shared_memory_beside_wefts(with_devices, tmp_path):
+    done = with_devices(OMNI_PATH, OMNI_PATH, "opx", DISGUISE_SHM=str(tmp_path))
+    assert paths_between_hosts(done) == {"ofi (opx)"} and "disguise: made" not in done.stderr
 
 
 def test_without_hardware_libfabric_is_not_loaded(with_devices):

@@ -3,7 +3,8 @@
 //   DISGUISE='NAME[:TAG-BITS[:LARGEST-MESSAGE[:QUEUE-DEPTH]]],...'
 //
 // A name after '!' is offered, but cannot be opened. Like the libraries behind real providers, it
-// takes over signals when it is loaded and when it opens a fabric.
+// takes over signals when it is loaded and when it opens a fabric. With DISGUISE_DEVICES=NAME,...
+// each interface is offered as each of those devices. habits.c has more settings.
 
 #define _GNU_SOURCE
 #include <dlfcn.h>
@@ -15,6 +16,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "habits.h"
+
 #define CARRIER "tcp;ofi_rxm"
 #define REAL(function) ((__typeof__(function)*)dlsym(dlopen(REAL_LIBRARY, RTLD_LAZY), #function))
 
@@ -25,7 +28,7 @@ __attribute__((constructor)) static void load(void) {
   signal(SIGTERM, swallow);
 }
 
-uint32_t fi_version(void) { return REAL(fi_version)(); }
+uint32_t fi_version(void) { return pretended_release(REAL(fi_version)()); }
 const char* fi_strerror(int code) { return REAL(fi_strerror)(code); }
 struct fi_info* fi_dupinfo(const struct fi_info* info) {
   return REAL(fi_dupinfo)(info);
@@ -42,6 +45,7 @@ static struct fi_info* disguised(const struct fi_info* real, const char* entry) 
   free(info->fabric_attr->prov_name);
   info->fabric_attr->prov_name = name;
   info->ep_attr->mem_tag_format = UINT64_C(0xaaaaaaaaaaaaaaaa) >> (64 - bits);
+  if (strcmp(name, "opx") == 0) info->rx_attr->caps |= FI_LOCAL_COMM | FI_REMOTE_COMM;
   info->rx_attr->size = info->tx_attr->size = depth;
   return info;
 }
@@ -57,8 +61,12 @@ int fi_getinfo(uint32_t version, const char* node, const char* service, uint64_t
   for (const char* entry; (entry = strsep(&entries, ",")) != NULL && *entry != '\0';) {
     for (const struct fi_info* real = all; real != NULL; real = real->next) {
       if (strcmp(real->fabric_attr->prov_name, CARRIER) != 0) continue;
-      *end = disguised(real, entry);
-      end = &(*end)->next;
+      char* devices = strdupa(getenv("DISGUISE_DEVICES") ? getenv("DISGUISE_DEVICES") : "");
+      for (const char* device; (device = strsep(&devices, ",")) != NULL; end = &(*end)->next) {
+        *end = disguised(real, entry);
+        char** name = &(*end)->domain_attr->name;
+        if (*device != '\0' && asprintf(name, "%s-%s", device, *name) < 0) return -FI_ENOMEM;
+      }
     }
   }
   REAL(fi_freeinfo)(all);
@@ -72,7 +80,10 @@ int fi_fabric(struct fi_fabric_attr* attributes, struct fid_fabric** fabric, voi
       strncmp(broken + 1, attributes->prov_name, strlen(attributes->prov_name)) == 0) {
     return -FI_ENODEV;
   }
-  free(attributes->prov_name);
+  char* name = attributes->prov_name;
   attributes->prov_name = strdup(CARRIER);
-  return REAL(fi_fabric)(attributes, fabric, context);
+  const int result = REAL(fi_fabric)(attributes, fabric, context);
+  if (result == 0) take_on_habits(*fabric, name);
+  free(name);
+  return result;
 }

@@ -11,14 +11,12 @@ FINALIZE = 1  # its barrier
 
 
 @pytest.fixture(scope="module")
-def traffic(run, source, providers, tmp_path_factory):
+def traffic(run, traffic_program, providers, tmp_path_factory):
     """Runs a scenario of traffic.c. Returns how many messages rank 1's provider matched, how many
     were claimed from it, and how many came in pieces."""
-    program = tmp_path_factory.mktemp("traffic") / "traffic"
-    run("weftcc", source / "test/ofi/traffic.c", "-o", program)
-
     def counters(provider, scenario):
-        done = run("weftrun", "-n", 2, program, scenario, cwd=tmp_path_factory.mktemp("events"),
+        done = run("weftrun", "-n", 2, traffic_program, scenario,
+                   cwd=tmp_path_factory.mktemp("events"),
                    env=providers[provider] | {"WEFT_VERBOSE": "1"})
         found = re.search(rf"weft\[1\]: {NAMES[provider]} matched (\d+) messages; "
                           r"(\d+) were claimed from it; (\d+) came in pieces", done.stderr)
@@ -47,6 +45,11 @@ def test_a_wildcard_keeps_from_the_provider_only_what_it_must(traffic, scenario)
 @pytest.mark.parametrize("provider, in_pieces", [("rxm", 0), ("narrow", 10)])
 def test_only_messages_above_the_largest_come_in_pieces(traffic, provider, in_pieces):
     assert traffic(provider, "long")[2] == in_pieces
+
+
+@pytest.mark.parametrize("provider", ["rxm", "psm2"])
+def test_a_buffer_with_gaps_is_never_copied_whole(traffic, provider):
+    assert traffic(provider, "gaps")[2] == 6
 
 
 def test_unmatched_sends_do_not_fill_the_queue(traffic):

@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #define WORLD MPI_COMM_WORLD
@@ -100,6 +101,57 @@ static void long_messages(void) {
       check_long(numbers, seed);
     }
   }
+}
+
+// Lengths on both sides of those that opx sends eagerly in several packets.
+static void middling(void) {
+  static char bytes[20000];
+  const int lengths[] = {4096, 4113, 9000, 16384, 16385};
+  for (int i = 0; i < 5; ++i) {
+    if (rank == 0) {
+      memset(bytes, 'a' + i, sizeof bytes);
+      MPI_Send(bytes, lengths[i], MPI_CHAR, 1, 0, WORLD);
+    } else {
+      MPI_Recv(bytes, sizeof bytes, MPI_CHAR, MPI_ANY_SOURCE, 0, WORLD, MPI_STATUS_IGNORE);
+      CHECK(bytes[0] == 'a' + i && bytes[lengths[i] - 1] == 'a' + i && bytes[lengths[i]] == 0);
+    }
+  }
+}
+
+static long peak_kib(void) {
+  struct rusage usage;
+  getrusage(RUSAGE_SELF, &usage);
+  return usage.ru_maxrss;
+}
+
+// 48 MiB with gaps on the sender's side, the receiver's or both, from a named source or any.
+static void gaps(void) {
+  enum { RUN = 1000, RUNS = 12 << 10, STRIDE = RUN + 1 };
+  static int numbers[RUNS * STRIDE];
+  MPI_Datatype strided;
+  MPI_Type_vector(RUNS, RUN, STRIDE, MPI_INT, &strided);
+  MPI_Type_commit(&strided);
+  memset(numbers, 0xff, sizeof numbers);
+  MPI_Barrier(WORLD);
+  const long before = peak_kib();
+  for (int round = 0; round < 6; ++round) {
+    const int has_gaps = round % 3 != rank;
+    const int stride = has_gaps ? STRIDE : RUN;
+    const int count = has_gaps ? 1 : RUNS * RUN;
+    const MPI_Datatype type = has_gaps ? strided : MPI_INT;
+    if (rank == 0) {
+      for (int i = 0; i < RUNS; ++i)
+        numbers[i * stride] = numbers[i * stride + RUN - 1] = round + i;
+      MPI_Send(numbers, count, type, 1, 0, WORLD);
+      continue;
+    }
+    MPI_Recv(numbers, count, type, round < 3 ? 0 : MPI_ANY_SOURCE, 0, WORLD, MPI_STATUS_IGNORE);
+    for (int i = 0; i < RUNS; ++i) {
+      CHECK(numbers[i * stride] == round + i && numbers[i * stride + RUN - 1] == round + i);
+    }
+  }
+  CHECK(peak_kib() < before + (24 << 10));
+  MPI_Type_free(&strided);
 }
 
 // More unmatched large sends than a provider queues must not keep back the one that is wanted.
@@ -216,6 +268,8 @@ int main(int argc, char** argv) {
                    {"beside-listener", beside_listener},
                    {"after-wildcard", after_wildcard},
                    {"long", long_messages},
+                   {"middling", middling},
+                   {"gaps", gaps},
                    {"full-queues", full_queues},
                    {"long-unexpected", long_and_unexpected},
                    {"twin-sends", twin_sends},

@@ -47,10 +47,12 @@ Job::Job(std::uint32_t seed) : world{.dice = Dice(seed)} {
   limits.credit_batch = limits.first_allowance / 4;
   limits.first_budget = limits.budget_each_second = limits.first_allowance * dice.pick({1, 100});
   limits.stalls_before_copying = dice.pick({1, 5, 200});
+  limits.longest_whole = dice.pick<Count>({250, 2000, 1 << 20});
+  limits.piece = dice.pick<Count>({24, 150, 1 << 20});
   limits.highest_label_number = dice.pick({0, 3, 255});
 
   links_ = std::make_unique<Links>(world);
-  if (!dice.one_in(3)) fabric_ = std::make_unique<Fabric>(world);
+  if (!dice.one_in(3)) fabric_ = std::make_unique<Fabric>(world, limits);
   const int ranks_per_core = dice.one_in(8) ? 2 : 1;
   for (int rank = 0; rank < world.ranks; ++rank) {
     Engine& engine = *engines_.emplace_back(

@@ -22,6 +22,7 @@ class Job {
   void settle();
   // Runs a blocking call of `rank`. Each of its polls gives `meanwhile` a turn.
   void block(int rank, const std::function<void()>& call, const std::function<void()>& meanwhile);
+  std::uint64_t pieces() const { return fabric_ ? fabric_->pieces : 0; }
   int blocked_rank() const { return blocked_; }
 
   // Throws unless the counts of a settled job leave nothing in flight.

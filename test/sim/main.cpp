@@ -39,15 +39,16 @@ int main(int argc, char** argv) try {
   const weft::sim::Totals all = run_seeds(first, count);
   fmt::print(
       "{} seeds: {} messages, {} short sends, {} immediate receives, {} reposts, {} cancelled "
-      "sends, {} truncations, {} collectives, {} deaths\n",
+      "sends, {} truncations, {} pieces, {} collectives, {} deaths\n",
       count, all.messages, all.short_sends, all.immediate_receives, all.reposts,
-      all.cancelled_sends, all.truncations, all.collectives, all.deaths);
+      all.cancelled_sends, all.truncations, all.pieces, all.collectives, all.deaths);
   if (count < 100) return 0;
   weft::sim::expect(run_seeds(first, 20).fingerprint == run_seeds(first, 20).fingerprint,
                     "a seed does not replay exactly");
-  weft::sim::expect(std::min({all.short_sends, all.immediate_receives, all.reposts, all.deaths,
-                              all.cancelled_sends, all.truncations, all.collectives}) > 0,
-                    "some path was never taken");
+  weft::sim::expect(
+      std::min({all.short_sends, all.immediate_receives, all.reposts, all.deaths,
+                all.cancelled_sends, all.truncations, all.pieces, all.collectives}) > 0,
+      "some path was never taken");
   return 0;
 } catch (const std::exception& error) {
   fmt::print(stderr, "{}\n{}", error.what(), failure_line);

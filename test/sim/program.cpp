@@ -417,6 +417,7 @@ void run(std::uint32_t seed, Totals& totals) {
     delete round;
   }
   job->check_end();
+  totals.pieces += job->pieces();
   delete job;
 }
 

@@ -12,6 +12,7 @@ struct Totals {
   std::uint64_t reposts = 0;
   std::uint64_t cancelled_sends = 0;
   std::uint64_t truncations = 0;
+  std::uint64_t pieces = 0;
   std::uint64_t collectives = 0;
   std::uint64_t deaths = 0;
   std::uint64_t fingerprint = 0;  // of every outcome and its time

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/p2p/protocol/tagged/tag_layout.hpp"
+
 namespace weft::sim {
 namespace {
 
@@ -13,7 +15,7 @@ bool takes(TagPattern pattern, Label label) {
 
 }  // namespace
 
-Fabric::Fabric(World& shared)
+Fabric::Fabric(World& shared, const Limits& engines)
     : world(shared),
       limits{.tag_bits = world.dice.pick({48, 60, 64}),
              .largest = world.dice.pick<Count>({200, 1000, 1 << 30}),
@@ -22,7 +24,9 @@ Fabric::Fabric(World& shared)
              .receives = world.dice.pick({12, 32, 1024}),
              .unexpected = world.dice.pick({0, 1, 4}),
              .matches_lazily = world.dice.one_in(4),
-             .connects_to_receive = world.dice.one_in(2)},
+             .connects_to_receive = world.dice.one_in(2),
+             .unclaimable = {100, world.dice.pick<Count>({0, 0, 400})}},
+      protocol(engines),
       buffers_everything(world.dice.one_in(4)),
       ignores_the_dead(world.dice.one_in(2)),
       providers(world.ranks) {}
@@ -43,6 +47,10 @@ bool Provider::send(PeerId to, Label label, std::span<const std::byte> bytes,
   if (limits.tag_bits >= TaggedLimits::wide_tag_bits) label.data &= UINT32_MAX;
   if (world_.hinders(6)) return false;
   ++world_.events;
+  // What can be matched may be staged whole by its receiver.
+  const bool is_own = label.tag >= tagged::TagLayout(limits.tag_bits).notice_tag();
+  expect(is_own || std::ssize(bytes) <= fabric_.protocol.longest_whole, "a long message is whole");
+  if (is_own && std::ssize(bytes) == fabric_.protocol.piece) ++fabric_.pieces;
   unsent_.push_back({rank_, static_cast<int>(to), label, {}, bytes, &operation});
   return true;
 }
@@ -69,6 +77,9 @@ std::optional<Outcome> Provider::claim(TagPattern pattern, OperationContext& ope
   const auto found = std::ranges::find_if(
       unexpected_, [&](const Message& each) { return takes(pattern, each.label); });
   if (found == unexpected_.end()) return std::nullopt;
+  const auto [shortest, longest] = fabric_.limits.unclaimable;
+  expect(std::ssize(found->bytes) < shortest || std::ssize(found->bytes) > longest,
+         "a message is claimed that would never arrive");
   ++world_.events;
   found->receive = &operation;
   claimed_.splice(claimed_.end(), unexpected_, found);

@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "core/p2p/protocol/engine_config.hpp"
 #include "core/transport/tagged_transport.hpp"
 #include "test/sim/dice.hpp"
 
@@ -13,13 +14,15 @@ class Provider;
 
 // A tagged provider between the hosts of a job. Its habits are drawn from those of the real ones.
 struct Fabric {
-  explicit Fabric(World& shared);
+  Fabric(World& shared, const Limits& engines);
 
   World& world;
   TaggedLimits limits;
+  const Limits& protocol;
   bool buffers_everything;  // as sockets does
   bool ignores_the_dead;    // sends to a peer that has gone may never end
   std::vector<Provider*> providers;
+  std::uint64_t pieces = 0;  // of buffers with gaps, or that were meant for them
 };
 
 // Only send order is kept: a message is matched after those sent before it to the same rank. Data
@@ -42,9 +45,10 @@ class Provider final : public TaggedTransport {
   bool fetch(Label label, std::span<std::byte> room, OperationContext& operation) override;
   Outcome fetch_now(Label label, std::span<std::byte> room, OperationContext& operation) override;
   bool poll() override;
+  std::vector<PeerFailure> check_peers(SilentPeers /*silent*/) override { return {}; }
 
   int sleep_descriptor() const override { return -1; }
-  void prepare_sleep(Urgency /*urgency*/) override {}
+  void prepare_sleep(Urgency /*urgency*/, bool /*has_core*/) override {}
 
  private:
   struct Message {

@@ -73,6 +73,11 @@ Socket Socket::listen(const Address& address, std::uint16_t port) {
   return listening ? std::move(made) : Socket();
 }
 
+Socket Socket::bind(const Address& address) {
+  Socket made = open(address.is_v4() ? AF_INET : AF_INET6);
+  return made && apply(::bind, made.descriptor(), {address, 0}) == 0 ? std::move(made) : Socket();
+}
+
 Socket Socket::start_connecting(const SocketAddress& endpoint) {
   Socket made = open(endpoint.address.is_v4() ? AF_INET : AF_INET6);
   const bool started =

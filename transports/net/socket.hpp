@@ -20,6 +20,8 @@ class Socket {
   static Socket open(int family);
   // Port 0 stands for a free one.
   static Socket listen(const Address& address, std::uint16_t port = 0);
+  // Holds a free port, at which connections are refused.
+  static Socket bind(const Address& address);
   // The connection is made once the socket is writable and `take_error` gives 0.
   static Socket start_connecting(const SocketAddress& endpoint);
   Socket accept() const;

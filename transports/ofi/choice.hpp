@@ -21,9 +21,16 @@ struct Offer {
 };
 
 struct Wishes {
+  // Whether the provider is one to use with no word from the user.
+  bool is_default(const Provider& provider) const;
+  bool has_default() const;
+
   std::vector<Adapter> adapters;
-  bool any_provider = false;            // not only those for `adapters`
-  std::vector<net::Address> addresses;  // on which a provider over IP may listen, best first
+  bool any_provider = false;  // not only the defaults
+  bool any_verbs = false;     // a software device makes verbs a default too
+  std::vector<net::Interface> interfaces{};
+  std::vector<net::Address> addresses{};  // that the job may use, best first
+  std::size_t local_rank = 0;
 };
 
 struct Verdict {

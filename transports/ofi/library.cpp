@@ -61,6 +61,7 @@ SignalKeeper::~SignalKeeper() {
 }
 
 Library::Library() : library_(load()), infos_(nullptr, WEFT_IMPORT(library_, fi_freeinfo)) {
+  prepare_environment(release());
   fi_info* found = nullptr;
   const int result =
       WEFT_IMPORT(library_, fi_getinfo)(api_version, nullptr, nullptr, 0, hints().get(), &found);
@@ -93,10 +94,12 @@ Library::Info Library::hints() const {
   return hints;
 }
 
-std::string Library::version() const {
+Release Library::release() const {
   const std::uint32_t version = WEFT_IMPORT(library_, fi_version)();
-  return text("{}.{}", FI_MAJOR(version), FI_MINOR(version));
+  return {FI_MAJOR(version), FI_MINOR(version)};
 }
+
+std::string Library::version() const { return text("{}.{}", release().first, release().second); }
 
 fid_fabric* Library::open_fabric(const fi_info& info) const {
   fid_fabric* fabric = nullptr;

@@ -33,6 +33,7 @@ class Library {
   // Throws if it cannot be loaded.
   Library();
 
+  Release release() const;
   std::string version() const;
   const std::vector<Offer>& offers() const { return offers_; }
 

@@ -3,10 +3,17 @@ libfabric = dependency('libfabric', version: '>=1.9', required: get_option('libf
 if libfabric.found()
   transports_deps += libfabric.partial_dependency(compile_args: true)
   transports_sources += files(
+    'adapters.cpp',
+    'address_table.cpp',
+    'card.cpp',
     'choice.cpp',
-    'provider_endpoint.cpp',
+    'keepalive.cpp',
     'library.cpp',
     'ofi.cpp',
+    'path_proof.cpp',
+    'peer_monitor.cpp',
+    'pinger.cpp',
+    'provider_endpoint.cpp',
     'providers.cpp',
   )
 else

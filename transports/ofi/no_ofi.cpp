@@ -4,15 +4,18 @@
 
 namespace weft {
 
-class ofi::ProviderEndpoint {};
+struct OfiBid::Opened {};
 
-OfiBid::OfiBid(Job& job, bool /*any_provider*/)
-    : job_(job), refusal_("Weft was built without it; build with libfabric-dev installed") {}
+OfiBid::OfiBid(Job& job) : job_(job) {}
 
 OfiBid::~OfiBid() = default;
 
+void OfiBid::make(bool /*any_provider*/, bool /*within_host*/) {
+  refusal_ = "Weft was built without it; build with libfabric-dev installed";
+}
+
 // NOLINTNEXTLINE(readability-convert-member-functions-to-static)
-std::unique_ptr<TaggedTransport> OfiBid::conclude(bool /*within_host*/) {
+std::unique_ptr<TaggedTransport> OfiBid::conclude() {
   static_cast<void>(job_);
   return nullptr;
 }

@@ -21,7 +21,10 @@ constexpr std::size_t deepest_queue = 1 << 16;
 // A provider may hold a buffer of 16 KiB for each unfinished send.
 constexpr int most_sends = 1024;
 
-// A sleeper that the provider cannot wake naps for a sixteenth of the time that it has been idle.
+// A sleeper that the provider cannot wake naps for a part of the time that it has been idle. Naps
+// add up along a collective, so the part is tiny unless somebody else could use the core.
+constexpr int naps_with_core = 1024;
+constexpr int naps_without_core = 16;
 constexpr std::chrono::nanoseconds shortest_nap = 30us;
 constexpr std::chrono::nanoseconds longest_nap = 1ms;
 constexpr std::chrono::nanoseconds longest_sleep = 10ms;
@@ -40,9 +43,21 @@ void watch(const Descriptor& watcher, int descriptor) {
   }
 }
 
+// In the hints this would be lost on older releases of opx, which answer with all that they can do.
+// opx reads it in the capabilities of each direction, where efa would refuse it.
+void leave_out_own_host(fi_info& info) {
+  const std::uint64_t whole = info.caps;
+  for (std::uint64_t* caps : {&info.caps, &info.tx_attr->caps, &info.rx_attr->caps}) {
+    if (*caps == whole || (*caps & FI_LOCAL_COMM) != 0) {
+      *caps = (*caps & ~FI_LOCAL_COMM) | FI_REMOTE_COMM;
+    }
+  }
+}
+
 }  // namespace
 
-ProviderEndpoint::ProviderEndpoint(std::shared_ptr<const Library> library, const Offer& offer)
+ProviderEndpoint::ProviderEndpoint(std::shared_ptr<const Library> library, const Offer& offer,
+                                   bool within_host)
     : library_(std::move(library)),
       name_(offer.provider),
       device_(offer.device),
@@ -58,6 +73,11 @@ ProviderEndpoint::ProviderEndpoint(std::shared_ptr<const Library> library, const
       fabric_(library_->open_fabric(*offer.info)),
       timer_(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC), "make a timer"),
       watcher_(epoll_create1(EPOLL_CLOEXEC), "make an epoll descriptor") {
+  if (const ClaimFault& fault = quirks_.claim_fault; library_->release() < fault.mended) {
+    limits_.unclaimable = {fault.shortest, fault.longest};
+  }
+  if (quirks_.shares_memory && !within_host) leave_out_own_host(*offer.info);
+
   const auto open = [&]<class Object>(Open<Object>& owner, const char* call, auto function,
                                       auto* parent, auto* attributes) {
     Object* object = nullptr;
@@ -67,7 +87,10 @@ ProviderEndpoint::ProviderEndpoint(std::shared_ptr<const Library> library, const
   fi_av_attr table{};
   table.type = FI_AV_TABLE;
   fi_cq_attr queue{};
-  queue.size = static_cast<std::size_t>(limits_.sends) + static_cast<std::size_t>(limits_.receives);
+  if (!quirks_.sizes_queue) {
+    queue.size =
+        static_cast<std::size_t>(limits_.sends) + static_cast<std::size_t>(limits_.receives);
+  }
   queue.format = FI_CQ_FORMAT_TAGGED;
   queue.wait_obj = quirks_.wakes ? FI_WAIT_FD : FI_WAIT_NONE;
 
@@ -94,13 +117,14 @@ std::vector<std::byte> ProviderEndpoint::address() const {
   return address;
 }
 
-void ProviderEndpoint::add_peer(std::span<const std::byte> address, bool carried) {
-  fi_addr_t& number = addresses_.emplace_back(FI_ADDR_NOTAVAIL);
-  if (!carried) return;
-  const int added = fi_av_insert(table_.get(), address.data(), 1, &number, 0, nullptr);
-  if (added == 1) return;
-  fail(ErrorClass::other, "{} does not accept the address of rank {}: {}", name_,
-       addresses_.size() - 1, library_->describe(added < 0 ? added : FI_EADDRNOTAVAIL));
+void ProviderEndpoint::start(PeerId self, Directory peers) {
+  addresses_.start(*table_, std::move(peers));
+  pinger_.start(self);
+}
+
+// The others are left to the kernel, since some of them wait for their peers when they are closed.
+void ProviderEndpoint::before_exit() {
+  if (quirks_.shares_memory) endpoint_.reset();
 }
 
 // An operation that fails at once is reported like one that fails later.
@@ -151,6 +175,7 @@ std::optional<Outcome> ProviderEndpoint::claim(TagPattern pattern, OperationCont
   if (found.error == FI_ENOMSG) return std::nullopt;
   library_->check(-found.error, "a peek with fi_trecvmsg");
   quiet_since_.reset();
+  was_busy_ = true;
   return outcome_of(found);
 }
 
@@ -231,18 +256,35 @@ Outcome ProviderEndpoint::outcome_of(const Completion& completion) const {
 
 bool ProviderEndpoint::poll() {
   read_completions();
-  if (completions_.empty()) return false;
-  quiet_since_.reset();
-  do {
+  bool moved = false;
+  while (!completions_.empty()) {
     const Completion completion = completions_.front();
     completions_.pop_front();
     completion.operation->finish(outcome_of(completion));
-  } while (!completions_.empty());
-  return true;
+    moved |= !pinger_.take_finished();
+  }
+  if (moved) {
+    quiet_since_.reset();
+    was_busy_ = true;
+  }
+  if (pinger_.has_backlog()) [[unlikely]]
+    pinger_.push();
+  return moved;
 }
 
-ProviderEndpoint::Clock::duration ProviderEndpoint::nap_for(Urgency urgency) {
+std::vector<PeerFailure> ProviderEndpoint::check_peers(SilentPeers silent) {
+  if (!monitor_) return {};
+  // A wait for any of many peers goes on while some of them send.
+  if (std::exchange(was_busy_, false)) {
+    silent.idle = false;
+    silent.possible.clear();
+  }
+  return monitor_->check(silent, pinger_, limits_);
+}
+
+ProviderEndpoint::Clock::duration ProviderEndpoint::nap_for(Urgency urgency, bool has_core) {
   if (!completions_.empty()) return shortest_nap;
+  if (pinger_.has_backlog()) urgency = std::max(urgency, Urgency::retries);
   // A message that came just after the last claim has woken nobody, and room never does.
   const auto longest = urgency == Urgency::arrivals ? longest_sleep : longest_nap;
   if (quirks_.wakes) {
@@ -253,12 +295,13 @@ ProviderEndpoint::Clock::duration ProviderEndpoint::nap_for(Urgency urgency) {
   if (urgency == Urgency::bulk) return shortest_nap;
   const Clock::time_point now = Clock::now();
   if (!quiet_since_) quiet_since_ = now;
-  return std::clamp((now - *quiet_since_) / 16, shortest_nap, longest);
+  return std::clamp((now - *quiet_since_) / (has_core ? naps_with_core : naps_without_core),
+                    shortest_nap, longest);
 }
 
-void ProviderEndpoint::prepare_sleep(Urgency urgency) {
+void ProviderEndpoint::prepare_sleep(Urgency urgency, bool has_core) {
   itimerspec alarm{};
-  alarm.it_value.tv_nsec = std::chrono::nanoseconds(nap_for(urgency)).count();
+  alarm.it_value.tv_nsec = std::chrono::nanoseconds(nap_for(urgency, has_core)).count();
   if (timerfd_settime(timer_.get(), 0, &alarm, nullptr) < 0) fail_system("set a timer");
 }
 

@@ -1,13 +1,8 @@
 #include "transports/ofi/providers.hpp"
 
-#include <dirent.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <array>
-#include <climits>
 #include <cstdlib>
-#include <memory>
+#include <string>
 
 #include "datatypes/text.hpp"
 
@@ -17,23 +12,57 @@ namespace {
 // rxm gives each unexpected message a whole buffer of this size.
 constexpr Count rxm_buffer = 16384;
 
+constexpr Release every_release{};
+constexpr Release rxm_learns_addresses{1, 15};
+// opx does not finish a claimed message that came eagerly in several packets. From the first of
+// these releases on such messages can be turned off, and the second mends them.
+constexpr Release opx_has_switch{1, 22};
+constexpr Release opx_is_mended{2, 6};
+
 constexpr Provider table[] = {
     {.name = "psm2",
-     .adapter = Adapter::omni_path,
+     .adapter = AdapterKind::omni_path,
+     .picks_adapter = true,
+     .learns_addresses = every_release,
      .connects_to_receive = true,
      .prompt = 16000,
      .unexpected = 256},
-    {.name = "opx", .adapter = Adapter::omni_path},
-    {.name = "cxi", .adapter = Adapter::slingshot},
-    {.name = "efa", .adapter = Adapter::efa, .unexpected = 256},
-    {.name = "verbs;ofi_rxm", .adapter = Adapter::verbs, .prompt = rxm_buffer, .unexpected = 256},
+    // Its pool of unexpected messages has no bound, and gives each a whole packet of 8 KiB.
+    {.name = "opx",
+     .adapter = AdapterKind::omni_path,
+     .picks_adapter = true,
+     .shares_memory = true,
+     .learns_addresses = every_release,
+     .address_batch = 64,
+     .claim_fault = {opx_has_switch, 4097, 16384},
+     .unexpected = 256},
+    {.name = "cxi",
+     .adapter = AdapterKind::slingshot,
+     .sizes_queue = true,
+     .learns_addresses = every_release},
+    {.name = "efa",
+     .adapter = AdapterKind::efa,
+     .shares_memory = true,
+     .learns_addresses = every_release,
+     .unexpected = 256},
+    {.name = "verbs;ofi_rxm",
+     .adapter = AdapterKind::verbs,
+     .learns_addresses = rxm_learns_addresses,
+     .prompt = rxm_buffer,
+     .unexpected = 256},
     {.name = "tcp;ofi_rxm",
      .over_ip = true,
      .wakes = true,
+     .learns_addresses = rxm_learns_addresses,
      .prompt = rxm_buffer,
      .unexpected = 256},
     {.name = "tcp", .over_ip = true, .wakes = true, .prompt = 16384, .unexpected = 256},
-    {.name = "psm3", .connects_to_receive = true, .prompt = 8000, .unexpected = 256},
+    {.name = "psm3",
+     .picks_adapter = true,
+     .learns_addresses = every_release,
+     .connects_to_receive = true,
+     .prompt = 8000,
+     .unexpected = 256},
     {.name = "sockets",
      .over_ip = true,
      .sends_when_polled = true,
@@ -47,12 +76,6 @@ constexpr Provider table[] = {
     {.name = "udp;ofi_rxd", .refusal = "it does not report truncation"},
     {.name = "verbs;ofi_rxd", .refusal = "it does not report truncation"},
     {.name = "", .sends_when_polled = true, .unexpected = 256},
-};
-
-// By the kernel's driver. Any other RDMA device that has one is taken to offer verbs.
-constexpr std::pair<std::string_view, Adapter> drivers[] = {
-    {"hfi1", Adapter::omni_path},
-    {"efa", Adapter::efa},
 };
 
 struct Variable {
@@ -83,27 +106,34 @@ constexpr Variable variables[] = {
     // Keep the PSM libraries' signal handlers out.
     {"IPATH_NO_BACKTRACE", "1"},
     {"HFI_NO_BACKTRACE", "1"},
+    // They would bind a rank that is unbound, and so all its later threads.
+    {"HFI_NO_CPUAFFINITY", "1"},
+    {"PSM3_NO_CPUAFFINITY", "1"},
+    // By default cxi aborts when the adapter's list of receives and unexpected messages is full.
+    {"FI_CXI_RX_MATCH_MODE", "hybrid"},
 };
 
 // All ranks of a job must have one key, and jobs that share an adapter must not.
-constexpr const char* key_variables[] = {"FI_PSM2_UUID", "FI_PSM3_UUID", "FI_OPX_UUID"};
-
-std::vector<std::string> entries_of(const std::string& folder) {
-  std::vector<std::string> paths;
-  const std::unique_ptr<DIR, int (*)(DIR*)> listing(opendir(folder.c_str()), closedir);
-  while (const dirent* entry = listing ? readdir(listing.get()) : nullptr) {
-    if (entry->d_name[0] != '.') paths.push_back(folder + "/" + entry->d_name);
-  }
-  return paths;
+void set_keys(std::uint64_t job) {
+  // Providers fold the key to fewer bits, so its halves must not cancel out.
+  const std::uint64_t mixed = job * 0x9e3779b97f4a7c15U;
+  std::string key = text("{:08x}-{:04x}-{:04x}-{:04x}-{:012x}", job >> 32, job >> 16 & 0xffff,
+                         job & 0xffff, mixed >> 48, mixed & 0xffffffffffff);
+  for (const char* name : {"FI_PSM2_UUID", "FI_PSM3_UUID"}) setenv(name, key.c_str(), 0);
+  // opx replaces anything but hex digits by a key that all jobs share.
+  std::erase(key, '-');
+  setenv("FI_OPX_UUID", key.c_str(), 0);
 }
 
-// Empty for a device that is only software, such as rxe or siw.
-std::string driver_of(const std::string& device) {
-  std::array<char, PATH_MAX> target{};
-  if (readlink((device + "/device/driver").c_str(), target.data(), target.size() - 1) < 0)
-    return {};
-  const std::string_view path = target.data();
-  return std::string(path.substr(path.rfind('/') + 1));
+// rxm has one queue of completions, with room for both work queues of so many peers. One that is
+// too short may overrun, and one that is too long for the adapter does not open.
+int universe_size(int ranks, std::span<const Adapter> adapters, bool has_hardware) {
+  constexpr int completions_per_peer = 256;
+  for (const Adapter& adapter : adapters) {
+    if (adapter.kind != AdapterKind::verbs || (adapter.software && has_hardware)) continue;
+    ranks = std::min(ranks, adapter.completions / completions_per_peer);
+  }
+  return ranks;
 }
 
 }  // namespace
@@ -115,28 +145,19 @@ const Provider& provider_named(std::string_view name) {
                        [&](const Provider& row) { return row.name == name; });
 }
 
-std::vector<Adapter> find_adapters(const std::string& classes) {
-  std::vector<Adapter> found;
-  if (!entries_of(classes + "/cxi").empty()) found.push_back(Adapter::slingshot);
-  for (const std::string& device : entries_of(classes + "/infiniband")) {
-    const std::string driver = driver_of(device);
-    if (driver.empty()) continue;
-    const auto* row =
-        std::ranges::find_if(drivers, [&](auto each) { return each.first == driver; });
-    found.push_back(row == std::end(drivers) ? Adapter::verbs : row->second);
+void prepare_environment(std::uint64_t job, int ranks, std::span<const Adapter> adapters) {
+  const bool has_hardware = !std::ranges::all_of(adapters, &Adapter::software);
+  for (const auto& [name, value, only_without_adapter] : variables) {
+    if (!only_without_adapter || !has_hardware) setenv(name, value, 0);
   }
-  return found;
+  set_keys(job);
+  setenv("FI_UNIVERSE_SIZE", std::to_string(universe_size(ranks, adapters, has_hardware)).c_str(),
+         0);
 }
 
-void prepare_environment(std::uint64_t job, bool has_adapter) {
-  for (const auto& [name, value, only_without_adapter] : variables) {
-    if (!only_without_adapter || !has_adapter) setenv(name, value, 0);
-  }
-  // Providers fold the key to fewer bits, so its halves must not cancel out.
-  const std::uint64_t mixed = job * 0x9e3779b97f4a7c15U;
-  const std::string key = text("{:08x}-{:04x}-{:04x}-{:04x}-{:012x}", job >> 32, job >> 16 & 0xffff,
-                               job & 0xffff, mixed >> 48, mixed & 0xffffffffffff);
-  for (const char* name : key_variables) setenv(name, key.c_str(), 0);
+void prepare_environment(Release release) {
+  if (release >= opx_has_switch && release < opx_is_mended)
+    setenv("FI_OPX_MP_EAGER_DISABLE", "1", 0);
 }
 
 }  // namespace weft::ofi

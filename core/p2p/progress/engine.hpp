@@ -88,6 +88,11 @@ class Engine {
   void leave_pending(Overlap overlap) { loop_.leave_pending(overlap); }
   Ref<Counted> share_progress_thread() { return thread_.share(); }
   void dismiss_progress_thread() { thread_.dismiss(); }
+  // While this is set, no rank of the job exits in good order: it would wait for this one.
+  void expect_barrier(bool expected) { loop_.endpoints.peers_stay = expected; }
+  void before_exit() {
+    for (const auto& source : loop_.sources) source->before_exit();
+  }
   pid_t progress_thread_id() const { return thread_.id(); }
   // For a forked child. Returns whether some other thread was at work in the engine.
   bool reset_after_fork();

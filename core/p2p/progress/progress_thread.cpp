@@ -1,13 +1,13 @@
 #include "core/p2p/progress/progress_thread.hpp"
 
-#include <pthread.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <csignal>
+#include <system_error>
 
 #include "core/base/log.hpp"
+#include "core/base/thread.hpp"
 
 namespace weft {
 namespace {
@@ -91,21 +91,13 @@ bool ProgressThread::is_needed() {
 std::error_code ProgressThread::start() {
   if (loop_.requests->attended) return {};
   if (thread_.joinable()) thread_.join();
-  // Signals are for the program's threads. A new thread inherits its maker's mask.
-  sigset_t all;
-  sigset_t before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &before);
-  std::error_code failure;
   try {
-    thread_ = std::thread(&ProgressThread::run, this);
-    pthread_setname_np(thread_.native_handle(), "weft-progress");
+    thread_ = start_thread("weft-progress", [this] { run(); });
     loop_.requests->attended = true;
   } catch (const std::system_error& error) {
-    failure = error.code();
+    return error.code();
   }
-  pthread_sigmask(SIG_SETMASK, &before, nullptr);
-  return failure;
+  return {};
 }
 
 bool ProgressThread::try_to_end() {

@@ -67,6 +67,7 @@ class EndpointTable {
   BlockAllocator& blocks;
   ContextTable& contexts;
   ProtocolHost& host;
+  bool peers_stay = false;  // so one that has exited is lost
 
  private:
   [[gnu::cold]] Endpoint& open(PeerId peer);

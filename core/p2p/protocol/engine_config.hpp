@@ -11,13 +11,15 @@ class Job;
 
 using Clock = std::chrono::steady_clock;
 
-// The protocols' thresholds. All processes that talk to each other must have the same first three.
+// The protocols' thresholds. All processes that talk to each other must have the same first four.
 struct Limits {
   // A longer message waits for its receive. It is at most the default.
   Count eager = 64 << 10;
   // The credit that a sender starts with for each peer, and how much is returned at a time.
   Count first_allowance = 4 << 20;
   Count credit_batch = 1 << 20;
+  // A longer message is announced to a transport that matches, since its receive may have gaps.
+  Count longest_whole = 4 << 20;
 
   // What a process may add to all its senders' allowances, and how fast that rises once spent.
   Count first_budget = 32 << 20;
@@ -31,6 +33,8 @@ struct Limits {
   int stalls_before_copying = 200;
   // The same for a transport that matches. The progress thread would help only after as long.
   Clock::duration patience_before_copying = std::chrono::milliseconds(10);
+  // How much of a longer buffer with gaps is staged for such a transport at a time.
+  Count piece = 1 << 20;
   // The highest number that a tagged message's label holds. It is at most the default.
   unsigned highest_label_number = 255;
 };

@@ -12,7 +12,13 @@ struct Fabric {
         blocks(table.blocks),
         transport(std::move(carrier)),
         limits(transport->limits()),
-        layout(limits.tag_bits) {}
+        layout(limits.tag_bits),
+        longest_whole(std::min(limits.largest, table.config.limits.longest_whole)) {}
+
+  // The most that a stream moves at a time to or from a buffer.
+  Count piece_for(bool has_gaps) const {
+    return has_gaps ? std::min(limits.largest, endpoints.config.limits.piece) : limits.largest;
+  }
 
   TaggedEndpoint& endpoint(PeerId peer) const { return as_tagged(endpoints[peer]); }
 
@@ -35,6 +41,7 @@ struct Fabric {
   const std::unique_ptr<TaggedTransport> transport;
   const TaggedLimits limits;
   const TagLayout layout;
+  const Count longest_whole;  // a longer message is announced
   std::vector<TaggedEndpoint*> peers;
   std::vector<TaggedEndpoint*> failed;
   bool claims_due = false;  // the next poll is to claim all that is unexpected

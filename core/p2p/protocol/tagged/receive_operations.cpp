@@ -26,14 +26,17 @@ bool ReceiveQueue::take(TaggedEndpoint& from, const Envelope& envelope, int sour
   ++from.received;
   end_match(from, {source, envelope.tag, message.length, charge_of(envelope)}, receive);
   if (!envelope.awaits_answer()) return false;
+  const Count piece =
+      std::min<Count>(message.piece, fabric.piece_for(receive.into.layout != nullptr));
   const Notice answer{.kind = Notice::Kind::taken,
-                      .number = static_cast<Index>(message.number),
+                      .number = message.number,
                       .stream = from.streams.next(),
-                      .bytes = receive.status().bytes};
+                      .bytes = receive.status().bytes,
+                      .count = static_cast<std::uint64_t>(piece)};
   const bool is_announced = envelope.kind == MessageKind::announced;
   const bool streams = is_announced && answer.bytes > 0 && from.loss == nullptr;
   if (is_announced) ++announced;
-  if (streams) begin(*new (fabric.blocks) Stream(*this, from, receive));
+  if (streams) begin(*new (fabric.blocks) Stream(*this, from, receive, piece));
   sender.notify(from, answer);
   if (is_announced && !streams) receive.end_transfer(answer.bytes > 0 ? from.loss : nullptr);
   return is_announced;
@@ -42,9 +45,10 @@ bool ReceiveQueue::take(TaggedEndpoint& from, const Envelope& envelope, int sour
 Posting::Posting(ReceiveQueue& queue, ContextId address, TaggedEndpoint& from, Receive& receive)
     : queue_(queue), receive_(receive), from_(from), address_(address) {
   posted_.set(queue.posted);
+  open_.set(from.open_receives);
   count_if_long(bulk_, queue, receive.into.bytes);
   constexpr Count least = sizeof(Announcement);
-  const Count size = std::min(receive.into.bytes, queue.fabric.limits.largest);
+  const Count size = std::min(receive.into.bytes, queue.fabric.longest_whole);
   if (receive.into.layout != nullptr || size < least) {
     room_ = staging_.resize(queue.fabric.blocks, std::max(size, least));
   } else {
@@ -136,7 +140,8 @@ ContextId Claim::note(const Outcome& found) {
   tag = envelope_.tag;
   length = message.length;
   sender = envelope_.sender;
-  number = static_cast<Index>(message.number);
+  number = message.number;
+  piece_ = message.piece;
   sender_waits = envelope_.kind != MessageKind::eager;
   return envelope_.context;
 }
@@ -165,7 +170,7 @@ bool Claim::begin() {
 
 void Claim::hand_to(Receive& receive) {
   taker_ = &receive;
-  if (queue_.take(*from_, envelope_, source, {length, number}, receive)) {
+  if (queue_.take(*from_, envelope_, source, {length, number, piece_}, receive)) {
     delete this;
   } else if (state_ == State::fetched) {
     deliver();
@@ -177,9 +182,10 @@ void Claim::hand_to(Receive& receive) {
     taker_ = nullptr;
     fetch(stage());
     receive.end_transfer(from_->loss);
-  } else if (state_ == State::held) {
+  } else {
+    open_.set(from_->open_receives);
     const bool direct = receive.into.layout == nullptr && length <= receive.into.bytes;
-    fetch(direct ? first_bytes(receive.into, length) : stage());
+    if (state_ == State::held) fetch(direct ? first_bytes(receive.into, length) : stage());
   }
 }
 
@@ -216,19 +222,23 @@ void Claim::deliver() {
   failure_ != nullptr ? taker_->end_transfer(failure_) : end_receive(*taker_, staging_);
 }
 
-Stream::Stream(ReceiveQueue& queue, TaggedEndpoint& from, Receive& receive)
-    : queue_(queue), from_(from), number_(from.streams.add(*this)), receive_(receive) {
-  const Count wanted = receive.status().bytes;
-  count_if_long(bulk_, queue, wanted);
-  rest_ = receive.into.layout == nullptr ? first_bytes(receive.into, wanted)
-                                         : staging_.resize(queue.fabric.blocks, wanted);
+Stream::Stream(ReceiveQueue& queue, TaggedEndpoint& from, Receive& receive, Count piece)
+    : queue_(queue),
+      from_(from),
+      number_(from.streams.add(*this)),
+      receive_(receive),
+      piece_(std::min(piece, rest())) {
+  open_.set(from.open_receives);
+  count_if_long(bulk_, queue, rest());
+  if (receive.into.layout != nullptr) staging_.resize(queue.fabric.blocks, piece_);
 }
 
 bool Stream::begin() {
   const Fabric& fabric = queue_.fabric;
-  const auto largest = static_cast<std::size_t>(fabric.limits.largest);
+  std::byte* const place =
+      receive_.into.layout != nullptr ? staging_.bytes().data() : receive_.into.base + received_;
   return fabric.transport->post(from_.peer, {.tag = fabric.layout.stream_tag(number_)},
-                                rest_.first(std::min(rest_.size(), largest)), *this);
+                                {place, static_cast<std::size_t>(std::min(rest(), piece_))}, *this);
 }
 
 void Stream::give_up() {
@@ -239,13 +249,15 @@ void Stream::give_up() {
 void Stream::finish(const Outcome& outcome) {
   if (outcome.kind == Outcome::Kind::done) {
     ++queue_.arrived;
-    rest_ = rest_.subspan(static_cast<std::size_t>(outcome.bytes));
-    if (!rest_.empty() && from_.loss == nullptr) return queue_.begin(*this);
+    if (receive_.into.layout != nullptr) {
+      receive_.into.write(received_, staging_.bytes().data(), outcome.bytes);
+    }
+    received_ += outcome.bytes;
+    if (rest() > 0 && from_.loss == nullptr) return queue_.begin(*this);
   }
   const std::unique_ptr<Stream> self(this);
   from_.streams.remove(number_);
-  if (rest_.empty()) return end_receive(receive_, staging_);
-  receive_.end_transfer(&queue_.fabric.fail(from_, outcome.cause));
+  receive_.end_transfer(rest() == 0 ? nullptr : &queue_.fabric.fail(from_, outcome.cause));
 }
 
 }  // namespace weft::tagged

@@ -76,6 +76,7 @@ class Posting final : public ReceiveOperation, public PostedReceive::Delegate, p
   // An announcement may come instead of a message that is shorter than itself.
   std::array<std::byte, sizeof(Announcement)> overwritten_;
   Share posted_;
+  Share open_;
   Share bulk_;
   Staging staging_;
 };
@@ -113,14 +114,16 @@ class Claim final : public ReceiveOperation, public UnexpectedMessage, public Fe
   const Error* failure_ = nullptr;
   Receive* taker_ = nullptr;
   std::span<std::byte> room_;
+  std::uint32_t piece_ = 0;  // of an announced message
+  Share open_;
   Share bulk_;
   Staging staging_;
 };
 
-// The bytes of an announced message, in pieces of the transport's largest size. It owns itself.
+// The bytes of an announced message, a piece at a time. It owns itself.
 class Stream final : public ReceiveOperation, public Pooled {
  public:
-  Stream(ReceiveQueue& queue, TaggedEndpoint& from, Receive& receive);
+  Stream(ReceiveQueue& queue, TaggedEndpoint& from, Receive& receive, Count piece);
 
   bool begin() override;
   void finish(const Outcome& outcome) override;
@@ -128,11 +131,15 @@ class Stream final : public ReceiveOperation, public Pooled {
   void give_up();
 
  private:
+  Count rest() const { return receive_.status().bytes - received_; }
+
   ReceiveQueue& queue_;
   TaggedEndpoint& from_;
   Index number_;
   Receive& receive_;
-  std::span<std::byte> rest_;
+  Count received_ = 0;
+  Count piece_;
+  Share open_;
   Share bulk_;
   Staging staging_;
 };

@@ -82,6 +82,8 @@ class TagLayout {
 
   std::uint64_t notice_tag() const { return own_bit(); }
   std::uint64_t stream_tag(std::uint32_t stream) const { return own_bit() + 1 + stream; }
+  // For the transport's own use.
+  std::uint64_t ping_tag() const { return own_bit() | own_bit() >> 1; }
 
  private:
   static std::uint64_t ones(int bits) { return (std::uint64_t{1} << bits) - 1; }

@@ -12,7 +12,8 @@ namespace weft::tagged {
 // What two processes tell each other beside their messages. Notices need no credit.
 struct Notice {
   enum class Kind : std::uint32_t {
-    taken,      // a receive has taken message `number`, and wants `bytes` on `stream`
+    taken,      // a receive has taken message `number`, and wants `bytes` on `stream`,
+                // `count` at a time
     cancel,     // the sender would take back message `number`, which has this `context` and `tag`
     cancelled,  // the answer to that; `count` is 1 if it worked
     receipt,    // returns `bytes` of credit; `count` messages have come in all
@@ -33,10 +34,12 @@ struct Notice {
   std::uint64_t count = 0;
 };
 
-// Stands in for a message that is too long for the transport, or whose number fits no label.
+// Stands in for a message that cannot go through the transport whole, or whose number fits no
+// label.
 struct Announcement {
   Count length = 0;
-  std::uint64_t number = 0;
+  Index number = 0;
+  std::uint32_t piece = 0;  // the most that its sender sends at a time
 };
 
 // A message's bytes in one run, for a transport that knows no datatypes.
@@ -116,9 +119,7 @@ struct TaggedEndpoint final : Endpoint {
   std::uint64_t disowned = 0;
   std::uint64_t receipts_seen = 0;
   bool said_starved = false;
-  bool reached = false;  // the transport has taken something for it
-  bool away = false;     // it has kept a lender waiting, and nothing has moved since
-  bool reported = false;
+  bool away = false;             // it has kept a lender waiting, and nothing has moved since
   bool connecting_back = false;  // it may need this process's help before it can receive
   Clock::time_point stuck_since;
   SelfUnlinkingHook backlog_hook;
@@ -129,6 +130,11 @@ struct TaggedEndpoint final : Endpoint {
   std::uint64_t received = 0;  // or dropped
   std::uint64_t acknowledged = 0;
   std::uint64_t receipts_sent = 0;
+  int open_receives = 0;  // of the program's, whose buffers the transport has
+
+  // For the checks of silent peers: what had come by the last, and how many have found it lost.
+  std::uint64_t heard = 0;
+  int checks_since_loss = 0;
 
   std::unique_ptr<Error> failure;  // of an operation, which becomes the peer's loss
 };

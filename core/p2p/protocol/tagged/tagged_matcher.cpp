@@ -13,8 +13,6 @@ constexpr std::size_t reviews_in_a_poll = 4;
 constexpr unsigned idle_polls_per_review = 16;
 // A provider walks its list of receives for each message.
 constexpr int most_posted = 1024;
-// A buffer with gaps is staged. A larger one waits for a claim, which gives the size needed.
-constexpr Count largest_blind_staging = 16 << 20;
 // A quick poll gives way after so many claims, since a busy sender may have no end of them.
 constexpr int claims_in_quick_poll = 256;
 
@@ -47,7 +45,6 @@ bool TaggedMatcher::post_to_transport(ContextId address, PostedReceive& receive)
   // The rest of the transport's queue is for fetches, streams and notices.
   if (queue_.posted >= std::min(fabric_.limits.receives / 2, most_posted) || from.loss != nullptr ||
       !fabric_.layout.tells_apart(receive.pattern.tag) ||
-      (receive.into.layout != nullptr && receive.into.bytes > largest_blind_staging) ||
       (fabric_.limits.matches_lazily && wants_claims())) {
     return false;
   }

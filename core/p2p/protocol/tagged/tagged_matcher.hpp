@@ -31,9 +31,9 @@ class TaggedMatcher final : public ExternalMatcher {
   Urgency urgency() const;
   // Drops the message that a notice names, if no receive has taken it. All have been claimed.
   bool take_back(const TaggedEndpoint& from, const Notice& notice) const;
+  bool wants_claims() const { return !claiming_.empty() || probes_ > 0 || fabric_.claims_due; }
 
  private:
-  bool wants_claims() const { return !claiming_.empty() || probes_ > 0 || fabric_.claims_due; }
   bool post_to_transport(ContextId address, PostedReceive& receive);
   bool review(ContextId address);
   void review_some();

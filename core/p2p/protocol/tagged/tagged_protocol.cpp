@@ -81,10 +81,12 @@ bool TaggedProtocol::poll(PollDepth depth) {
     moved = true;
   }
   if (sender_.has_backlog()) moved |= sender_.push();
+  liveness_.note_poll(depth, asleep_);
   if (asleep_ && depth == PollDepth::thorough) {
     transport.prepare_sleep(
         std::max({matcher_.urgency(), sender_.has_backlog() ? Urgency::retries : Urgency::arrivals,
-                  sender_.counts().bulk > 0 ? Urgency::bulk : Urgency::arrivals}));
+                  sender_.counts().bulk > 0 ? Urgency::bulk : Urgency::arrivals}),
+        !fabric_.endpoints.config.oversubscribed() && !fabric_.endpoints.host.in_background());
   }
   return moved;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/p2p/protocol/tagged/tagged_matcher.hpp"
+#include "core/p2p/protocol/tagged/liveness.hpp"
 
 namespace weft::tagged {
 
@@ -33,6 +33,7 @@ class TaggedProtocol final : public Protocol, public Pollable {
   bool drained() override { return sender_.counts().undelivered == 0; }
   int begin_sleep() override;
   void end_sleep() override { asleep_ = false; }
+  void before_exit() override { fabric_.transport->before_exit(); }
 
  private:
   class Listener;
@@ -45,6 +46,7 @@ class TaggedProtocol final : public Protocol, public Pollable {
   Sender sender_{fabric_};
   ReceiveQueue queue_{fabric_, sender_};
   TaggedMatcher matcher_{queue_};
+  Liveness liveness_{fabric_, sender_, matcher_};
   std::vector<std::unique_ptr<Listener>> listeners_;
   // The notices that can be answered once the transport holds no unexpected message.
   std::vector<std::pair<TaggedEndpoint*, Notice>> after_claims_;

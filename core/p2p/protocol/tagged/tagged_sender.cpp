@@ -1,6 +1,6 @@
 #include "core/p2p/protocol/tagged/tagged_sender.hpp"
 
-#include "core/base/log.hpp"
+#include <algorithm>
 
 namespace weft::tagged {
 namespace {
@@ -53,6 +53,12 @@ class Sender::SendOperation final : public OperationContext, public Queued, publ
 
   static SendOperation& of(Queued& queued) { return static_cast<SendOperation&>(queued); }
 
+  static const SendOperation& of(const Queued& queued) {
+    return static_cast<const SendOperation&>(queued);
+  }
+
+  bool is_message() const { return phase_ != Phase::notice; }
+  Count length() const { return announcement_.length; }
   void ask_for_claims_after() { asks_for_claims_ = true; }
 
   // Returns whether there was credit for the message.
@@ -76,7 +82,7 @@ class Sender::SendOperation final : public OperationContext, public Queued, publ
     Envelope envelope = envelope_;
     if (phase_ == Phase::stream) {
       label = {.tag = fabric.layout.stream_tag(stream_)};
-      part = bytes_.first(std::min(bytes_.size(), static_cast<std::size_t>(limits.largest)));
+      part = next_piece();
     } else if (phase_ == Phase::envelope) {
       const auto unclaimed = static_cast<std::uint64_t>(limits.unexpected) * unclaimed_batches;
       if (unclaimed != 0 && to_.sent - to_.claimed >= unclaimed) return false;
@@ -85,6 +91,7 @@ class Sender::SendOperation final : public OperationContext, public Queued, publ
       announcement_.number = to_.numbered.next();
       label = fabric.layout.label_of(envelope = envelope_for_now());
       if (envelope.kind == MessageKind::announced) {
+        announcement_.piece = static_cast<std::uint32_t>(fabric.piece_for(is_packed_late()));
         part = std::as_bytes(std::span(&announcement_, 1));
       }
     }
@@ -94,13 +101,13 @@ class Sender::SendOperation final : public OperationContext, public Queued, publ
     if (phase_ != Phase::notice) ++sender_.transmitted_;
     queue_hook.unlink();
     to_.in_transport.push_back(*this);
-    to_.reached = in_transport_ = true;
+    in_transport_ = true;
     unfinished_.set(sender_.counts_.in_transport);
     if (std::ssize(part) > limits.prompt) {
       bulk_.set(sender_.counts_.bulk);
       awaited_.reset();
     }
-    if (phase_ == Phase::stream) bytes_ = bytes_.subspan(part.size());
+    if (phase_ == Phase::stream) streamed_ += std::ssize(part);
     if (phase_ == Phase::envelope) note_departure();
     return true;
   }
@@ -121,7 +128,8 @@ class Sender::SendOperation final : public OperationContext, public Queued, publ
     } else if (std::exchange(unanswered_, false) && envelope_.kind == MessageKind::announced) {
       phase_ = Phase::stream;
       stream_ = notice.stream;
-      bytes_ = bytes_.first(static_cast<std::size_t>(std::clamp(notice.bytes, Count{0}, length())));
+      wanted_ = std::clamp(notice.bytes, Count{0}, length());
+      announcement_.piece = std::min(announcement_.piece, static_cast<std::uint32_t>(notice.count));
     }
     go_on();
   }
@@ -160,11 +168,25 @@ class Sender::SendOperation final : public OperationContext, public Queued, publ
   enum class Phase : std::uint8_t { notice, envelope, stream };
 
   const EngineConfig& config() const { return sender_.fabric_.endpoints.config; }
-  Count length() const { return announcement_.length; }
-  Index number() const { return static_cast<Index>(announcement_.number); }
+  Index number() const { return announcement_.number; }
+
+  // A long message with gaps is packed a piece at a time, once a receive has taken it.
+  bool is_packed_late() const { return std::ssize(bytes_) < length(); }
+
+  std::span<const std::byte> next_piece() {
+    const Count size = std::min<Count>(wanted_ - streamed_, announcement_.piece);
+    if (!is_packed_late()) return bytes_.subspan(streamed_, size);
+    if (staging_.bytes().empty()) staging_.resize(sender_.fabric_.blocks, size);
+    // The transport may have refused this piece before.
+    if (std::exchange(packed_, streamed_ + size) == streamed_) {
+      send_->data().read(streamed_, staging_.bytes().data(), size);
+    }
+    return staging_.bytes().first(size);
+  }
 
   void take_bytes() {
     const Data& data = send_->data();
+    if (data.layout != nullptr && !eager_ && length() > config().limits.piece) return;
     if (length() <= config().limits.eager || data.layout != nullptr) {
       bytes_ = staging_.resize(sender_.fabric_.blocks, length());
       data.read(0, staging_.bytes().data(), length());
@@ -174,10 +196,14 @@ class Sender::SendOperation final : public OperationContext, public Queued, publ
   }
 
   Envelope envelope_for_now() const {
-    const TaggedLimits& limits = sender_.fabric_.limits;
+    const Fabric& fabric = sender_.fabric_;
+    const TaggedLimits& limits = fabric.limits;
     Envelope envelope = envelope_;
     // Messages that wait for their receives must leave room for those that they wait for.
-    if (length() > (sender_.counts_.bulk < limits.sends / 2 ? limits.largest : limits.prompt) ||
+    if (length() >
+            (sender_.counts_.bulk < limits.sends / 2 ? fabric.longest_whole : limits.prompt) ||
+        (length() >= limits.unclaimable.first && length() <= limits.unclaimable.second) ||
+        is_packed_late() ||
         (envelope.has_number() && number() > config().limits.highest_label_number)) {
       envelope.kind = MessageKind::announced;
     } else if (envelope.has_number()) {
@@ -227,7 +253,7 @@ class Sender::SendOperation final : public OperationContext, public Queued, publ
   // A number is kept until a cancellation has its answer, lest that take a later message.
   void go_on() {
     if (in_transport_ || unanswered_) return;
-    if (phase_ == Phase::stream && !bytes_.empty() && failure_ == nullptr) {
+    if (phase_ == Phase::stream && streamed_ < wanted_ && failure_ == nullptr) {
       if (queue_hook.is_linked()) return;
       to_.urgent.push_back(*this);
       sender_.push(to_);
@@ -255,7 +281,11 @@ class Sender::SendOperation final : public OperationContext, public Queued, publ
   bool asks_for_claims_ = false;
   bool in_transport_ = false;
   Index stream_ = 0;
-  std::span<const std::byte> bytes_;  // of a stream, those that are yet to be sent
+  std::span<const std::byte> bytes_;
+  // How many bytes a stream is to carry, how many it has carried, and how many have been packed.
+  Count wanted_ = 0;
+  Count streamed_ = 0;
+  Count packed_ = 0;
   Share alive_;
   Share starved_;
   Share awaited_;
@@ -319,6 +349,18 @@ void Sender::lose(TaggedEndpoint& to) {
   to.numbered.for_each([](Queued& message) { SendOperation::of(message).abandon(); });
 }
 
+bool Sender::has_messages(const TaggedEndpoint& to) {
+  const auto is_message = [](const Queued& each) { return SendOperation::of(each).is_message(); };
+  return !to.starved.empty() || !to.ready.empty() || to.numbered.size() > 0 ||
+         std::ranges::any_of(to.in_transport, is_message);
+}
+
+Count Sender::bytes_in_transport(const TaggedEndpoint& to) {
+  Count bytes = 0;
+  for (const Queued& each : to.in_transport) bytes += SendOperation::of(each).length();
+  return bytes;
+}
+
 bool Sender::transmit(TaggedEndpoint::Queue& queue) {
   bool moved = false;
   while (!queue.empty() && SendOperation::of(queue.front()).transmit()) moved = true;
@@ -347,11 +389,6 @@ bool Sender::push(TaggedEndpoint& to) {
 bool Sender::lose_patience(TaggedEndpoint& to, Clock::time_point now) const {
   const EngineConfig& config = fabric_.endpoints.config;
   const Clock::duration stuck = now - to.stuck_since;
-  // Providers do not tell a peer that computes from one that cannot be reached.
-  if (!to.reached && stuck > config.peer_timeout && !std::exchange(to.reported, true)) {
-    log("{} has not connected to rank {} in {} s: it is computing or out of reach; still trying",
-        fabric_.transport->provider(), to.peer, config.peer_timeout.count());
-  }
   if (to.lenders.empty() || stuck < config.limits.patience_before_copying) return false;
   to.away = true;
   return true;

@@ -32,6 +32,10 @@ class Sender {
   static void hear_answer(TaggedEndpoint& to, const Notice& notice);
   static void lose(TaggedEndpoint& to);
 
+  // Whether a message to this peer is unfinished.
+  static bool has_messages(const TaggedEndpoint& to);
+  static Count bytes_in_transport(const TaggedEndpoint& to);
+
   bool has_backlog() const { return !backlog_.empty(); }
   // These give what waits another try, and return whether anything moved.
   bool push();
