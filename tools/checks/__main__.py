@@ -36,7 +36,7 @@ def main() -> int:
     stages = Stages(TOP / arguments.build, arguments.quick, arguments.under)
     tally = stages.tally
     summary = []
-    for name in arguments.stages or (Stages.QUICK if arguments.quick else Stages.ALL):
+    for name in arguments.stages or (Stages.QUICK if arguments.quick else Stages.USUAL):
         print(f"== {name}: {getattr(Stages, name).__doc__}", flush=True)
         start, failures = time.monotonic(), len(tally.failures)
         getattr(stages, name)()

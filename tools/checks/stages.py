@@ -15,7 +15,8 @@ SANITIZER_SETTINGS = ("UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1",
 
 
 class Stages:
-    ALL = ("lint", "build", "unit", "programs", "tidy", "asan", "tsan")
+    USUAL = ("lint", "build", "unit", "programs", "tidy", "asan", "tsan")
+    ALL = (*USUAL, "emulated")
     QUICK = ("lint", "build", "unit", "programs")
 
     def __init__(self, folder: Path, quick: bool, under: list[Path]) -> None:
@@ -48,14 +49,8 @@ class Stages:
 
     def programs(self) -> None:
         """the pytest suites: Weft's programs, MPI behaviour and real applications"""
-        if not self.ready(self.shipped):
-            return
-        report = self.shipped.folder / "pytest.xml"
-        self.tally.run_suite("pytest", report, "env", f"WEFTTEST_BUILD={self.shipped.folder}",
-                             sys.executable, "-m", "pytest", "-q", "--durations=5",
-                             "--numprocesses=2", "--dist=loadfile",
-                             f"--junitxml={report}", *(["-m", "not slow"] if self.quick else []),
-                             *(self.under or [Path("test")]))
+        self.pytest("pytest", [], "--numprocesses=2", "--dist=loadfile",
+                    *(["-m", "not slow"] if self.quick else []), *(self.under or [Path("test")]))
 
     def tidy(self) -> None:
         """clang-tidy"""
@@ -76,6 +71,18 @@ class Stages:
         build.unity = False
         if self.ready(build):
             self.mpi_tests(build, "threads")
+
+    def emulated(self) -> None:
+        """the long selections on two emulated hosts: verbs, LAMMPS and NFS; only if it is named"""
+        self.pytest("emulated", ["WEFTTEST_LONG=1"], "test/cluster/test_emulated_hosts.py")
+
+    def pytest(self, name: str, settings: list[str], *arguments: str | Path) -> None:
+        if not self.ready(self.shipped):
+            return
+        report = self.shipped.folder / f"{name}.xml"
+        self.tally.run_suite(name, report, "env", f"WEFTTEST_BUILD={self.shipped.folder}",
+                             *settings, sys.executable, "-m", "pytest", "-q", "--durations=5",
+                             f"--junitxml={report}", *arguments)
 
     def sanitized(self, name: str, sanitizers: str, *targets: str) -> Build:
         folder = self.shipped.folder
