@@ -214,7 +214,7 @@ std::size_t heap_in_use() { return mallinfo2().uordblks + mallinfo2().hblkhd; }
 
 TEST_CASE("4,096 ranks ask little of the launcher, and keep little", "[exchange at scale]") {
   constexpr int size = 4096;
-  constexpr int hosts = 256;
+  constexpr int hosts = 512;
   rlimit limit{};
   getrlimit(RLIMIT_NOFILE, &limit);
   limit.rlim_cur = limit.rlim_max;
