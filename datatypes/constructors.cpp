@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <array>
-#include <functional>
+#include <boost/container/small_vector.hpp>
 #include <limits>
 #include <map>
 #include <tuple>
@@ -16,26 +16,9 @@ namespace {
 using Kind = TypeError::Kind;
 using Role = Argument::Role;
 
-// Writes a Recipe down, one argument at a time.
-class Call {
- public:
-  Call(Combiner combiner, Form form) : recipe_{combiner, form, {}, {}} {}
-
-  Call& with(Role role, Counts values) {
-    recipe_.arguments.push_back({role, std::move(values)});
-    return *this;
-  }
-  Call& with(Role role, Count value) { return with(role, Counts{value}); }
-
-  Recipe of(std::vector<TypeRef> types) {
-    recipe_.types = std::move(types);
-    return std::move(recipe_);
-  }
-  Recipe of(const Type& old) { return of(std::vector<TypeRef>{&old}); }
-
- private:
-  Recipe recipe_;
-};
+// The constructors that programs call for each message are flattened: most of what the builder
+// would decide at run time is then known.
+using Axis = TypeBuilder::Axis;
 
 void check_count(Count count) {
   if (count < 0) fail(Kind::count, "count {} is negative", count);
@@ -45,86 +28,110 @@ void check_length(Count length) {
   if (length < 0) fail(Kind::arg, "block length {} is negative", length);
 }
 
-Count checked_length(const Counts& lengths, std::size_t block) {
-  if (lengths[block] < 0) {
-    fail(Kind::arg, "length {} of block {} is negative", lengths[block], block);
-  }
-  return lengths[block];
-}
-
 // Constructors come in pairs: one measures in extents of the old type, the other in bytes.
 struct Unit {
   Role role;
-  Wide bytes;
+  Count bytes;
 };
 constexpr Unit in_bytes{Role::address, 1};
 Unit in_extents(const Type& old) { return {Role::count, old.extent()}; }
 
-TypeRef strided(Call call, Count count, Count length, Count stride, Unit unit, const Type& old) {
+[[gnu::flatten]] TypeRef strided(Combiner combiner, Form form, Count count, Count length,
+                                 Count stride, Unit unit, const Type& old) {
   check_count(count);
   check_length(length);
-  TypeBuilder builder;
-  builder.add(old, 0, length, count, stride * unit.bytes);
-  call.with(Role::count, count).with(Role::count, length).with(unit.role, stride);
-  return builder.finish(call.of(old));
+  TypeBuilder builder(combiner, form, {3, 3});
+  builder.note(Role::count, count);
+  builder.note(Role::count, length);
+  builder.note(unit.role, stride);
+  builder.note(old);
+  const Count step = count > 1 && length > 0 ? checked_product(stride, unit.bytes) : 0;
+  builder.add(old, 0, std::array{Axis{length, old.extent()}, Axis{count, step}});
+  return builder.finish();
 }
 
-TypeRef listed(Call call, Counts lengths, Counts displacements, Unit unit, const Type& old) {
-  TypeBuilder builder;
-  for (std::size_t i = 0; i < lengths.size(); ++i) {
-    builder.add(old, displacements[i] * unit.bytes, checked_length(lengths, i));
+// `lengths` is an array, or one length for all blocks.
+[[gnu::flatten]] TypeRef listed(Combiner combiner, Form form, Numbers lengths,
+                                Numbers displacements, Unit unit, const Type& old) {
+  TypeBuilder builder(combiner, form, {3, 1 + lengths.size() + displacements.size()});
+  builder.note(Role::count, std::ssize(displacements));
+  const auto copies = builder.note(Role::count, lengths);
+  const auto places = builder.note(unit.role, displacements);
+  builder.note(old);
+  if (combiner == Combiner::indexed_block || combiner == Combiner::hindexed_block) {
+    check_length(copies[0]);
   }
-  call.with(Role::count, std::ssize(lengths));
-  call.with(Role::count, std::move(lengths)).with(unit.role, std::move(displacements));
-  return builder.finish(call.of(old));
-}
-
-TypeRef listed_alike(Call call, Count length, Counts displacements, Unit unit, const Type& old) {
-  check_length(length);
-  TypeBuilder builder;
-  for (const Count displacement : displacements) {
-    builder.add(old, displacement * unit.bytes, length);
-  }
-  call.with(Role::count, std::ssize(displacements));
-  call.with(Role::count, length).with(unit.role, std::move(displacements));
-  return builder.finish(call.of(old));
-}
-
-TypeRef copies_of(const Type& old, Count count, Recipe recipe) {
-  TypeBuilder builder;
-  builder.add(old, 0, count);
-  return builder.finish(std::move(recipe));
+  builder.add_list(old, places, unit.bytes, copies);
+  return builder.finish();
 }
 
 // The indices taken from one dimension of an array: `blocks` blocks of `length`, `period` apart
-// from `first` on, and then one of `rest`.
+// from `first` on, and then one of `rest`. All that are taken lie below `size`.
 struct Selection {
   Count size;
-  Wide first;
+  Count first;
   Count length;
   Count blocks = 1;
-  Wide period = 0;
+  Count period = 0;
   Count rest = 0;
 };
 
-TypeRef select(const std::vector<Selection>& dimensions, Order order, Call call, const Type& old) {
-  TypeRef inner = &old;
-  for (std::size_t i = 0; i < dimensions.size(); ++i) {
-    const Selection& taken = dimensions[order == Order::c ? dimensions.size() - 1 - i : i];
-    const Wide extent = inner->extent();
-    TypeBuilder builder;
-    if (taken.blocks > 0) {
-      builder.add(*inner, taken.first * extent, taken.length, taken.blocks,
-                  taken.blocks > 1 ? taken.period * extent : 0);
-    }
-    if (taken.rest > 0) {
-      builder.add(*inner, (taken.first + taken.blocks * taken.period) * extent, taken.rest);
-    }
-    builder.resize(0, taken.size * extent);
-    const bool last = i + 1 == dimensions.size();
-    inner = builder.finish(last ? call.of(old) : Call(Combiner::resized, Form::plain).of(old));
+// Selects from one dimension after another, starting with the innermost. What has been selected is
+// a grid of copies of one type. Only a dimension with a rest needs a type of its own.
+class ArraySelector {
+ public:
+  explicit ArraySelector(const Type& item) : cell_(&item), extent_(item.extent()) {}
+
+  void select(const Selection& taken) {
+    if (rest_ > 0) gather();
+    const Count stride = std::exchange(extent_, checked_product(extent_, taken.size));
+    displacement_ = checked_sum(displacement_, taken.first * stride);
+    axes_.push_back({taken.length, stride});
+    if (taken.blocks > 1) axes_.push_back({taken.blocks, taken.period * stride});
+    if (taken.rest == 0) return;
+    rest_ = taken.rest;
+    rest_axis_ = axes_.size() - (taken.blocks > 1 ? 2 : 1);
+    rest_displacement_ = displacement_ + taken.blocks * taken.period * stride;
   }
-  return inner;
+
+  TypeRef finish(TypeBuilder& builder) {
+    builder.add(*cell_, displacement_, {axes_.data(), axes_.size()});
+    if (rest_ > 0) {
+      axes_[rest_axis_].count = rest_;
+      builder.add(*cell_, rest_displacement_, {axes_.data(), rest_axis_ + 1});
+    }
+    builder.resize(0, extent_);
+    return builder.finish();
+  }
+
+ private:
+  void gather() {
+    TypeBuilder builder(Combiner::resized, Form::plain, {.outlived = true});
+    cell_ = finish(builder);
+    axes_.clear();
+    displacement_ = rest_ = 0;
+  }
+
+  TypeRef cell_;
+  Count extent_;
+  Count displacement_ = 0;
+  boost::container::small_vector<Axis, 8> axes_;
+  Count rest_ = 0;
+  std::size_t rest_axis_ = 0;
+  Count rest_displacement_ = 0;
+};
+
+// `selection_of(i)` is for the dimension that the program numbers so.
+template <class Selections>
+TypeRef select(TypeBuilder& builder, std::size_t dimensions, Order order, const Type& old,
+               Selections selection_of) {
+  builder.note(Role::order, static_cast<Count>(order));
+  builder.note(old);
+  ArraySelector selector(old);
+  for (std::size_t i = 0; i < dimensions; ++i) {
+    selector.select(selection_of(order == Order::c ? dimensions - 1 - i : i));
+  }
+  return selector.finish(builder);
 }
 
 void check_dimensions(std::size_t dimensions) {
@@ -156,15 +163,18 @@ Count block_size_of(const Spread& spread, std::size_t dimension) {
 Selection share_of(const Spread& spread, Count coordinate, std::size_t dimension) {
   check_size(spread.size, dimension);
   const Count length = block_size_of(spread, dimension);
-  const Wide first = Wide{coordinate} * length;
-  const Wide period = Wide{spread.processes} * length;
-  const Wide left = std::max<Wide>(spread.size - first, 0);
-  const auto blocks = static_cast<Count>((left + period - length) / period);
-  const auto rest = static_cast<Count>(std::max<Wide>(left - blocks * period, 0));
-  return {spread.size, first, length, blocks, period, rest};
+  const Wide start = Wide{coordinate} * length;
+  if (start >= spread.size) return {spread.size, 0, 0};
+  const auto first = static_cast<Count>(start);
+  const Count left = spread.size - first;
+  if (Wide{spread.processes} * length >= left) return {spread.size, first, std::min(length, left)};
+  const Count period = spread.processes * length;
+  const Count rest = left % period;
+  if (rest >= length) return {spread.size, first, length, left / period + 1, period};
+  return {spread.size, first, length, left / period, period, rest};
 }
 
-void check_grid(Count processes, Count rank, const std::vector<Spread>& dimensions) {
+void check_grid(Count processes, Count rank, std::span<const Spread> dimensions) {
   if (rank < 0 || rank >= processes) {
     fail(Kind::arg, "rank {} is not among {} processes", rank, processes);
   }
@@ -177,13 +187,6 @@ void check_grid(Count processes, Count rank, const std::vector<Spread>& dimensio
   if (product != processes) {
     fail(Kind::arg, "the process grid's dimensions do not multiply to {}", processes);
   }
-}
-
-template <class Field>
-Counts column(const std::vector<Spread>& dimensions, Field field) {
-  Counts values;
-  for (const Spread& spread : dimensions) values.push_back(static_cast<Count>(field(spread)));
-  return values;
 }
 
 struct RealKind {
@@ -216,110 +219,122 @@ const Type& fortran_kind(Combiner combiner, Basic basic, std::optional<Count> pr
   const Count r = range.value_or(Argument::left_out);
   TypeRef& type = types[{combiner, p, r}];
   if (!type) {
-    Call call(combiner, Form::plain);
-    if (combiner != Combiner::f90_integer) call.with(Role::integer, p);
-    type = copies_of(predefined(basic), 1, call.with(Role::integer, r).of(std::vector<TypeRef>{}));
+    TypeBuilder builder(combiner, Form::plain, {2, 2});
+    if (combiner != Combiner::f90_integer) builder.note(Role::integer, p);
+    builder.note(Role::integer, r);
+    builder.add_copy(predefined(basic));
+    type = builder.finish();
   }
   return *type;
 }
 
 }  // namespace
 
-TypeRef make_dup(const Type& old) {
-  return copies_of(old, 1, Call(Combiner::dup, Form::plain).of(old));
+[[gnu::flatten]] TypeRef make_dup(const Type& old) {
+  TypeBuilder builder(Combiner::dup, Form::plain, {});
+  builder.note(old);
+  builder.add_copy(old);
+  return builder.finish();
 }
 
-TypeRef make_contiguous(Count count, const Type& old, Form form) {
+[[gnu::flatten]] TypeRef make_contiguous(Count count, const Type& old, Form form) {
   check_count(count);
-  return copies_of(old, count, Call(Combiner::contiguous, form).with(Role::count, count).of(old));
+  TypeBuilder builder(Combiner::contiguous, form, {1, 1});
+  builder.note(Role::count, count);
+  builder.note(old);
+  builder.add(old, 0, count);
+  return builder.finish();
 }
 
 TypeRef make_vector(Count count, Count length, Count stride, const Type& old, Form form) {
-  return strided({Combiner::vector, form}, count, length, stride, in_extents(old), old);
+  return strided(Combiner::vector, form, count, length, stride, in_extents(old), old);
 }
 
 TypeRef make_hvector(Count count, Count length, Count stride, const Type& old, Form form) {
-  return strided({Combiner::hvector, form}, count, length, stride, in_bytes, old);
+  return strided(Combiner::hvector, form, count, length, stride, in_bytes, old);
 }
 
-TypeRef make_indexed(Counts lengths, Counts displacements, const Type& old, Form form) {
-  return listed({Combiner::indexed, form}, std::move(lengths), std::move(displacements),
-                in_extents(old), old);
+TypeRef make_indexed(Numbers lengths, Numbers displacements, const Type& old, Form form) {
+  return listed(Combiner::indexed, form, lengths, displacements, in_extents(old), old);
 }
 
-TypeRef make_hindexed(Counts lengths, Counts displacements, const Type& old, Form form) {
-  return listed({Combiner::hindexed, form}, std::move(lengths), std::move(displacements), in_bytes,
-                old);
+TypeRef make_hindexed(Numbers lengths, Numbers displacements, const Type& old, Form form) {
+  return listed(Combiner::hindexed, form, lengths, displacements, in_bytes, old);
 }
 
-TypeRef make_indexed_block(Count length, Counts displacements, const Type& old, Form form) {
-  return listed_alike({Combiner::indexed_block, form}, length, std::move(displacements),
-                      in_extents(old), old);
+TypeRef make_indexed_block(Count length, Numbers displacements, const Type& old, Form form) {
+  return listed(Combiner::indexed_block, form, {length}, displacements, in_extents(old), old);
 }
 
-TypeRef make_hindexed_block(Count length, Counts displacements, const Type& old, Form form) {
-  return listed_alike({Combiner::hindexed_block, form}, length, std::move(displacements), in_bytes,
-                      old);
+TypeRef make_hindexed_block(Count length, Numbers displacements, const Type& old, Form form) {
+  return listed(Combiner::hindexed_block, form, {length}, displacements, in_bytes, old);
 }
 
-TypeRef make_struct(Counts lengths, Counts displacements, std::vector<TypeRef> types, Form form) {
-  TypeBuilder builder;
-  for (std::size_t i = 0; i < lengths.size(); ++i) {
-    builder.add(*types[i], displacements[i], checked_length(lengths, i));
-  }
-  Call call(Combiner::struct_, form);
-  call.with(Role::count, std::ssize(lengths));
-  call.with(Role::count, std::move(lengths)).with(Role::address, std::move(displacements));
-  return builder.finish(call.of(std::move(types)));
+[[gnu::flatten]] TypeRef make_struct(Numbers lengths, Numbers displacements,
+                                     std::span<const Type* const> types, Form form) {
+  TypeBuilder builder(Combiner::struct_, form, {3, 1 + 2 * types.size(), types.size()});
+  builder.note(Role::count, std::ssize(types));
+  const auto copies = builder.note(Role::count, lengths);
+  const auto places = builder.note(Role::address, displacements);
+  for (const Type* member : types) builder.note(*member);
+  builder.add_members(places, copies);
+  return builder.finish();
 }
 
-TypeRef make_resized(const Type& old, Count lb, Count extent, Form form) {
-  TypeBuilder builder;
-  builder.add(old, 0, 1);
+[[gnu::flatten]] TypeRef make_resized(const Type& old, Count lb, Count extent, Form form) {
+  TypeBuilder builder(Combiner::resized, form, {2, 2});
+  builder.note(Role::address, lb);
+  builder.note(Role::address, extent);
+  builder.note(old);
+  builder.add_copy(old);
   builder.resize(lb, extent);
-  Call call(Combiner::resized, form);
-  return builder.finish(call.with(Role::address, lb).with(Role::address, extent).of(old));
+  return builder.finish();
 }
 
-TypeRef make_subarray(Counts sizes, Counts subsizes, Counts starts, Order order, const Type& old,
-                      Form form) {
+[[gnu::flatten]] TypeRef make_subarray(Numbers sizes, Numbers subsizes, Numbers starts, Order order,
+                                       const Type& old, Form form) {
   check_dimensions(sizes.size());
-  std::vector<Selection> dimensions;
-  for (std::size_t i = 0; i < sizes.size(); ++i) {
-    check_size(sizes[i], i);
-    if (subsizes[i] < 0 || starts[i] < 0 || starts[i] > sizes[i] - subsizes[i]) {
+  TypeBuilder builder(Combiner::subarray, form, {5, 2 + 3 * sizes.size()});
+  builder.note(Role::integer, std::ssize(sizes));
+  const auto whole = builder.note(Role::count, sizes);
+  const auto taken = builder.note(Role::count, subsizes);
+  const auto first = builder.note(Role::count, starts);
+  for (std::size_t i = 0; i < whole.size(); ++i) {
+    check_size(whole[i], i);
+    if (taken[i] < 0 || first[i] < 0 || first[i] > whole[i] - taken[i]) {
       fail(Kind::arg, "subsize {} from start {} does not lie within size {} of dimension {}",
-           subsizes[i], starts[i], sizes[i], i);
+           taken[i], first[i], whole[i], i);
     }
-    dimensions.push_back({sizes[i], starts[i], subsizes[i]});
   }
-  Call call(Combiner::subarray, form);
-  call.with(Role::integer, std::ssize(sizes));
-  call.with(Role::count, std::move(sizes)).with(Role::count, std::move(subsizes));
-  call.with(Role::count, std::move(starts)).with(Role::order, static_cast<Count>(order));
-  return select(dimensions, order, std::move(call), old);
+  return select(builder, whole.size(), order, old, [&](std::size_t i) {
+    return Selection{whole[i], first[i], taken[i]};
+  });
 }
 
-TypeRef make_darray(Count processes, Count rank, const std::vector<Spread>& dimensions, Order order,
+TypeRef make_darray(Count processes, Count rank, std::span<const Spread> dimensions, Order order,
                     const Type& old, Form form) {
-  check_dimensions(dimensions.size());
+  const std::size_t count = dimensions.size();
+  check_dimensions(count);
   check_grid(processes, rank, dimensions);
+  TypeBuilder builder(Combiner::darray, form, {6, 4 + 4 * count});
+  builder.note(Role::integer, {processes, rank, std::ssize(dimensions)});
+  const auto sizes = builder.note_room(Role::count, count);
+  const auto distributions = builder.note_room(Role::distribution, count);
+  const auto block_sizes = builder.note_room(Role::block_size, count);
+  const auto grid = builder.note_room(Role::integer, count);
   // The process grid is in row-major order, whatever the order of the array.
-  std::vector<Selection> shares;
+  boost::container::small_vector<Selection, 4> shares;
   Count ranks_per_index = processes;
-  for (const Spread& spread : dimensions) {
+  for (std::size_t i = 0; i < count; ++i) {
+    const Spread& spread = dimensions[i];
+    sizes[i] = spread.size;
+    distributions[i] = static_cast<Count>(spread.distribution);
+    block_sizes[i] = spread.block_size.value_or(Argument::left_out);
+    grid[i] = spread.processes;
     ranks_per_index /= spread.processes;
-    shares.push_back(share_of(spread, rank / ranks_per_index % spread.processes, shares.size()));
+    shares.push_back(share_of(spread, rank / ranks_per_index % spread.processes, i));
   }
-  const auto block_size = [](const Spread& s) { return s.block_size.value_or(Argument::left_out); };
-  Call call(Combiner::darray, form);
-  call.with(Role::integer, {processes, rank, std::ssize(dimensions)});
-  call.with(Role::count, column(dimensions, std::mem_fn(&Spread::size)));
-  call.with(Role::distribution, column(dimensions, std::mem_fn(&Spread::distribution)));
-  call.with(Role::block_size, column(dimensions, block_size));
-  call.with(Role::integer, column(dimensions, std::mem_fn(&Spread::processes)));
-  call.with(Role::order, static_cast<Count>(order));
-  return select(shares, order, std::move(call), old);
+  return select(builder, count, order, old, [&](std::size_t i) { return shares[i]; });
 }
 
 const Type& fortran_real(std::optional<Count> precision, std::optional<Count> range) {

@@ -2,15 +2,14 @@
 
 #include <cstdint>
 #include <optional>
-#include <vector>
+#include <span>
 
+#include "datatypes/numbers.hpp"
 #include "datatypes/type.hpp"
 
 // MPI's datatype constructors. Each checks its arguments and throws a TypeError. Arrays that MPI
 // gives one length must have that one length.
 namespace weft {
-
-using Counts = std::vector<Count>;
 
 TypeRef make_dup(const Type& old);
 TypeRef make_contiguous(Count count, const Type& old, Form form = Form::plain);
@@ -18,15 +17,15 @@ TypeRef make_vector(Count count, Count length, Count stride, const Type& old,
                     Form form = Form::plain);
 TypeRef make_hvector(Count count, Count length, Count stride, const Type& old,
                      Form form = Form::plain);
-TypeRef make_indexed(Counts lengths, Counts displacements, const Type& old,
+TypeRef make_indexed(Numbers lengths, Numbers displacements, const Type& old,
                      Form form = Form::plain);
-TypeRef make_hindexed(Counts lengths, Counts displacements, const Type& old,
+TypeRef make_hindexed(Numbers lengths, Numbers displacements, const Type& old,
                       Form form = Form::plain);
-TypeRef make_indexed_block(Count length, Counts displacements, const Type& old,
+TypeRef make_indexed_block(Count length, Numbers displacements, const Type& old,
                            Form form = Form::plain);
-TypeRef make_hindexed_block(Count length, Counts displacements, const Type& old,
+TypeRef make_hindexed_block(Count length, Numbers displacements, const Type& old,
                             Form form = Form::plain);
-TypeRef make_struct(Counts lengths, Counts displacements, std::vector<TypeRef> types,
+TypeRef make_struct(Numbers lengths, Numbers displacements, std::span<const Type* const> types,
                     Form form = Form::plain);
 TypeRef make_resized(const Type& old, Count lb, Count extent, Form form = Form::plain);
 
@@ -41,9 +40,9 @@ struct Spread {
   Count processes;
 };
 
-TypeRef make_subarray(Counts sizes, Counts subsizes, Counts starts, Order order, const Type& old,
+TypeRef make_subarray(Numbers sizes, Numbers subsizes, Numbers starts, Order order, const Type& old,
                       Form form = Form::plain);
-TypeRef make_darray(Count processes, Count rank, const std::vector<Spread>& dimensions, Order order,
+TypeRef make_darray(Count processes, Count rank, std::span<const Spread> dimensions, Order order,
                     const Type& old, Form form = Form::plain);
 
 // The types of Fortran's selected kinds, as gfortran chooses them; an empty argument is one that

@@ -12,8 +12,8 @@ namespace weft {
 // division or a binary search at each level of the program, so nothing is kept between ranges.
 // The recursion is as deep as the program is high.
 //
-// `Visitor` derives from this class and defines `run(at, size)`. It may hide `repetitions` and
-// `table` to take many runs at once, and `stopped` to end the visit early.
+// `Visitor` derives from this class and defines `run(at, size)`. It may hide `repetitions`,
+// `table` and `uneven_table` to take many runs at once, and `stopped` to end the visit early.
 template <class Visitor>
 class Cursor {
  public:
@@ -34,9 +34,21 @@ class Cursor {
     }
   }
 
-  void table(Count origin, std::span<const Count> places, Count size) {
+  // Whole entries of a table in which they are alike.
+  void table(Count origin, const Places& places, const Step& entry) {
     for (std::size_t i = 0; i < places.size() && !self().stopped(); ++i) {
-      self().run(origin + places[i], size);
+      if (entry.is_one_run()) {
+        self().run(origin + places[i] + entry.displacement, entry.size);
+      } else {
+        visit_step(entry, origin + places[i], 0, entry.total());
+      }
+    }
+  }
+
+  // Whole entries of a table of runs that differ in size.
+  void uneven_table(Count origin, const Places& places, const Count* starts) {
+    for (std::size_t i = 0; i < places.size() && !self().stopped(); ++i) {
+      self().run(origin + places[i], starts[i + 1] - starts[i]);
     }
   }
 
@@ -65,8 +77,10 @@ class Cursor {
 
   void visit_repetition(const Step& step, Count at, Count offset, Count n) {
     if (step.body == nullptr) return self().run(at + offset, n);
-    if (step.body->table().empty()) return visit_steps(step.body->steps(), at, offset, n);
-    visit_table(*step.body, at, offset, n);
+    const Table* table = step.body->table();
+    if (table == nullptr) return visit_steps(step.body->steps(), at, offset, n);
+    if (table->starts == nullptr) return visit_table(*table, at, offset, n);
+    visit_uneven_table(*table, at, offset, n);
   }
 
   void visit_step(const Step& step, Count origin, Count offset, Count n) {
@@ -81,7 +95,7 @@ class Cursor {
         [&](Count i, Count count) { self().repetitions(step, at + i * step.stride, count); });
   }
 
-  void visit_steps(const std::vector<Step>& steps, Count origin, Count offset, Count n) {
+  void visit_steps(std::span<const Step> steps, Count origin, Count offset, Count n) {
     auto step = steps.begin();
     if (offset > 0) {
       step = std::ranges::upper_bound(steps, offset, {}, &Step::start) - 1;
@@ -98,14 +112,41 @@ class Cursor {
     }
   }
 
-  void visit_table(const Program& program, Count origin, Count offset, Count n) {
-    const Count* places = program.table().data();
+  void visit_table(const Table& table, Count origin, Count offset, Count n) {
     cut(
-        program.table_run(), offset, n,
-        [&](Count i, Count from, Count bytes) { self().run(origin + places[i] + from, bytes); },
+        table.entry.total(), offset, n,
+        [&](Count i, Count from, Count bytes) {
+          visit_step(table.entry, origin + table.places[i], from, bytes);
+        },
         [&](Count i, Count count) {
-          self().table(origin, {places + i, places + i + count}, program.table_run());
+          self().table(origin, table.places.part(i, count), table.entry);
         });
+  }
+
+  void visit_uneven_table(const Table& table, Count origin, Count offset, Count n) {
+    const auto& [places, entry, starts] = table;
+    const auto entry_at = [&](Count byte) -> std::size_t {
+      if (byte == table.starts[table.places.size()]) return table.places.size();
+      if (byte == 0) return 0;
+      return std::upper_bound(table.starts, table.starts + table.places.size(), byte) -
+             table.starts - 1;
+    };
+    const Count end = offset + n;
+    const std::size_t last = entry_at(end);
+    for (std::size_t i = entry_at(offset); offset < end && !self().stopped(); offset = starts[i]) {
+      if (entry.body == nullptr && offset == starts[i] && i < last) {
+        self().uneven_table(origin, places.part(i, last - i), starts + i);
+        i = last;
+        continue;
+      }
+      const Count size = starts[i + 1] - starts[i];
+      const Step step = entry.body != nullptr
+                            ? entry.body->repeated(size / entry.size, entry.stride)
+                            : Step{.size = size};
+      visit_step(step, origin + places[i], offset - starts[i],
+                 std::min(starts[i + 1], end) - offset);
+      ++i;
+    }
   }
 };
 

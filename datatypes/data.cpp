@@ -53,9 +53,13 @@ template <class Loop>
 }
 
 struct Listed {
+  Listed(const std::byte* base, const Places& places)
+      : origin(displace(base, -places.lowest)), values(places.values.data()), unit(places.unit) {}
+  std::byte* operator[](Count i) const { return displace(origin, values[i] * unit); }
+
   std::byte* origin;
-  const Count* places;
-  std::byte* operator[](Count i) const { return displace(origin, places[i]); }
+  const Count* values;
+  Count unit;
 };
 
 template <class To, class From>
@@ -75,7 +79,7 @@ template <class To, class From>
 
 // Whether each repetition is one strided row of blocks, as in a face of an array.
 bool repeats_rows(const Step& step) {
-  const auto& steps = step.body->steps();
+  const auto steps = step.body->steps();
   return steps.size() == 1 && steps[0].body == nullptr;
 }
 
@@ -91,7 +95,7 @@ class Mover : public Cursor<Mover<Kind>> {
   Mover(const void* typed, const void* other)
       : typed_(displace(typed, 0)), other_(displace(other, 0)) {}
 
-  void run(Count at, Count size) {
+  [[gnu::always_inline]] void run(Count at, Count size) {
     std::byte* from = displace(typed_, at);
     std::byte* to = Kind == Move::between_like_buffers ? displace(other_, at) : other_;
     if constexpr (Kind == Move::unpack) std::swap(from, to);
@@ -99,10 +103,25 @@ class Mover : public Cursor<Mover<Kind>> {
     advance(size);
   }
 
-  void table(Count origin, std::span<const Count> places, Count size) {
-    const auto lay = [&](std::byte* base) { return Listed{displace(base, origin), places.data()}; };
-    move(lay, {other_, size}, std::ssize(places), size);
-    advance(std::ssize(places) * size);
+  void table(Count origin, const Places& places, const Step& entry) {
+    const Count first = origin + entry.displacement;
+    if (entry.is_one_run()) {
+      move_listed(first, places, {other_, entry.size}, entry.size);
+      advance(std::ssize(places) * entry.size);
+    } else if (entry.count <= 4 && (entry.body == nullptr || entry.body->is_short())) {
+      move_listed_by_member(first, places, entry);
+    } else {
+      Cursor<Mover>::table(origin, places, entry);
+    }
+  }
+
+  // On a copy of the mover, whose members can stay in registers.
+  void uneven_table(Count origin, Places places, const Count* starts) {
+    Mover local = *this;
+    for (std::size_t i = 0; i < places.size(); ++i) {
+      local.run(origin + places[i], starts[i + 1] - starts[i]);
+    }
+    other_ = local.other_;
   }
 
   void repetitions(const Step& step, Count at, Count count) {
@@ -139,6 +158,11 @@ class Mover : public Cursor<Mover<Kind>> {
     move([=](std::byte* base) { return Strided{displace(base, at), stride}; }, packed, count, size);
   }
 
+  void move_listed(Count at, const Places& places, Strided packed, Count size) {
+    move([&](std::byte* base) { return Listed(displace(base, at), places); }, packed,
+         std::ssize(places), size);
+  }
+
   void move_by_row(const Step& step, Count at, Count count) {
     const Step& row = step.body->steps()[0];
     for (Count i = 0; i < count; ++i) {
@@ -149,19 +173,40 @@ class Mover : public Cursor<Mover<Kind>> {
   }
 
   // Takes structs or columns one member at a time, in tiles that stay in the first-level cache.
-  void move_by_member(const Step& step, Count at, Count count) {
-    const Count tile = std::clamp<Count>(8192 / step.size, 8, 64);
+  // `move_member(first, count, at, packed, size)` moves one run of each of a tile's items.
+  template <class MoveMember>
+  void move_in_tiles(const Step& item, Count count, MoveMember move_member) {
+    const Step whole{.size = item.size};
+    const auto members = item.body != nullptr ? item.body->steps() : std::span(&whole, 1);
+    const Count tile = std::clamp<Count>(8192 / item.total(), 8, 64);
     for (Count done = 0; done < count; done += tile) {
-      const Count structs = std::min(tile, count - done);
-      for (const Step& member : step.body->steps()) {
-        const Count first = at + done * step.stride + member.displacement;
-        for (Count i = 0; i < member.count; ++i) {
-          const Strided packed{displace(other_, member.start + i * member.size), step.size};
-          move_strided(first + i * member.stride, step.stride, packed, structs, member.size);
+      const Count items = std::min(tile, count - done);
+      for (Count copy = 0; copy < item.count; ++copy) {
+        for (const Step& member : members) {
+          for (Count i = 0; i < member.count; ++i) {
+            const Count start = copy * item.size + member.start + i * member.size;
+            move_member(done, items, copy * item.stride + member.displacement + i * member.stride,
+                        Strided{displace(other_, start), item.total()}, member.size);
+          }
         }
       }
-      advance(structs * step.size);
+      advance(items * item.total());
     }
+  }
+
+  void move_by_member(const Step& step, Count at, Count count) {
+    move_in_tiles({.size = step.size, .body = step.body}, count,
+                  [&](Count first, Count items, Count within, Strided packed, Count size) {
+                    move_strided(at + first * step.stride + within, step.stride, packed, items,
+                                 size);
+                  });
+  }
+
+  void move_listed_by_member(Count at, const Places& places, const Step& entry) {
+    move_in_tiles(entry, std::ssize(places),
+                  [&](Count first, Count items, Count within, Strided packed, Count size) {
+                    move_listed(at + within, places.part(first, items), packed, size);
+                  });
   }
 
   std::byte* typed_;

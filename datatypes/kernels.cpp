@@ -43,15 +43,60 @@ void portable(const void* a, const void* b, void* out, Count count) {
 }
 
 #ifdef __x86_64__
+// Combines one vector of `Width` bytes.
+template <Builtin Op, class T, size_t Width>
+[[gnu::always_inline]] inline void combine_vector(const std::byte* a, const std::byte* b,
+                                                  void* out) {
+  // Through memcpy, GCC would load a real twice: as a number to compare, and as bits to choose.
+  using Unaligned [[gnu::aligned(1), gnu::may_alias]] = T;
+#pragma omp simd
+  for (size_t i = 0; i < Width / sizeof(T); ++i) {
+    static_cast<Unaligned*>(out)[i] = combine<Op, T>(reinterpret_cast<const Unaligned*>(a)[i],
+                                                     reinterpret_cast<const Unaligned*>(b)[i]);
+  }
+}
+
+// Stores that cross cache lines take twice as long, so the loop's are aligned. The first and the
+// last vector overlap the loop's: they are computed before it changes an input, and stored after.
+template <Builtin Op, class T, size_t Width>
+[[gnu::always_inline]] inline void cover(const std::byte* a, const std::byte* b, std::byte* out,
+                                         size_t bytes) {
+  if (bytes < Width) {
+    // In narrow vectors GCC swaps the operands of some sums, which changes the payload of a NaN.
+    constexpr bool rounds = !std::is_integral_v<T> && (Op == Builtin::sum || Op == Builtin::prod);
+    if constexpr (Width > 16 && !rounds) return cover<Op, T, Width / 2>(a, b, out, bytes);
+    return loop<Op, T, 1>(a, b, out, static_cast<Count>(bytes / sizeof(T)));
+  }
+  using Vector [[gnu::vector_size(Width), gnu::aligned(1), gnu::may_alias]] = T;
+  const size_t last_at = bytes - Width;
+  Vector first;
+  Vector last;
+  combine_vector<Op, T, Width>(a, b, &first);
+  combine_vector<Op, T, Width>(a + last_at, b + last_at, &last);
+  const size_t skew = reinterpret_cast<std::uintptr_t>(out) % Width / sizeof(T) * sizeof(T);
+  for (size_t at = Width - skew; at < last_at; at += Width) {
+    combine_vector<Op, T, Width>(a + at, b + at, out + at);
+  }
+  *reinterpret_cast<Vector*>(out) = first;
+  *reinterpret_cast<Vector*>(out + last_at) = last;
+}
+
+template <Builtin Op, class T, size_t Numbers, size_t Width>
+[[gnu::always_inline]] inline void wide_loop(const void* a, const void* b, void* out, Count count) {
+  cover<Op, T, Width>(static_cast<const std::byte*>(a), static_cast<const std::byte*>(b),
+                      static_cast<std::byte*>(out),
+                      static_cast<size_t>(count) * Numbers * sizeof(T));
+}
+
 template <Builtin Op, class T, size_t Numbers>
 [[gnu::target("avx2")]] void avx2(const void* a, const void* b, void* out, Count count) {
-  loop<Op, T, Numbers>(a, b, out, count);
+  wide_loop<Op, T, Numbers, 32>(a, b, out, count);
 }
 
 template <Builtin Op, class T, size_t Numbers>
 [[gnu::target("avx512f,avx512bw,avx512dq,avx512vl")]] void avx512(const void* a, const void* b,
                                                                   void* out, Count count) {
-  loop<Op, T, Numbers>(a, b, out, count);
+  wide_loop<Op, T, Numbers, 64>(a, b, out, count);
 }
 #endif
 
@@ -82,15 +127,21 @@ void complex_product(const void* a, const void* b, void* out, Count count) {
 }
 
 // Members are moved one by one, because the padding is not the reduction's to read or write.
-template <Builtin Op, class Value, class Index>
+template <Builtin Op, class Value, class Index, bool InPlace = false>
 void locate(const void* a, const void* b, void* out, Count count) {
+  if constexpr (!InPlace) {
+    if (out == b) return locate<Op, Value, Index, true>(a, b, out, count);
+  }
   constexpr size_t half = std::max(sizeof(Value), sizeof(Index));
+#pragma GCC unroll 2
   for (size_t at = 0; at < static_cast<size_t>(count) * 2 * half; at += 2 * half) {
     const auto u = load<Value>(a, at);
     const auto v = load<Value>(b, at);
     const auto i = load<Index>(a, at + half);
     const auto j = load<Index>(b, at + half);
-    const bool first = (Op == Builtin::maxloc ? u > v : u < v) || (u == v && i < j);
+    const bool first = (Op == Builtin::maxloc ? u > v : u < v) || (i < j && u == v);
+    // An x87 number is stored all the same, which clears its padding.
+    if (InPlace && !first && sizeof(Value) <= 8) continue;
     store(first ? u : v, out, at);
     store(first ? i : j, out, at + half);
   }

@@ -11,6 +11,7 @@ datatypes_sources = files(
   'runs.cpp',
   'signature.cpp',
   'strided_copy.cpp',
+  'survey.cpp',
   'walks.cpp',
 )
 

@@ -16,13 +16,28 @@ class Lister : public Cursor<Lister> {
 
   void run(Count at, Count size) {
     if (stopped_) return;
-    if (used_ > 0 && room_[used_ - 1].displacement + room_[used_ - 1].length == at) {
+    if (used_ > 0 && room_[used_ - 1].end() == at) {
       room_[used_ - 1].length += size;
     } else if (used_ < room_.size()) {
       room_[used_++] = {at, size};
     } else {
       stopped_ = true;
     }
+  }
+
+  // Of a step's runs, only the first can join the one before it.
+  void repetitions(const Step& step, Count at, Count count) {
+    if (step.body != nullptr || step.stride == step.size) {
+      return Cursor::repetitions(step, at, count);
+    }
+    run(at, step.size);
+    const Count listed = std::min(count - 1, static_cast<Count>(room_.size() - used_));
+    Run* const next = room_.data() + used_;
+    const Count stride = step.stride;
+    const Count size = step.size;
+    for (Count i = 0; i < listed; ++i) next[i] = {at + (i + 1) * stride, size};
+    used_ += static_cast<std::size_t>(listed);
+    stopped_ |= listed < count - 1;
   }
 
  private:

@@ -8,6 +8,8 @@ namespace weft {
 
 // Adjacent data bytes. The displacement counts from the address of the buffer.
 struct Run {
+  Count end() const { return displacement + length; }
+
   Count displacement;
   Count length;
 };

@@ -21,7 +21,7 @@ std::optional<Count> convert(const Type& whole, Count amount, Measure from, Meas
       amount -= part->copies * (*part->type.*from)();
       result += part->copies * (*part->type.*to)();
     }
-    type = part->type.get();
+    type = part->type;
   }
 }
 

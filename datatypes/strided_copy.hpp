@@ -13,7 +13,8 @@ struct Strided {
 
 // False where `copy_strided_widely` is not worth its call.
 inline bool may_copy_widely(Strided to, Strided from, Count count, Count size) {
-  return size >= 32 ? count >= 32 : count >= 128 && to.stride < 32 && from.stride < 32;
+  return size >= 32 ? count >= (size >= 128 ? 4 : 32)
+                    : count >= 128 && to.stride < 32 && from.stride < 32;
 }
 
 // Copies as many of `count` blocks of `size` bytes as wide vectors suit, from the first on, and

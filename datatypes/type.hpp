@@ -2,11 +2,12 @@
 
 #include <cstdint>
 #include <optional>
-#include <vector>
+#include <span>
 
 #include "datatypes/basic.hpp"
 #include "datatypes/count.hpp"
 #include "datatypes/counted.hpp"
+#include "datatypes/trailing.hpp"
 
 namespace weft {
 
@@ -43,25 +44,25 @@ struct Argument {
   static constexpr Count left_out = INT64_MIN;
 
   Role role;
-  std::vector<Count> values;
+  std::span<const Count> values;
 };
 
 // The call that made a type, with its arguments in the order of the call.
 struct Recipe {
   Combiner combiner = Combiner::named;
   Form form = Form::plain;
-  std::vector<Argument> arguments;
-  std::vector<TypeRef> types;
+  std::span<const Argument> arguments;
+  std::span<const Type* const> types;  // the type that was made holds a reference to each
 };
 
 // An immutable type map. datatypes/constructors.hpp makes them. Recipes and parts nest as deep as
 // the program likes, so nothing may follow them by recursion.
-class Type : public Counted {
+class Type final : public Counted, public WithTrailer<Type> {
  public:
   // So many copies of a type, one after the other in the signature.
   struct Part {
     Count copies;
-    TypeRef type;
+    const Type* type;  // is predefined, or held by the recipe, directly or not
   };
 
   ~Type() override;
@@ -92,7 +93,7 @@ class Type : public Counted {
   Count elements() const { return elements_; }
   // The signature in terms of other types; empty for a scalar and for a type without data. No
   // part is of a type that has only one part itself.
-  const std::vector<Part>& parts() const { return parts_; }
+  std::span<const Part> parts() const { return parts_; }
 
   const Recipe& recipe() const { return recipe_; }
   const Program& program() const { return *program_; }
@@ -119,7 +120,7 @@ class Type : public Counted {
   Count elements_ = 0;
   Count external_size_ = 0;
   Ref<const Program> program_;
-  std::vector<Part> parts_;
+  std::span<Part> parts_;
   Recipe recipe_;
   Type* next_orphan_ = nullptr;
 };

@@ -27,7 +27,7 @@ std::vector<const Type*> members_first(const Type& whole, Member member) {
 
 void SignatureWalk::descend(const Type& type, Count copies) {
   if (level_.copies_left > 0) outer_.push_back(level_);
-  level_ = {&type.parts(), type.parts().begin(), copies};
+  level_ = {type.parts(), type.parts().begin(), copies};
 }
 
 bool SignatureWalk::resume_outer() {
@@ -39,13 +39,13 @@ bool SignatureWalk::resume_outer() {
 
 std::vector<const Type*> types_in_recipe(const Type& type) {
   return members_first(type, [](const Type& outer, std::size_t i) {
-    return i < outer.recipe().types.size() ? outer.recipe().types[i].get() : nullptr;
+    return i < outer.recipe().types.size() ? outer.recipe().types[i] : nullptr;
   });
 }
 
 std::vector<const Type*> types_in_signature(const Type& type) {
   return members_first(type, [](const Type& outer, std::size_t i) {
-    return i < outer.parts().size() && !sole_scalar(outer) ? outer.parts()[i].type.get() : nullptr;
+    return i < outer.parts().size() && !sole_scalar(outer) ? outer.parts()[i].type : nullptr;
   });
 }
 

@@ -2,6 +2,7 @@
 
 #include <boost/container/small_vector.hpp>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "datatypes/type.hpp"
@@ -38,8 +39,8 @@ class SignatureWalk {
   [[gnu::always_inline]] void next() {
     while (level_.copies_left > 0 || resume_outer()) {
       const Type::Part& part = *level_.next_part;
-      if (++level_.next_part == level_.parts->end()) {
-        level_.next_part = level_.parts->begin();
+      if (++level_.next_part == level_.parts.end()) {
+        level_.next_part = level_.parts.begin();
         --level_.copies_left;
       }
       if (enter(*part.type, part.copies)) return;
@@ -49,8 +50,8 @@ class SignatureWalk {
 
  private:
   struct Level {
-    const std::vector<Type::Part>* parts = nullptr;
-    std::vector<Type::Part>::const_iterator next_part;
+    std::span<const Type::Part> parts;
+    std::span<const Type::Part>::iterator next_part;
     Count copies_left = 0;
   };
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/container/small_vector.hpp>
 #include <limits>
 #include <optional>
-#include <vector>
 
 #include "abi/bindings/frame/guard.hpp"
 #include "abi/bindings/frame/names.hpp"
@@ -43,18 +43,12 @@ inline std::optional<Count> unless(int value, int left_out) {
   return value == left_out ? std::nullopt : std::optional<Count>(value);
 }
 
-template <class Integer>
-Counts counts_of(const Integer* first, Count length, const char* name) {
-  const auto values = array_of(first, length, name);
-  return {values.begin(), values.end()};
+inline weft::Numbers lengths_of(const auto* lengths, Count count) {
+  return array_of(lengths, count, "array_of_blocklengths");
 }
 
-inline Counts lengths_of(const auto* lengths, Count count) {
-  return counts_of(lengths, count, "array_of_blocklengths");
-}
-
-inline Counts displacements_of(const auto* displacements, Count count) {
-  return counts_of(displacements, count, "array_of_displacements");
+inline weft::Numbers displacements_of(const auto* displacements, Count count) {
+  return array_of(displacements, count, "array_of_displacements");
 }
 
 inline MPI_Datatype publish_type(TypeRef type) {
@@ -107,26 +101,28 @@ inline void type_create_hindexed_block(Form form, Count count, Count length,
 inline void type_create_struct(Form form, Count count, const auto* lengths,
                                const auto* displacements, const MPI_Datatype* datatypes,
                                MPI_Datatype& newtype) {
-  std::vector<TypeRef> types;
-  for (MPI_Datatype member : array_of(datatypes, count, "array_of_types")) {
-    types.emplace_back(&object_of<Datatype>(member).type());
-  }
-  newtype = publish_type(make_struct(
-      lengths_of(lengths, count), displacements_of(displacements, count), std::move(types), form));
+  const auto members = array_of(datatypes, count, "array_of_types");
+  boost::container::small_vector<const Type*, 64> types(members.size(),
+                                                        boost::container::default_init);
+  std::ranges::transform(members, types.data(),
+                         [](MPI_Datatype member) { return &object_of<Datatype>(member).type(); });
+  newtype =
+      publish_type(make_struct(lengths_of(lengths, count), displacements_of(displacements, count),
+                               {types.data(), types.size()}, form));
 }
 
 inline void type_create_subarray(Form form, int ndims, const auto* sizes, const auto* subsizes,
                                  const auto* starts, int order, const Datatype& old,
                                  MPI_Datatype& newtype) {
   newtype = publish_type(make_subarray(
-      counts_of(sizes, ndims, "array_of_sizes"), counts_of(subsizes, ndims, "array_of_subsizes"),
-      counts_of(starts, ndims, "array_of_starts"), order_of(order), old.type(), form));
+      array_of(sizes, ndims, "array_of_sizes"), array_of(subsizes, ndims, "array_of_subsizes"),
+      array_of(starts, ndims, "array_of_starts"), order_of(order), old.type(), form));
 }
 
 inline void type_create_darray(Form form, int size, int rank, int ndims, const auto* gsizes,
                                const int* distribs, const int* dargs, const int* psizes, int order,
                                const Datatype& old, MPI_Datatype& newtype) {
-  std::vector<Spread> dimensions;
+  boost::container::small_vector<Spread, 4> dimensions;
   for (const Count gsize : array_of(gsizes, ndims, "array_of_gsizes")) {
     const std::size_t i = dimensions.size();
     const int distribution = required(distribs, "array_of_distribs")[i];
@@ -136,7 +132,8 @@ inline void type_create_darray(Form form, int size, int rank, int ndims, const a
          unless(required(dargs, "array_of_dargs")[i], MPI_DISTRIBUTE_DFLT_DARG),
          required(psizes, "array_of_psizes")[i]});
   }
-  newtype = publish_type(make_darray(size, rank, dimensions, order_of(order), old.type(), form));
+  newtype = publish_type(make_darray(size, rank, {dimensions.data(), dimensions.size()},
+                                     order_of(order), old.type(), form));
 }
 
 inline void type_create_resized(Form form, const Datatype& old, Count lb, Count extent,
@@ -329,7 +326,7 @@ inline void type_get_contents_c(const Datatype& datatype, Count max_integers, Co
   write_numbers(recipe, Slot::integer, integers);
   write_numbers(recipe, Slot::address, addresses);
   write_numbers(recipe, Slot::large_count, large_counts);
-  for (const TypeRef& type : recipe.types) *datatypes++ = publish(datatype_of(*type));
+  for (const Type* type : recipe.types) *datatypes++ = publish(datatype_of(*type));
 }
 
 inline void type_get_contents(const Datatype& datatype, Count max_integers, Count max_addresses,

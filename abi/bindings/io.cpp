@@ -5,6 +5,7 @@
 #include "abi/bindings/frame/errhandlers.hpp"
 #include "abi/bindings/transfers.hpp"
 #include "core/io/file.hpp"
+#include "core/io/shared_pointer.hpp"
 #include "core/io/view.hpp"
 
 namespace weft::bindings {
@@ -34,8 +35,9 @@ inline void file_open(Comm& comm, std::string_view name, int amode, const Hints&
     if ((amode & bit) != 0) mode |= meaning;
     amode &= ~bit;
   }
-  const Ref<File> opened = make_ref<File>(comm, name, amode == 0 ? mode : io::unknown_mode, hints,
-                                          process_wide<io::Representations>());
+  const Ref<File> opened =
+      make_ref<File>(comm, name, amode == 0 ? mode : io::unknown_mode, hints,
+                     process_wide<io::Representations>(), process_wide<io::SpareSegments>());
   opened->inherit_errhandler(null_file());
   file = publish(opened);
 }

@@ -33,7 +33,8 @@ class Process {
   // The whole job, in a context that no communicator uses: where processes meet that share none.
   const Team job_team;
 
-  int communicators = 0;  // a freed one counts until its last operation is over
+  int communicators = 0;      // a freed one counts until its last operation is over
+  int accesses_to_files = 0;  // that a thread of Weft's is making, and so end unaided
   std::map<std::string, Ref<Port>, std::less<>> ports;  // that are open, by name
 
  private:

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "core/io/storage.hpp"
 #include "core/io/stream.hpp"
 #include "core/io/view.hpp"
@@ -13,6 +15,13 @@ struct Access {
   Count position() const { return start + stream.done(); }
   // A view without data is at the end of the file wherever it is read.
   Count left() const { return view->empty() ? 0 : stream.left(); }
+  // The part of the file from the first byte that is left to the last, if there are any and they
+  // ascend.
+  std::optional<Run> span() const {
+    if (left() == 0 || !view->ascending(position(), left())) return std::nullopt;
+    const Count first = view->offset_at(position());
+    return Run{first, view->offset_at(position() + left() - 1) + 1 - first};
+  }
 
   Ref<Storage> storage;
   Ref<const View> view;

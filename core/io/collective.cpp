@@ -12,11 +12,15 @@
 #include "core/io/collective.hpp"
 
 #include <algorithm>
+#include <array>
+#include <cstring>
 #include <deque>
 
 #include "core/coll/forms.hpp"
 #include "core/io/coverage.hpp"
 #include "core/io/failure.hpp"
+#include "core/io/merging.hpp"
+#include "core/io/run_writer.hpp"
 #include "core/p2p/request/receive.hpp"
 #include "core/p2p/request/send.hpp"
 #include "datatypes/builder.hpp"
@@ -24,21 +28,8 @@
 namespace weft::io {
 namespace {
 
-constexpr Count nowhere = INT64_MAX;
 constexpr Count collective_stage_size = Count{16} << 20;
 constexpr std::size_t most_pieces = 65536;
-// From this length on, a rank writes a run to a local file faster than it can pass it on.
-constexpr Count long_run_on_one_host = Count{32} << 10;
-
-struct Report {
-  // Offsets: of the next byte, past the last, and of the first that this round must not reach.
-  Count next = nowhere;
-  Count end = 0;
-  Count horizon = nowhere;
-  std::int16_t has_short_runs = 0;
-  std::int16_t unordered = 0;
-  std::int32_t failed = 0;
-};
 
 // What this rank has in one window.
 struct Share {
@@ -56,13 +47,6 @@ struct Claim {
 
 Data bytes_of(const std::vector<Piece>& pieces) {
   return raw_bytes(pieces.data(), std::ssize(pieces) * Count{sizeof(Piece)});
-}
-
-bool interleaved(std::vector<Report> reports) {
-  std::ranges::sort(reports, {}, &Report::next);
-  return std::ranges::adjacent_find(reports, [](const Report& first, const Report& second) {
-           return second.next < first.end;
-         }) != reports.end();
 }
 
 // How many of the pieces' bytes lie before an offset.
@@ -159,6 +143,7 @@ class CollectiveAccess final : public Request, private Task {
     const Count position = access_.position();
     mine_.next = view.offset_at(position);
     mine_.end = view.offset_at(position + access_.left() - 1) + 1;
+    mine_.bytes = access_.left();
     mine_.unordered = !view.ascending(position, access_.left());
     if (mine_.unordered != 0) return;
 
@@ -172,8 +157,7 @@ class CollectiveAccess final : public Request, private Task {
       ahead_ += piece.count * piece.length;
     }
     if (ahead_ < access_.left()) mine_.horizon = view.offset_at(position + ahead_);
-    mine_.has_short_runs =
-        ahead_ / runs < (file_group_->on_one_host() ? long_run_on_one_host : tuning.window);
+    state_wishes(*file_group_, access_, ahead_ / runs, mine_);
   }
 
   void plan() {
@@ -184,7 +168,8 @@ class CollectiveAccess final : public Request, private Task {
     const Count first = std::ranges::min(reports_, {}, &Report::next).next;
     if (first == nowhere) {
       next_ = nullptr;
-    } else if (std::exchange(first_round_, false) && !worth_merging()) {
+    } else if (std::exchange(first_round_, false) &&
+               !worth_merging(file_group_->tuning(), access_.direction(), reports_)) {
       failure_ = attempt([&] { perform_independently(access_); });
       next_ = nullptr;
     } else {
@@ -194,13 +179,6 @@ class CollectiveAccess final : public Request, private Task {
       const Count horizon = std::ranges::min(reports_, {}, &Report::horizon).horizon;
       announce_shares(static_cast<Count>(std::min<Wide>(end_of_windows, horizon)));
     }
-  }
-
-  bool worth_merging() const {
-    if (std::ranges::any_of(reports_, &Report::unordered)) return false;
-    return (writing() ? file_group_->tuning().writes : file_group_->tuning().reads) ==
-               Merging::enable ||
-           (std::ranges::any_of(reports_, &Report::has_short_runs) && interleaved(reports_));
   }
 
   void spread_failure(int rank) {
@@ -306,11 +284,12 @@ class CollectiveAccess final : public Request, private Task {
   }
 
   TypeRef layout_in_window(const std::vector<Piece>& pieces) const {
-    TypeBuilder builder;
+    TypeBuilder builder(Combiner::hindexed, Form::plain, {});
     for (const auto& [offset, length, count, stride] : pieces) {
-      builder.add(predefined(Basic::byte), offset - window_first_, length, count, stride);
+      const std::array<TypeBuilder::Axis, 2> axes{{{length, 1}, {count, stride}}};
+      builder.add(predefined(Basic::byte), offset - window_first_, axes);
     }
-    return builder.finish({Combiner::hindexed, Form::plain, {}, {}});
+    return builder.finish();
   }
 
   // Returns the offset at which the data ends.
@@ -330,11 +309,22 @@ class CollectiveAccess final : public Request, private Task {
       for (const Claim& claim : claims_) {
         for (const Piece& piece : claim.pieces) coverage.mark(piece);
       }
+      RunWriter writer(storage, window_end_ - 1, window_[window_end_ - 1 - window_first_]);
+      std::array<Run, FileMapping::most_runs> runs;
       Count written = 0;
-      for (Count offset = window_first_; const auto run = coverage.run_from(offset);) {
-        storage.move(Direction::write, run->displacement,
-                     window_.get() + (run->displacement - window_first_), run->length, written);
-        offset = run->displacement + run->length;
+      for (Count offset = window_first_; offset < window_end_;) {
+        // The bytes of a batch of runs are moved together, behind those of the first.
+        std::byte* first = nullptr;
+        std::size_t count = 0;
+        for (Count bytes = 0; count < runs.size() && offset < window_end_; ++count) {
+          const Run run = runs[count] = *coverage.run_from(offset);
+          std::byte* place = window_.get() + (run.displacement - window_first_);
+          if (count == 0) first = place;
+          if (count > 0) std::memmove(first + bytes, place, static_cast<std::size_t>(run.length));
+          bytes += run.length;
+          offset = run.end();
+        }
+        writer.write(std::span(runs).first(count), first, written);
       }
     });
   }

@@ -8,12 +8,14 @@
 #include <charconv>
 #include <filesystem>
 
+#include "core/base/words.hpp"
 #include "core/comm/hints.hpp"
 #include "core/io/failure.hpp"
 #include "core/io/file_group.hpp"
 #include "core/io/nfs.hpp"
 #include "core/io/shared_pointer.hpp"
 #include "core/io/view.hpp"
+#include "core/io/worker.hpp"
 
 namespace weft {
 
@@ -43,6 +45,13 @@ unsigned permissions_from(const Hints& hints) {
   return error == std::errc() && end == digits.end() && bits <= 0777 ? bits : 0666;
 }
 
+io::Creation creation_from(const Hints& hints) {
+  const auto number = [&](std::string_view key) {
+    return Count{parse_integer(find_word(hints, key).value_or("")).value_or(0)};
+  };
+  return {permissions_from(hints), {number("striping_factor"), number("striping_unit")}};
+}
+
 // Once no rank has the file open, since NFS would only rename it.
 void delete_together(io::FileGroup& file_group, const std::string& path) {
   EngineLock& lock = file_group.comm().process().lock;
@@ -56,8 +65,9 @@ void delete_together(io::FileGroup& file_group, const std::string& path) {
 }  // namespace
 
 File::File(Comm& comm, std::string_view name, unsigned mode, const Hints& hints,
-           const io::Representations& representations)
+           const io::Representations& representations, io::SpareSegments& spares)
     : representations_(representations),
+      spares_(spares),
       group_(&comm.group()),
       mode_(mode),
       name_(name),
@@ -66,12 +76,15 @@ File::File(Comm& comm, std::string_view name, unsigned mode, const Hints& hints,
   file_group_ = make_ref<io::FileGroup>(comm);
   file_group_->agree(io::attempt([&] { check_mode(mode); }), mode, "the access mode");
   open(io::FileName(name), hints);
-  shared_ = std::make_unique<io::SharedPointer>(file_group_->comm(), file_group_->on_one_host());
+  shared_ = std::make_unique<io::SharedPointer>(*file_group_, spares);
   if ((mode & io::append) != 0) {
     Count end = 0;
     file_group_->agree(io::attempt([&] { end = size(); }));
     position_ = file_group_->from_root(end);
-    if (file_group_->is_root()) shared_->set(position_);
+  }
+  if (file_group_->is_root()) {
+    shared_->set(position_);
+    file_group_->set_striping(storage_->striping());
   }
   file_group_->tune(hints);
 }
@@ -88,7 +101,7 @@ void File::open(const io::FileName& name, const Hints& hints) {
   const auto open_with = [&](int flags) {
     const bool just_made = (mode_ & io::create) != 0 && !file_group_->is_root();
     storage_ =
-        make_ref<io::Storage>(process.lock, name.path, flags, permissions_from(hints), just_made);
+        make_ref<io::Storage>(process.lock, name.path, flags, creation_from(hints), just_made);
   };
   const bool is_new = (mode_ & io::create) != 0 && (mode_ & io::exclusive) != 0;
   if ((mode_ & io::create) != 0) {
@@ -122,8 +135,11 @@ void File::open(const io::FileName& name, const Hints& hints) {
 }
 
 void File::close() {
+  end_own_accesses();
+  worker_.reset();
   // Once all are here, no rank has an access under way or a question for the root.
   auto failure = io::attempt([&] { file_group_->agree({}); });
+  if (!failure) shared_->leave_segment_to(spares_);
   shared_.reset();
   const Ref<io::FileGroup> file_group = std::move(file_group_);
   if (failure) throw Error(*failure);
@@ -134,6 +150,11 @@ void File::close() {
   failure = io::attempt([&] { file_group->agree(io::attempt([&] { storage_->close(); })); });
   if ((mode_ & io::delete_on_close) != 0) delete_together(*file_group, path_to_delete_);
   if (failure) throw Error(*failure);
+}
+
+// The program should have completed them, but nothing is lost if it has not.
+void File::end_own_accesses() const {
+  if (worker_) worker_->wait_until_idle();
 }
 
 Hints File::hints() const {
@@ -177,6 +198,7 @@ void File::set_atomic(bool atomic) {
 // The first agreement ends every rank's earlier accesses, and the second holds back later ones.
 template <class Action>
 void File::change_size(Count size, Action action) {
+  end_own_accesses();
   file_group_->agree(io::attempt([&] {
                        if (size < 0) fail(ErrorClass::arg, "the size {} is negative", size);
                        require(io::Direction::write);
@@ -197,6 +219,7 @@ void File::preallocate(Count size) {
 
 // Every rank takes part, because an aggregator holds the data of others.
 void File::sync() {
+  end_own_accesses();
   file_group_->agree(io::attempt([&] { storage_->sync(); }));
 }
 

@@ -17,7 +17,9 @@ struct Access;
 class FileGroup;
 class Representations;
 class SharedPointer;
+class SpareSegments;
 class View;
+class Worker;
 
 // The bits of an access mode.
 enum Mode : unsigned {
@@ -56,7 +58,7 @@ class File : public Object<File, ErrorOwner> {
  public:
   // Collective. `mode` is a set of io::Mode.
   File(Comm& comm, std::string_view name, unsigned mode, const Hints& hints,
-       const io::Representations& representations);
+       const io::Representations& representations, io::SpareSegments& spares);
   ~File() override;
   // Collective. The file is closed even if this throws.
   void close();
@@ -100,9 +102,12 @@ class File : public Object<File, ErrorOwner> {
   void change_size(Count size, Action action);
   Count position_after_seek(Count position, Count offset, io::Whence whence) const;
   io::Access prepare(const io::Call& call);
+  bool may_merge(const io::Call& call) const;
+  void end_own_accesses() const;
   Count claim_in_rank_order(Count bytes);
 
   const io::Representations& representations_;
+  io::SpareSegments& spares_;
   Ref<Group> group_;
   unsigned mode_;
   std::string name_;
@@ -117,6 +122,7 @@ class File : public Object<File, ErrorOwner> {
   Count position_ = 0;
   std::unique_ptr<io::SharedPointer> shared_;
 
+  std::unique_ptr<io::Worker> worker_;  // from the first non-blocking access on
   std::unique_ptr<Request> split_;
   io::Direction split_direction_{};
   io::Way split_way_{};

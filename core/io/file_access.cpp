@@ -5,25 +5,12 @@
 #include "core/io/collective.hpp"
 #include "core/io/failure.hpp"
 #include "core/io/file.hpp"
+#include "core/io/merging.hpp"
 #include "core/io/shared_pointer.hpp"
+#include "core/io/worker.hpp"
 #include "datatypes/builder.hpp"
 
 namespace weft {
-
-namespace {
-
-// An access that needs no other rank is over before its call returns.
-class IndependentAccess final : public Request {
- public:
-  explicit IndependentAccess(io::Access& access) {
-    if (const auto failure = io::attempt([&] { io::perform_independently(access); }))
-      set_error(*failure);
-    status_.bytes = access.stream.memory_done();
-    complete();
-  }
-};
-
-}  // namespace
 
 void File::require(io::Direction direction) const {
   if (direction == io::Direction::write && (mode_ & io::read_only) != 0) {
@@ -111,20 +98,25 @@ io::Access File::prepare(const io::Call& call) {
   return access;
 }
 
+// Ordered accesses never interleave, and merging would mix accesses that must be atomic.
+bool File::may_merge(const io::Call& call) const {
+  return call.way == io::Way::collective && !atomic_ && file_group_->size() > 1 &&
+         file_group_->tuning().merging(call.direction) != io::Merging::disable;
+}
+
 std::unique_ptr<Request> File::start(const io::Call& call) {
   io::Access access = prepare(call);
-  const io::Tuning& tuning = file_group_->tuning();
-  const io::Merging merging = call.direction == io::Direction::read ? tuning.reads : tuning.writes;
-  // Ordered accesses never interleave, and merging would mix accesses that must be atomic.
-  if (call.way != io::Way::collective || atomic_ || merging == io::Merging::disable ||
-      file_group_->size() == 1) {
-    return std::make_unique<IndependentAccess>(access);
-  }
-  return io::start_collectively(*file_group_, std::move(access));
+  if (may_merge(call)) return io::start_collectively(*file_group_, std::move(access));
+  if (!worker_) worker_ = std::make_unique<io::Worker>(file_group_->comm().process());
+  return worker_->start(std::move(access));
 }
 
 std::unique_ptr<Request> File::perform(const io::Call& call) {
-  std::unique_ptr<Request> request = start(call);
+  io::Access access = prepare(call);
+  if (!may_merge(call) || io::all_do_better_alone(*file_group_, access)) {
+    return io::perform_now(access);
+  }
+  std::unique_ptr<Request> request = io::start_collectively(*file_group_, std::move(access));
   wait(file_group_->comm().engine(), *request);
   return request;
 }

@@ -63,6 +63,9 @@ void FileGroup::report_tuning(Hints& hints) const {
   hints.set("cb_nodes", std::to_string(tuning_.aggregators));
   hints.set("romio_cb_read", merging_names[static_cast<std::size_t>(tuning_.reads)]);
   hints.set("romio_cb_write", merging_names[static_cast<std::size_t>(tuning_.writes)]);
+  const auto [factor, unit] = tuning_.striping;
+  if (factor > 0) hints.set("striping_factor", std::to_string(factor));
+  if (unit > 0) hints.set("striping_unit", std::to_string(unit));
 }
 
 void FileGroup::enqueue(Task& access) {
@@ -83,6 +86,10 @@ Collectives& FileGroup::idle_collectives() {
 void FileGroup::tune(const Hints& hints) {
   Collectives& collectives = idle_collectives();
   tuning_.window = find_positive(hints, "cb_buffer_size", largest_window).value_or(tuning_.window);
+  // Two aggregators that shared a stripe would take its lock from each other.
+  if (const Count unit = tuning_.striping.unit; unit > 0 && unit <= largest_window) {
+    tuning_.window = std::max<Count>(tuning_.window / unit, 1) * unit;
+  }
   tuning_.aggregators =
       static_cast<int>(find_positive(hints, "cb_nodes", size()).value_or(tuning_.aggregators));
   read_merging(hints, "romio_cb_read", tuning_.reads);
@@ -101,6 +108,19 @@ void FileGroup::agree(const std::optional<Error>& failure, Count value, const ch
     throw failure.value_or(sent.as_error_of(first));
   }
   if (least[1] != ~least[2]) fail(ErrorClass::not_same, "{} is not the same on every rank", what);
+}
+
+bool FileGroup::any(bool flag) {
+  int found = flag ? 1 : 0;
+  idle_collectives().allreduce(&found, &found, 1, Basic::int_, Builtin::bor);
+  return found != 0;
+}
+
+bool FileGroup::same(Count value) {
+  std::array<Count, 2> least{value, ~value};
+  idle_collectives().allreduce(least.data(), least.data(), least.size(), Basic::int64_t,
+                               Builtin::min);
+  return least[0] == ~least[1];
 }
 
 Count FileGroup::from_root(Count value) {

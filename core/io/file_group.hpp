@@ -14,11 +14,16 @@ enum class Merging : std::uint8_t { automatic, enable, disable };
 
 // How collective accesses are merged. It is the same on every rank.
 struct Tuning {
+  Merging merging(Direction direction) const {
+    return direction == Direction::read ? reads : writes;
+  }
+
   // The file is cut into windows of this size, which are dealt in turn to the aggregators.
   Count window = 0;
   int aggregators = 0;
   Merging reads = Merging::automatic;
   Merging writes = Merging::automatic;
+  lustre::Striping striping;
 };
 
 // The processes that opened a file together, with a communicator of their own.
@@ -34,6 +39,8 @@ class FileGroup : public Counted {
   bool on_one_host() const { return leaders_.size() == 1; }
 
   const Tuning& tuning() const { return tuning_; }
+  // For the root, before `tune`.
+  void set_striping(const lustre::Striping& striping) { tuning_.striping = striping; }
   int aggregator_of(Count window) const;
   void report_tuning(Hints& hints) const;
 
@@ -49,6 +56,10 @@ class FileGroup : public Counted {
   // Returns on no rank before all have called it. If any has a failure, all throw one. Otherwise
   // all throw if their values, which `what` names, differ.
   void agree(const std::optional<Error>& failure, Count value = 0, const char* what = "");
+  // Whether the flag is set on any rank.
+  bool any(bool flag);
+  // Whether all ranks have the same value.
+  bool same(Count value);
   // The root's value.
   Count from_root(Count value);
   std::vector<Count> from_all(Count value);

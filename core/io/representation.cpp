@@ -22,9 +22,9 @@ class Rebuilder {
  private:
   TypeRef rebuild(const Type& type) {
     const Recipe& recipe = type.recipe();
-    std::vector<TypeRef> old;
-    for (const TypeRef& member : recipe.types) old.push_back(made_.at(member.get()));
-    const auto list = [&](std::size_t i) -> const Counts& { return recipe.arguments[i].values; };
+    std::vector<const Type*> old;
+    for (const Type* member : recipe.types) old.push_back(made_.at(member).get());
+    const auto list = [&](std::size_t i) { return recipe.arguments[i].values; };
     const auto value = [&](std::size_t i) { return list(i).front(); };
 
     switch (recipe.combiner) {
@@ -45,7 +45,7 @@ class Rebuilder {
       case Combiner::hindexed_block:
         return make_hindexed_block(value(1), list(2), *old[0]);
       case Combiner::struct_:
-        return make_struct(list(1), list(2), std::move(old));
+        return make_struct(list(1), list(2), old);
       case Combiner::resized:
         return make_resized(*old[0], value(0), value(1));
       case Combiner::subarray:
@@ -123,7 +123,7 @@ Count Representation::size_of(const Type& type) const {
       continue;
     }
     for (const Type::Part& part : each->parts()) {
-      size = checked_displacement(size + Wide{part.copies} * sizes.at(part.type.get()));
+      size = checked_displacement(size + Wide{part.copies} * sizes.at(part.type));
     }
   }
   return sizes.at(&type);

@@ -1,11 +1,16 @@
 #include "core/io/shared_pointer.hpp"
 
+#include <algorithm>
+
 #include "core/coll/sharing.hpp"
 #include "core/p2p/request/send.hpp"
 #include "core/rma/background.hpp"
+#include "core/runtime/secret.hpp"
 
 namespace weft::io {
 namespace {
+
+constexpr std::size_t most_spare_segments = 4;
 
 struct Answer final : Send {
   Count position = 0;
@@ -13,12 +18,32 @@ struct Answer final : Send {
 
 }  // namespace
 
-SharedPointer::SharedPointer(Comm& comm, bool on_one_host)
-    : Task(comm.engine()), questions_(comm.team()), answers_(questions_.on_lane(Lane::auxiliary)) {
+PointerSegment SpareSegments::take(const FileGroup& group) {
+  const auto found = std::find_if(segments_.rbegin(), segments_.rend(), [&](const auto& segment) {
+    return segment.root == group.comm().team().peer(0) && segment.ranks == group.size();
+  });
+  if (found == segments_.rend()) return {};
+  PointerSegment segment = std::move(*found);
+  segments_.erase(std::prev(found.base()));
+  return segment;
+}
+
+void SpareSegments::keep(PointerSegment segment) {
+  if (segments_.size() == most_spare_segments) segments_.erase(segments_.begin());
+  segments_.push_back(std::move(segment));
+}
+
+SharedPointer::SharedPointer(FileGroup& group, SpareSegments& spares)
+    : Task(group.comm().engine()),
+      questions_(group.comm().team()),
+      answers_(questions_.on_lane(Lane::auxiliary)) {
   question_.notify(this);
-  if (comm.size() == 1 || (on_one_host && try_sharing(comm)) || comm.rank() != 0) return;
+  if (group.size() == 1 || (group.on_one_host() && try_sharing(group, spares)) ||
+      !group.is_root()) {
+    return;
+  }
   listen();
-  progress_thread_ = rma::serve_in_background(comm.engine());
+  progress_thread_ = rma::serve_in_background(group.comm().engine());
 }
 
 SharedPointer::~SharedPointer() {
@@ -27,11 +52,22 @@ SharedPointer::~SharedPointer() {
   question_.cancel();
 }
 
-bool SharedPointer::try_sharing(Comm& comm) {
-  segment_ =
-      coll::share_memory(comm.collectives(), "weft-file", sizeof(Count), coll::Need::optional);
-  if (segment_) position_ = reinterpret_cast<Count*>(segment_.data());
-  return in_segment();
+void SharedPointer::leave_segment_to(SpareSegments& spares) {
+  if (in_segment()) spares.keep(std::move(segment_));
+}
+
+// If all bring the same spare, they are all who ever had it, and so nobody else uses it.
+bool SharedPointer::try_sharing(FileGroup& group, SpareSegments& spares) {
+  segment_ = spares.take(group);
+  if (!group.same(segment_.mapping ? segment_.layout().id : 0) || !segment_.mapping) {
+    segment_ = {coll::share_memory(group.comm().collectives(), "weft-file",
+                                   sizeof(PointerSegment::Layout), coll::Need::optional),
+                group.comm().team().peer(0), group.size()};
+    if (!segment_.mapping) return false;
+    if (group.is_root()) segment_.layout().id = random_value<Count>() | 1;
+  }
+  position_ = &segment_.layout().position;
+  return true;
 }
 
 void SharedPointer::listen() {

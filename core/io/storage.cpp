@@ -7,6 +7,8 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <cerrno>
 
 #include "core/io/failure.hpp"
@@ -14,6 +16,12 @@
 
 namespace weft::io {
 namespace {
+
+// These have one copy of each page, whether it is mapped or written to. A network file system may
+// send a whole page, with stale bytes of other hosts in it.
+constexpr std::array<long, 6> local_file_systems{EXT4_SUPER_MAGIC,  XFS_SUPER_MAGIC,
+                                                 BTRFS_SUPER_MAGIC, F2FS_SUPER_MAGIC,
+                                                 TMPFS_MAGIC,       OVERLAYFS_SUPER_MAGIC};
 
 // Makes a system call until no signal interrupts it, and returns its result or minus its error.
 template <class Call>
@@ -74,12 +82,15 @@ auto Storage::checked(const char* action, Call call) const {
   return io::checked(action, path_, system_call(lock_, [&] { return call(descriptor_.get()); }));
 }
 
-Storage::Storage(EngineLock& lock, std::string path, int flags, unsigned permissions,
+Storage::Storage(EngineLock& lock, std::string path, int flags, const Creation& creation,
                  bool just_made)
     : lock_(lock), path_(std::move(path)), writable_((flags & O_ACCMODE) != O_RDONLY) {
   descriptor_ = Descriptor(static_cast<int>(checked("open", [&](int) {
     const bool in_nfs_folder = nfs::refresh_path(path_);
-    const int file = ::open(path_.c_str(), flags | O_CLOEXEC, permissions);
+    const auto [permissions, striping] = creation;
+    const int file = (flags & O_CREAT) != 0
+                         ? lustre::create(path_, flags | O_CLOEXEC, permissions, striping)
+                         : ::open(path_.c_str(), flags | O_CLOEXEC);
     if (file >= 0 || errno != ENOENT || !just_made || !in_nfs_folder) return file;
     return open_despite_cached_absence(path_.c_str(), flags | O_CLOEXEC, permissions);
   })));
@@ -87,8 +98,16 @@ Storage::Storage(EngineLock& lock, std::string path, int flags, unsigned permiss
   checked("open", [&](int file) { return ::fstat(file, &status); });
   if (S_ISDIR(status.st_mode)) fail_on_path("open", path_, EISDIR);
   struct statfs system {};
-  on_nfs_ = system_call(lock_, [&] { return ::fstatfs(descriptor_.get(), &system); }) == 0 &&
-            system.f_type == NFS_SUPER_MAGIC;
+  if (system_call(lock_, [&] { return ::fstatfs(descriptor_.get(), &system); }) < 0) return;
+  on_nfs_ = system.f_type == NFS_SUPER_MAGIC;
+  on_lustre_ = system.f_type == lustre::file_system_type;
+  is_local_ = S_ISREG(status.st_mode) && std::ranges::count(local_file_systems, system.f_type) > 0;
+}
+
+lustre::Striping Storage::striping() const {
+  if (!on_lustre_) return {};
+  const Unlocked unlocked(lock_);
+  return lustre::striping_of(descriptor_.get());
 }
 
 void Storage::move(Direction direction, Count offset, std::byte* memory, Count n,
@@ -105,6 +124,11 @@ void Storage::move(Direction direction, Count offset, std::byte* memory, Count n
     done += step;
     moved += step;
   }
+}
+
+Count Storage::write_through_mapping(std::span<const Run> runs, const std::byte* memory) const {
+  const Unlocked unlocked(lock_);
+  return mapping_.write(descriptor_.get(), runs, memory);
 }
 
 void Storage::refresh_size() const {
@@ -157,6 +181,7 @@ void Storage::forget_cache() const {
 }
 
 void Storage::close() {
+  mapping_.close();
   // A Descriptor ignores what close(2) says, but closing a copy flushes just as well.
   const Descriptor last = std::move(descriptor_);
   checked("close", [&](int) {

@@ -3,11 +3,14 @@
 #include <cstddef>
 #include <cstdint>
 #include <mutex>
+#include <span>
 #include <string>
 #include <string_view>
 
 #include "core/base/descriptor.hpp"
 #include "core/base/engine_lock.hpp"
+#include "core/io/file_mapping.hpp"
+#include "core/io/lustre.hpp"
 #include "datatypes/count.hpp"
 #include "datatypes/counted.hpp"
 
@@ -23,22 +26,33 @@ struct FileName {
   bool says_nfs = false;
 };
 
+// What a file gets if it is new.
+struct Creation {
+  unsigned permissions;
+  lustre::Striping striping;
+};
+
 void remove_file(EngineLock& lock, const std::string& path);
 
 // One process's descriptor of a file. Each call releases the engine lock while the system works,
 // and throws an Error that names the path and the cause.
 class Storage : public Counted {
  public:
-  // `flags` and `permissions` are those of open(2). If `just_made`, another process has made sure
+  // `flags` are those of open(2). If `just_made`, another process has made sure
   // that the file exists, and a host that remembers otherwise is not believed.
-  Storage(EngineLock& lock, std::string path, int flags, unsigned permissions, bool just_made);
+  Storage(EngineLock& lock, std::string path, int flags, const Creation& creation, bool just_made);
 
   const std::string& path() const { return path_; }
   bool on_nfs() const { return on_nfs_; }
+  // Whether it is a regular file of a file system that only this host's kernel writes to.
+  bool is_local() const { return is_local_; }
+  lustre::Striping striping() const;
 
   // Moves `n` bytes, or for a read as many as there are. Adds to `moved` as it goes, so that the
   // caller knows how far a failed call got.
   void move(Direction direction, Count offset, std::byte* memory, Count n, Count& moved) const;
+  // As FileMapping::write, for a local file.
+  Count write_through_mapping(std::span<const Run> runs, const std::byte* memory) const;
 
   // These see what other hosts have synced.
   Count size() const;
@@ -73,6 +87,9 @@ class Storage : public Counted {
   Descriptor descriptor_;
   bool writable_;
   bool on_nfs_ = false;
+  bool on_lustre_ = false;
+  bool is_local_ = false;
+  mutable FileMapping mapping_;
   // The system's locks belong to the descriptor, which threads share.
   mutable std::mutex lock_turn_;
 };

@@ -20,6 +20,7 @@ class Stream {
   Count size() const { return size_; }
   Count done() const { return done_; }
   Count left() const { return size_ - done_; }
+  bool converts() const { return walk_.has_value(); }
   bool calls_program() const { return representation_->calls_program(); }
   // The most that `open` should be asked for, if a copy may take `room` bytes.
   Count largest_part(Count room) const { return direct() ? left() : std::min(left(), room); }

@@ -2,6 +2,7 @@
 
 #include "datatypes/builder.hpp"
 #include "datatypes/cursor.hpp"
+#include "datatypes/data.hpp"
 
 namespace weft::io {
 namespace {
@@ -143,6 +144,7 @@ bool View::ascending(Count position, Count n) const {
 
 Count View::offset_at(Count position) const {
   if (empty()) return displacement_;
+  if (tile_->contiguous()) return displacement_ + tile_->true_lb() + position;
   Run first{};
   runs(position, 1, {&first, 1});
   return first.displacement;
@@ -167,6 +169,11 @@ Count View::end_position(Count file_size) const {
   const Count most = checked_displacement(Wide{tiles} * tile_->size());
   check_reach(0, most);
   return (first_position_from(file_size, 0, most) + unit_ - 1) / unit_ * unit_;
+}
+
+void View::gather(const std::byte* image, Count first, Count position, Count n,
+                  std::byte* out) const {
+  pack(*tile_, displace(image, displacement_ - first), position, out, n);
 }
 
 std::span<Run> View::runs(Count position, Count n, std::span<Run> room) const {

@@ -51,6 +51,8 @@ class View : public Counted {
   // The position of the first etype that starts at or beyond the end of a file of this size.
   Count end_position(Count file_size) const;
 
+  // Copies a range out of `image`, which holds the file from the offset `first` on.
+  void gather(const std::byte* image, Count first, Count position, Count n, std::byte* out) const;
   // As `list_runs`, with offsets for displacements.
   std::span<Run> runs(Count position, Count n, std::span<Run> room) const;
   // Lists a range, or as much of its start as fits in `most` pieces.

@@ -56,6 +56,7 @@ void Watch::start(bool began_with_one_thread) {
 }
 
 bool Watch::all_callers_are_blocked(const Stall& stall) const {
+  if (process_.accesses_to_files > 0) return false;
   const auto may_call = [&](pid_t thread) {
     return thread != engine_.progress_thread_id() &&
            std::ranges::count(library_threads_, thread) == 0;

@@ -90,6 +90,9 @@ static void run_round(int round) {
   item = committed(item);
   set_hint(file, "cb_buffer_size", window);
   set_hint(file, "cb_nodes", aggregators);
+  // Accesses as small as these are seldom merged unasked.
+  set_hint(file, "romio_cb_read", round % 4 ? "enable" : "automatic");
+  set_hint(file, "romio_cb_write", round % 4 ? "enable" : "automatic");
   MPI_File_set_view(file, displacement, MPI_INT, tile, external ? "external32" : "native",
                     MPI_INFO_NULL);
   MPI_Type_free(&tile);

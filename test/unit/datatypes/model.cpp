@@ -167,9 +167,17 @@ Sample Generator::listed(const Sample& old) {
   Counts lengths;
   Counts places;
   TypeMap map;
-  for (Count blocks = between(0, 14); blocks > 0; --blocks) {
-    lengths.push_back(alike ? length : between(0, 3));
-    places.push_back(even ? blocks * gap : between(-20, 40) * (in_bytes ? 7 : 1));
+  const bool is_long = old.map.entries.size() < 4 && between(0, 1) == 0;
+  const Count longest = is_long && between(0, 1) == 0 ? 12 : 3;
+  const Count shortest = is_long ? between(0, 2) : 0;
+  // Out of ten blocks, so many start where the one before has ended.
+  const Count adjacent = is_long && !even ? between(0, 10) : 0;
+  Count end = 0;
+  for (Count blocks = between(0, is_long ? 70 : 14); blocks > 0; --blocks) {
+    lengths.push_back(alike ? length : between(shortest, longest));
+    const Count anywhere = is_long ? end + between(1, 3) : between(-20, 40) * (in_bytes ? 7 : 1);
+    places.push_back(even ? blocks * gap : (between(0, 9) < adjacent ? end : anywhere));
+    end = places.back() + lengths.back() * (in_bytes ? old.map.extent() : 1);
     map.append(old.map, places.back() * unit, lengths.back());
   }
   const auto make_alike = in_bytes ? make_hindexed_block : make_indexed_block;
@@ -185,7 +193,8 @@ Sample Generator::structure(int depth, std::optional<Basic> only) {
   std::vector<TypeRef> types;
   TypeMap map;
   std::string members;
-  for (Count blocks = between(1, 4); blocks > 0; --blocks) {
+  const Count most = depth == 1 && between(0, 7) == 0 ? 50 : 4;
+  for (Count blocks = between(1, most); blocks > 0; --blocks) {
     const Sample member = between(0, 11) == 0
                               ? leaf(between(0, 1) == 0 ? Basic::lb : Basic::ub)
                               : sample(static_cast<int>(between(0, depth - 1)), only);

@@ -11,6 +11,14 @@
 
 namespace weft::test {
 
+using Counts = std::vector<Count>;
+
+inline TypeRef make_struct(Numbers lengths, Numbers places, const std::vector<TypeRef>& members) {
+  std::vector<const Type*> types;
+  for (const TypeRef& member : members) types.push_back(member.get());
+  return weft::make_struct(lengths, places, std::span(types), Form::plain);
+}
+
 using Bytes = std::vector<unsigned char>;
 
 // The error that a call ends in, if any.

@@ -257,6 +257,44 @@ TEST_CASE("every kernel is right on its type's extreme values, on every instruct
   }
 }
 
+// Ranks must get the same bits, wherever their buffers lie.
+template <class T, class Bits>
+void check_any_alignment(Basic basic) {
+  const auto nan = [](Bits payload) {
+    return std::bit_cast<T>(std::bit_cast<Bits>(std::numeric_limits<T>::quiet_NaN()) | payload);
+  };
+  const std::array<T, 5> values{nan(1), -nan(2), T{0}, -T{0}, T{1.5}};
+  constexpr std::size_t most = 75;
+  std::array<T, most> a{};
+  std::array<T, most> b{};
+  for (std::size_t i = 0; i < most; ++i) a[i] = values[i % 5], b[i] = values[(i + 1 + i / 5) % 5];
+  for (int isa = 0; isa <= static_cast<int>(best_isa()); ++isa) {
+    for (const Builtin op : {max, min, sum, prod}) {
+      const Kernel kernel = find_kernel(op, basic, static_cast<Isa>(isa));
+      for (std::size_t count = 0; count <= most; ++count) {
+        CAPTURE(isa, name_of(op), count);
+        std::array<T, most> expected = b;
+        kernel(a.data(), b.data(), expected.data(), static_cast<Count>(count));
+        for (std::size_t i = 0; i < count && (op == max || op == min); ++i) {
+          const T chosen = (op == max ? a[i] > b[i] : a[i] < b[i]) ? a[i] : b[i];
+          if (std::bit_cast<Bits>(expected[i]) != std::bit_cast<Bits>(chosen)) FAIL(i);
+        }
+        for (std::size_t shift = 0; shift < 16; ++shift) {
+          alignas(64) std::array<T, most + 16> room{};
+          std::ranges::copy(b, &room[shift]);
+          kernel(a.data(), &room[shift], &room[shift], static_cast<Count>(count));
+          REQUIRE(std::memcmp(&room[shift], expected.data(), sizeof expected) == 0);
+        }
+      }
+    }
+  }
+}
+
+TEST_CASE("NaNs and signed zeros give the same bits at any alignment") {
+  check_any_alignment<float, std::uint32_t>(Basic::float_);
+  check_any_alignment<double, std::uint64_t>(Basic::double_);
+}
+
 TEST_CASE("arithmetic needs one predefined type") {
   const TypeRef mixed =
       make_struct({1, 1}, {0, 4}, {&predefined(Basic::int_), &predefined(Basic::float_)});

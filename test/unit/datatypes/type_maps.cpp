@@ -255,8 +255,8 @@ TEST_CASE("a reduction over a derived type leaves its gaps alone") {
 TEST_CASE("padding, markers and empty members set the extent") {
   const TypeRef real = &predefined(Basic::double_);
   const TypeRef padded = make_struct({1, 1}, {0, 8}, {real, &byte_type()});
-  const auto extent = [](Counts places, const TypeRef& first, const TypeRef& second) {
-    return make_struct({1, 1}, std::move(places), {first, second})->extent();
+  const auto extent = [](const Counts& places, const TypeRef& first, const TypeRef& second) {
+    return make_struct({1, 1}, places, {first, second})->extent();
   };
   CHECK(padded->extent() == 16);
   CHECK(make_hvector(2, 1, 5, int_type())->extent() == 12);
@@ -308,7 +308,33 @@ TEST_CASE("regular types compile to one step") {
     CHECK(type->program().steps()[0].body == nullptr);
   }
   every_third[500] = -7;
-  CHECK(make_indexed_block(1, every_third, int_type())->program().table().size() == 1000);
+  CHECK(make_indexed_block(1, every_third, int_type())->program().table()->places.size() == 1000);
+}
+
+TEST_CASE("random types reach each kind of table") {
+  std::array<int, 4> seen{};
+  for_random_types(1200, [&](Trial& trial) {
+    if (const auto* table = trial.type().program().table()) {
+      ++seen[(table->starts != nullptr ? 2 : 0) + (table->entry.body != nullptr ? 1 : 0)];
+    }
+  });
+  CAPTURE(seen);
+  CHECK(std::ranges::min(seen) >= 3);
+}
+
+TEST_CASE("a long list is refused for what a short one is") {
+  const auto with = [](Count length, Count place) {
+    Counts lengths(40, 1);
+    Counts places(40, -5);
+    lengths[33] = length;
+    places[33] = place;
+    return [=] { make_indexed(lengths, places, int_type()); };
+  };
+  require_error(Kind::arg, "length -2 of block 33", with(-2, 0));
+  require_error(Kind::arg, "64 bits", with(1, (Count{1} << 61) - 1));
+  require_error(Kind::arg, "64 bits", with(1, INT64_MIN));
+  require_error(Kind::arg, "64 bits", with(INT64_MAX, 0));
+  CHECK(!error_of(with(0, INT64_MAX)));
 }
 
 TEST_CASE("the cursor seeks in a type of terabytes") {
@@ -360,13 +386,14 @@ TEST_CASE("what overflows is refused, and what only seems to is not") {
   CHECK(make_vector(1, 1, huge, old)->extent() == 4);
   CHECK(make_vector(huge, 0, huge, old)->extent() == 0);
   CHECK(make_contiguous(huge, *make_contiguous(0, old))->size() == 0);
-  CHECK(make_darray(1, 0, {{5, Distribution::cyclic, huge, 1}}, Order::c, old)->size() == 20);
+  CHECK(make_darray(1, 0, std::array{Spread{5, Distribution::cyclic, huge, 1}}, Order::c, old)
+            ->size() == 20);
 }
 
 TEST_CASE("a bad argument is named") {
   const Type& old = int_type();
   const auto darray = [&](Count processes, Count rank, Spread spread) {
-    return [=, &old] { make_darray(processes, rank, {spread}, Order::c, old); };
+    return [=, &old] { make_darray(processes, rank, {&spread, 1}, Order::c, old); };
   };
   require_error(Kind::count, "count -3", [&] { make_contiguous(-3, old); });
   require_error(Kind::arg, "length -2", [&] { make_vector(1, -2, 1, old); });
