@@ -9,6 +9,7 @@
 #include <csignal>
 #include <cstring>
 
+#include "core/base/files.hpp"
 #include "core/base/settings.hpp"
 #include "core/watch/call_site.hpp"
 
@@ -23,6 +24,8 @@ pid_t traced_process = 0;  // a child that it forks is no rank
 std::array<struct sigaction, SIGSYS + 1> earlier_actions;
 std::atomic<pid_t> tracing_thread = 0;
 std::atomic<int> fatal_signal = 0;
+int abort_status = 0;
+std::string_view abort_reason;
 // Lets the handler run when the stack has overflowed. It takes memory only then.
 alignas(16) std::array<char, 64 << 10> handler_stack;
 
@@ -33,13 +36,32 @@ void pass_signal_on(int signal) {
   raise(signal);
 }
 
-// For a walk that is stuck, or has itself crashed on a damaged stack.
-void give_up_backtrace(int /*signal*/) {
+void unblock_signal(int signal) {
   sigset_t signals;
   sigemptyset(&signals);
-  sigaddset(&signals, fatal_signal);
+  sigaddset(&signals, signal);
   pthread_sigmask(SIG_UNBLOCK, &signals, nullptr);
+}
+
+void send_backtrace_or(void (*give_up)(int), bool in_handler) {
+  std::signal(SIGALRM, give_up);
+  unblock_signal(SIGALRM);
+  alarm(seconds_for_backtrace);
+  send_backtrace(*backtrace_reader, in_handler);
+  alarm(0);
+}
+
+// For a walk that is stuck, or has itself crashed on a damaged stack.
+void give_up_backtrace(int /*signal*/) {
+  unblock_signal(fatal_signal);
   pass_signal_on(fatal_signal);
+}
+
+// The launcher's own way to abort allocates, which a handler must not.
+void abort_without_backtrace(int /*signal*/) {
+  write_all(STDERR_FILENO, abort_reason);
+  write_all(STDERR_FILENO, "\n");
+  _exit(abort_status);
 }
 
 // It reads no siginfo_t, since a program's later handler may call it without one.
@@ -48,10 +70,7 @@ void handle_crash(int signal) {
   pid_t first = 0;
   if (tracing_thread.compare_exchange_strong(first, gettid())) {
     fatal_signal = signal;
-    std::signal(SIGALRM, give_up_backtrace);
-    alarm(seconds_for_backtrace);
-    send_backtrace(*backtrace_reader, true);
-    alarm(0);
+    send_backtrace_or(give_up_backtrace, true);
   } else if (first != gettid()) {
     sleep(seconds_for_backtrace);  // the first thread ends the process
   } else if (fatal_signal != 0) {
@@ -92,10 +111,13 @@ void install_crash_handler(Launcher& launcher) {
   }
 }
 
-void send_abort_backtrace() {
+void send_abort_backtrace(int status, std::string_view reason) {
   pid_t first = 0;
-  if (getpid() == traced_process && tracing_thread.compare_exchange_strong(first, gettid()))
-    send_backtrace(*backtrace_reader, false);
+  if (getpid() != traced_process || !tracing_thread.compare_exchange_strong(first, gettid()))
+    return;
+  abort_status = status;
+  abort_reason = reason;
+  send_backtrace_or(abort_without_backtrace, false);
 }
 
 }  // namespace weft

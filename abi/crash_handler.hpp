@@ -10,7 +10,7 @@ namespace weft {
 // still dies of the signal, at the same instruction.
 void install_crash_handler(Launcher& launcher);
 
-// For a rank that is about to abort.
-void send_abort_backtrace();
+// For a rank that is about to abort. If the walk is stuck, it prints the reason and exits.
+void send_abort_backtrace(int status, std::string_view reason);
 
 }  // namespace weft

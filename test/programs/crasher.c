@@ -1,5 +1,6 @@
 // crasher HOW: rank 1 fails in that way. Each line that a test looks for is marked.
 
+#include <dlfcn.h>
 #include <mpi.h>
 #include <signal.h>
 #include <stdio.h>
@@ -52,6 +53,7 @@ static void fail(const char* how) {
   if (strcmp(how, "callback") == 0) MPI_Reduce_local(values, values + 1, 1, MPI_INT, op);
   if (strcmp(how, "overflow") == 0) recurse(0);
   if (strcmp(how, "damaged") == 0) damage_stack();
+  if (strstr(how, ".so") != NULL) dlopen(how, RTLD_NOW);
   if (strcmp(how, "late-handler") == 0) signal(SIGSEGV, own_handler);
   if (strcmp(how, "child") == 0 && fork() != 0 && wait(NULL) > 0) exit(3);
   write_nowhere();

@@ -57,6 +57,21 @@ def test_a_damaged_stack_keeps_its_signal(run, crasher):
     assert line_of("damaged") in run("weftrun", "-n", 2, crasher, "damaged", status=134).stderr
 
 
+def test_an_abort_while_another_thread_is_stuck_in_the_loader(run, crasher, tmp_path):
+    (tmp_path / "stuck.c").write_text("""#include <mpi.h>
+        #include <pthread.h>
+        #include <unistd.h>
+        static void* watch(void* unused) { MPI_Abort(MPI_COMM_WORLD, 7); return unused; }
+        __attribute__((constructor)) static void get_stuck(void) {
+          pthread_t watchdog;
+          pthread_create(&watchdog, NULL, watch, NULL);
+          for (;;) pause();
+        }""")
+    run("weftcc", "-shared", "-fPIC", "-pthread", "stuck.c", "-o", "stuck.so", cwd=tmp_path)
+    result = run("weftrun", "--timeout", 30, "-n", 2, crasher, tmp_path / "stuck.so", status=7)
+    assert "MPI_Abort was called with code 7" in result.stderr
+
+
 def test_inlined_functions_are_shown(run, build):
     errors = run("weftrun", "-n", 2, build("-g", "-O2"), "segv", status=139).stderr
     assert f"#0 write_nowhere at {line_of('segv')}\n" in errors and "#1 fail at " in errors

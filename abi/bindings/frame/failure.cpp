@@ -98,7 +98,7 @@ void end_job(int code, std::string_view reason) {
 
 void end_job_with_status(int status, std::string_view reason) {
   std::fflush(nullptr);
-  send_abort_backtrace();
+  send_abort_backtrace(status, reason);
   if (process_job != nullptr) process_job->launcher().abort(status, reason);
   log_line(reason);
   std::_Exit(status);
