@@ -39,6 +39,7 @@ def plan(run, source, tmp_path_factory):
     ("-n 2 --cpu-list 1,4 --bind-to none", "2-3,8-9 2-3,8-9"),
     ("--cpu-list 5,1 --bind-to cpu-list:ordered", "10-11 2-3"),
     ("-n 2 --map-by PE-LIST=5,1:ORDERED:HWTCPUS", "5 1"),
+    ("--map-by pe-list=4,5,0,1:ordered:PE=2", "8-11 0-3"),
     ("-n 2 --cpus-per-rank 2", "0-3 4-7"),
     ("-n 2 --bind-to hwt:overload", "0 1"),
     ("-n 3 -bind-to user:0+2,7", "0,2 7 0,2"),

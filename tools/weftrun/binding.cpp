@@ -170,7 +170,10 @@ std::vector<Cpus> plan_binding(const Layout& layout, int ranks, const Cpus& allo
   }
   if (layout.ordered) {
     const auto cores = pick(instances_of(layout, "core", allowed), layout.cpu_list, "core");
-    for (int rank = 0; rank < ranks; ++rank) plan.push_back(cores[rank % cores.size()]);
+    const auto each = std::clamp<std::size_t>(layout.cores_each, 1, cores.size());
+    plan.resize(ranks);
+    for (std::size_t next = 0; next < plan.size() * each; ++next)
+      add_cpus(plan[next / each], cores[next % cores.size()]);
     return plan;
   }
   const Cpus usable = listed_cpus(layout, allowed);

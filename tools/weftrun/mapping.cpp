@@ -216,7 +216,8 @@ void default_rank_counts(Options& options) {
   if (slots == 0) slots = layout.ranks_per_host;
   if (slots == 0 && in_slurm_allocation())
     slots = parse_integer(environment("SLURM_TASKS_PER_NODE")).value_or(1);
-  if (layout.ordered && !layout.cpu_list.empty() && slots == 0) slots = std::ssize(layout.cpu_list);
+  if (layout.ordered && !layout.cpu_list.empty() && slots == 0)
+    slots = std::ssize(layout.cpu_list) / std::max(layout.cores_each, 1);
   if (layout.ranks_in_turn > 0) {
     slots = layout.ranks_in_turn *
             std::ssize(instances_of(layout, layout.map_by, listed_cpus(layout, allowed_cpus())));
