@@ -1,5 +1,5 @@
-"""What needs real kernels: NFS with two clients, and verbs over soft RoCE. One boot serves all the
-tests of this file. WEFTTEST_LONG=1, which `tools/check emulated` sets, runs the long selections.
+"""What needs real kernels: NFS with two clients, verbs over soft RoCE, Yama, and two NUMA nodes.
+One boot serves all. WEFTTEST_LONG=1, which `tools/check emulated` sets, runs the long selections.
 """
 
 import os
@@ -97,6 +97,49 @@ def test_with_rdma_blocked_a_job_falls_back(hosts, actor, rdma_blocked):
                      env=VERBS | {"WEFT_FABRIC_TIMEOUT": "2"})
     assert done.stdout.count("sum 1") == 2 and paths(done.stderr) == {"tcp"}
     assert done.stderr.count("libfabric is not used: verbs;ofi_rxm on rxe0 carried no") == 1
+
+
+@pytest.fixture(scope="module")
+def neighbours(hosts, run, source):
+    run("weftcc", source / "test/cluster/neighbours.c", "-o", hosts.folder / "neighbours")
+    return hosts.folder / "neighbours"
+
+
+def under_yama(hosts, scope, script, *words):
+    """Root may trace any process, so the script runs without that capability."""
+    return hosts.run("sh", "-ec", f"""echo {scope} > /proc/sys/kernel/yama/ptrace_scope
+        exec setpriv --bounding-set=-sys_ptrace "$@" """, "sh", "bash", "-ec", script, *words,
+                     env={"WEFT_DIRECT_COPY": "always", "WEFT_VERBOSE": "1"})
+
+
+@pytest.mark.parametrize("launcher, scope", [("weftrun", 2), ("weftrun", 1), ("mpiexec.mpich", 1)])
+def test_direct_copies_under_yama(hosts, neighbours, launcher, scope):
+    done = under_yama(hosts, scope, f'{launcher} -n 2 timeout 800 "$0" shared', neighbours)
+    assert done.stdout == "0 0\n"
+    assert ("the kernel refuses process_vm_readv" in done.stderr) == (scope == 2)
+    assert ("does not copy directly" in done.stderr) == (scope == 2)
+
+
+def test_yama_still_keeps_out_what_is_not_of_the_job(hosts, actor):
+    done = under_yama(hosts, 1, """
+        echo 'if true < /proc/$(cat rank)/mem; then echo $1 admitted
+              else echo $1 kept out; fi' > try
+        weftrun -n 2 "$0" init '0:system=echo $PPID > rank' barrier \\
+            '1:system=sh try inside > inside; until [ -e outside ]; do sleep 0.5; done' finalize &
+        until [ -s inside ]; do kill -0 $!; sleep 0.5; done
+        sh try outside > tried; mv tried outside; wait $!; cat inside outside""", actor)
+    assert done.stdout == "inside admitted\noutside kept out\n"
+
+
+@pytest.mark.parametrize("binding, cpus, parts", [
+    ("--map-by numa", "0 1 0 1", "0 1 0 1"), ("--map-by ppr:2:numa", "0 0 1 1", "0 0 2 2"),
+    ("--bind-to none", "0-1 0-1 0-1 0-1", "-1 -1 -1 -1")])
+def test_binding_and_splitting_on_two_numa_nodes(hosts, neighbours, binding, cpus, parts):
+    done = hosts.run("weftrun", "-n", 4, *binding.split(), neighbours, "shared", "NUMANode",
+                     "unguided", env={"WEFT_VERBOSE": "1"})
+    bound = sorted(re.findall(r"^weft\[(\d)\]: Weft .* CPUs (\S+)", done.stderr, re.M))
+    assert [own for rank, own in bound] == cpus.split()
+    assert done.stdout.splitlines() == ["0 0 0 0", parts, parts]
 
 
 if LONG:
