@@ -104,7 +104,8 @@ def disguise(run, tmp_path_factory):
     folder = tmp_path_factory.mktemp("disguise")
     real = run("pkg-config", "--variable=libdir", "libfabric").stdout.strip() + "/libfabric.so.1"
     run("cc", "-shared", "-fPIC", f'-DREAL_LIBRARY="{real}"', SOURCE / "test/ofi/disguise.c",
-        SOURCE / "test/ofi/habits.c", "-o", folder / "libfabric.so.1")
+        SOURCE / "test/ofi/habits.c", SOURCE / "test/ofi/registration.c",
+        "-o", folder / "libfabric.so.1")
     return lambda providers: {"LD_LIBRARY_PATH": str(folder), "DISGUISE": providers}
 
 

@@ -3,33 +3,41 @@
 #include <map>
 #include <optional>
 
-#include "core/base/scratch_buffer.hpp"
-#include "core/p2p/protocol/endpoint.hpp"
-#include "core/p2p/request/receive.hpp"
-#include "core/p2p/request/send.hpp"
-#include "core/rma/commands.hpp"
-#include "core/rma/completion.hpp"
+#include "core/rma/fabric_access.hpp"
+#include "core/rma/target_queue.hpp"
 
 namespace weft::rma {
 
-// The origin's side of a window whose targets are reached by commands. A `target` describes memory
-// at addresses of the target's process. A `completion` may be null.
+// The origin's side of a window, for the targets that it cannot load from and store to. A `target`
+// describes memory at addresses of the target's process. A `completion` may be null.
 class Client {
  public:
-  // If `unchecked`, only a target knows whether an access lies in its window.
-  Client(Team team, bool unchecked) : team_(std::move(team)), unchecked_(unchecked) {}
+  // In a dynamic window the caller cannot know whether an access lies in the target's memory.
+  Client(Team team, std::span<const Target> targets, const Epoch& epoch, bool dynamic)
+      : origin_{std::move(team), epoch}, targets_(targets), dynamic_(dynamic) {}
+  void use_fabric(FabricMemory& fabric, std::vector<std::optional<MemoryKey>> keys) {
+    fabric_.emplace(origin_, fabric, std::move(keys));
+  }
 
-  // In these two, `origin` and `target` have the same number of bytes.
-  void put(int rank, const Data& origin, const Data& target, Completion* completion);
-  void get(int rank, const Data& origin, const Data& target, Completion* completion);
+  // A put or a get. `origin` and `target` have the same number of bytes.
+  void transfer(bool outward, int rank, const Data& origin, const Data& target,
+                Completion* completion);
   // As `apply`, where a `result` that has any bytes has as many as `target`.
   void update(int rank, Update update, const Data& operand, const Data& result, const Data& target,
               Completion* completion);
   void swap(int rank, const void* value, const void* expected, void* result, const Data& target);
 
+  // For targets that have no `control`.
   void lock(int rank, LockType type);
-  // From now on, the first access to a rank takes its shared lock.
+  // From now on, the first access to one takes its shared lock.
   void lock_on_demand() { on_demand_ = true; }
+  // Sends a command at once, past those that are held.
+  void signal(int rank, Verb verb) const;
+
+  // Ends an epoch with a notice, which the target gets once the operations are complete there. That
+  // spares a confirmation. `settle` for the local goal must follow. If `meets_again`, the target
+  // will have had the notice before this process is given access again.
+  void send_notice(int rank, bool meets_again);
 
   // What `settle` does for the operations begun so far. Each step includes those before it.
   enum class Goal { local, remote, unlocked };
@@ -39,69 +47,39 @@ class Client {
   void report_failure();
 
  private:
-  struct Peer;
-
-  // A command whose reply is yet to come. It destroys itself.
-  struct Awaited final : Task, Pooled {
-    Awaited(Client& owner, Peer& from, const Data& into, Count at, Count size, Completion* request);
-    void run() override;
-
-    Client& client;
-    std::uint64_t number;
-    int rank;
-    Data result;
-    Ref<const Type> layout;
-    Count offset;
-    ScratchBuffer staged;  // for a piece of a result that has a layout
-    std::byte confirmation{};
-    Completion* completion;
-    Receive reply;
-    std::optional<Send> stream;
-    SelfUnlinkingHook hook;
-    SelfUnlinkingHook client_hook;
-  };
-
   struct Peer {
     enum class Lock : std::uint8_t { none, asked, held };
 
-    bool unconfirmed() const { return unconfirmed_hook.is_linked(); }
+    Peer(TargetQueue::Shared& shared, int rank, const Target& target)
+        : queue(shared, rank, target) {}
 
-    int rank = 0;
+    TargetQueue queue;
     Lock lock = Lock::none;
-    SelfUnlinkingHook unconfirmed_hook{};
-    SelfUnlinkingHook locked_hook{};
-    List<Awaited, SelfUnlinkingHook, &Awaited::hook> awaited{};
+    LockType lock_type = LockType::shared;
+    bool lags = false;  // commands of an earlier epoch may be on their way
+    std::chrono::steady_clock::time_point woken_at;
+    SelfUnlinkingHook locked_hook;
   };
 
-  // What a command's reply holds: bytes [offset, offset + size) of `result`, or nothing.
-  struct Reply {
-    Data result{};
-    Count offset = 0;
-    Count size = 0;
-    Completion* completion = nullptr;
-    const Data* stream = nullptr;  // to be sent after the command
-  };
-
-  Peer& peer_at(int rank) { return peers_.try_emplace(rank, Peer{rank}).first->second; }
+  Peer& peer_at(int rank) {
+    return peers_.try_emplace(rank, shared_, rank, targets_[rank]).first->second;
+  }
   Peer& open(int rank);
-  void issue(Peer& peer, CommandBuffer& buffer, Count payload_size, std::optional<Reply> reply);
-  void order(Peer& peer, Command command, std::optional<Reply> reply);
-  void stream(int rank, Verb verb, const Data& target, const Reply& reply);
-  void check_first(Peer& peer, const Data& target);
-  void confirm(Peer& peer);
+  Count use_rma(Peer& peer, bool outward, const Data& origin, const Data& target,
+                Completion* completion);
+  void issue(Peer& peer, Order order, const Data& target);
+  bool check_range(TargetQueue& queue, const Data& target);
+  void ask_target(TargetQueue& queue, const Data& target);
   void unlock(Peer& peer);
 
-  Team team_;
-  bool unchecked_;
+  Origin origin_;
+  std::span<const Target> targets_;
+  bool dynamic_;
   bool on_demand_ = false;
+  TargetQueue::Shared shared_{origin_, targets_[origin_.team.rank()].control->tickets};
+  std::optional<FabricAccess> fabric_;
   std::map<int, Peer> peers_;  // those used so far; other threads add to it during a wait
-  // These let a call for all ranks pass over those that it has no business with.
-  List<Peer, SelfUnlinkingHook, &Peer::unconfirmed_hook> unconfirmed_;  // by a reply
   List<Peer, SelfUnlinkingHook, &Peer::locked_hook> locked_;
-  List<Awaited, SelfUnlinkingHook, &Awaited::client_hook> all_awaited_;
-  std::uint64_t last_number_ = 0;
-  int awaited_ = 0;
-  std::optional<Error> failure_;
 };
 
 }  // namespace weft::rma

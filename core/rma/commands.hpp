@@ -1,63 +1,108 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
+#include <memory>
 
-#include "core/rma/latches.hpp"
+#include "core/base/scratch_buffer.hpp"
+#include "core/p2p/request/send.hpp"
+#include "core/rma/control.hpp"
 #include "core/rma/update.hpp"
-#include "datatypes/runs.hpp"
 
-// What an origin sends to a target whose memory it cannot reach. A target carries out one origin's
-// commands in the order sent, so a reply also confirms every earlier command but a stream.
+// What an origin sends to a target. One message is a batch of commands, and has at most one reply.
+// A target carries out an origin's batches in the order sent, each to its end, so a reply also
+// confirms all earlier ones.
 namespace weft::rma {
 
 // Tags on a window's own communicator. Those from `first_reply_tag` on come in pairs: one for a
-// reply, and the next for the data of a streamed put.
+// reply, and the next for a streamed operand.
 inline constexpr int command_tag = 0;
 inline constexpr int post_tag = 1;
 inline constexpr int complete_tag = 2;
 inline constexpr int first_reply_tag = 4;
 inline constexpr int no_reply = 0;
 
+// A longer operation is cut into several commands, which bounds both sides' memory.
+inline constexpr Count longest_batch = 64 << 10;
+inline constexpr std::size_t most_strides = 512;
+
 enum class Verb : std::uint8_t {
-  update,      // applies the payload to the runs; a put is a replace, and a get has no payload
-  swap,        // the payload is the new value and then the expected one
-  stream_in,   // the data of the one run follows as a message of its own
-  stream_out,  // the reply is sent straight from the one run
-  check,       // only replies; without runs it is a flush
-  lock,
+  put,
+  get,
+  update,  // an accumulate
+  swap,    // the operand is the new value and then the expected one
+  check,   // only finds out whether the strides lie in the window
+  lock,    // is alone in its batch, whose reply grants the lock
   insist,  // the origin's shared lock is not to wait for exclusive ones that are only queued
   unlock,
+  nudge,   // a neighbour has taken or released the lock
+  notice,  // the origin's epoch has ended
 };
 
-// The runs follow, with addresses as their displacements, and then the payload. A reply has the old
-// data if that is fetched, and otherwise one byte. An empty one says that a run lies outside the
-// window, and that nothing was done.
-struct Command {
-  Verb verb = Verb::check;
+// The strides follow, and then the operand, filled up to a multiple of 8 bytes.
+struct alignas(8) Command {
+  bool is_access() const { return verb <= Verb::swap; }
+  bool is_atomic() const { return verb == Verb::update || verb == Verb::swap; }
+  Count fetched() const { return fetch ? bytes : 0; }
+
+  Count size() const {
+    const Count padded = streamed ? 0 : (operand_size + 7) / 8 * 8;
+    return Count{sizeof(Command)} + stride_count * Count{sizeof(Stride)} + padded;
+  }
+  Strides strides() const { return {reinterpret_cast<const Stride*>(this + 1), stride_count}; }
+  std::byte* operand() const { return displace(this + 1, stride_count * Count{sizeof(Stride)}); }
+  const Command* next() const { return reinterpret_cast<const Command*>(displace(this, size())); }
+
+  Verb verb;
   Update update{};
   bool fetch = false;
+  bool streamed = false;  // it is alone in its batch, and the operand is a message of its own
   LockType lock_type = LockType::shared;
-  std::array<std::uint8_t, 3> unused{};
-  std::int32_t runs = 0;
+  std::uint16_t stride_count = 0;
+  std::int32_t bytes = 0;  // of the strides
+  std::int32_t operand_size = 0;
+};
+static_assert(sizeof(Command) == 16);
+
+// The commands follow. The reply has the data that they fetch, and is at least one byte long.
+//
+// A command that reaches outside the window is refused, and does nothing. If the batch is
+// `itemized`, the reply ends with a byte for each command that says so. Otherwise it is empty then.
+struct alignas(8) BatchHeader {
+  const Command* first() const { return reinterpret_cast<const Command*>(this + 1); }
+  Count reply_size() const { return std::max<Count>(fetched + (itemized ? commands : 0), 1); }
+
   std::int32_t reply_tag = no_reply;
+  std::int32_t fetched = 0;
+  std::int16_t commands = 0;
+  bool itemized = false;
+  bool offered = false;
+  Tickets::Ticket ticket = 0;  // of an offer
 };
-static_assert(sizeof(Command) == sizeof(Run));
+static_assert(sizeof(BatchHeader) == 16);
 
-// A longer operation is streamed or cut into several commands, which bounds both sides' memory.
-inline constexpr Count most_runs = 512;
-inline constexpr Count most_data = 16 << 10;
+// Carries out an access to this process's memory. `old` is for what it fetches.
+void carry_out(const Command& command, const std::byte* operand, Strides target, std::byte* old,
+               BlockAllocator& blocks);
 
-struct CommandBuffer {
-  CommandBuffer() {}  // NOLINT(modernize-use-equals-default): leaves the arrays uninitialized
+// A message with bytes of its own, which leaves even if nobody waits for it.
+class OwnedMessage final : private Send {
+ public:
+  struct Release {
+    void operator()(OwnedMessage* message) const;
+  };
+  using Ptr = std::unique_ptr<OwnedMessage, Release>;
 
-  std::byte* payload() { return reinterpret_cast<std::byte*>(runs.data() + command.runs); }
-  Count size_with(Count payload_size) const {
-    return (1 + command.runs) * Count{sizeof(Run)} + payload_size;
-  }
+  static Ptr make(BlockAllocator& blocks, Count room);
 
-  Command command;
-  std::array<Run, most_runs + most_data / sizeof(Run)> runs;
+  std::byte* bytes() const { return bytes_.data(); }
+  // Once. It never waits.
+  void send(const Team& team, int rank, int tag, Count size);
+
+ private:
+  ScratchBuffer bytes_;
 };
+
+// Never waits, and keeps no reference to the data.
+void send_copy(const Team& team, int rank, int tag, const Data& data);
 
 }  // namespace weft::rma

@@ -1,6 +1,7 @@
 #include "core/p2p/match/unexpected_message.hpp"
 #include "core/p2p/request/probe.hpp"
 #include "core/rma/client.hpp"
+#include "core/rma/server.hpp"
 #include "core/rma/win.hpp"
 
 namespace weft {
@@ -44,13 +45,27 @@ void Win::report_failure() {
 
 void Win::fence(bool opens_epoch) {
   if (epoch_ > Epoch::fence) fail_epoch(nullptr);
-  finish_operations();
-  comm_->collectives().barrier();
+  if (is_distant_pair_) {
+    fence_pair();
+  } else {
+    finish_operations();
+    comm_->collectives().barrier();
+  }
   rma::fence_epoch();
   epoch_ = opens_epoch ? Epoch::fence : Epoch::none;
   all_open_ = opens_epoch;
   accessed_ = false;
   report_failure();
+}
+
+// No third rank could overtake the commands of these two, so each sends one message.
+void Win::fence_pair() {
+  const int other = 1 - rank_;
+  client_->settle(rank_, rma::Client::Goal::remote);
+  rma::fence_all();
+  client_->send_notice(other, false);
+  client_->settle(other, rma::Client::Goal::local);
+  take_notice(other, true);
 }
 
 // The notices are sent even under MPI_MODE_NOCHECK, where they cost the origin no wait.
@@ -75,96 +90,46 @@ void Win::start(const Group& targets) {
 
 void Win::complete() {
   if (epoch_ != Epoch::start) fail_epoch("MPI_Win_start");
-  finish_operations();
+  rma::fence_all();
   for (const int rank : started_) {
     targets_[rank].open = false;
-    send(comm_->team(), rank, rma::complete_tag, {});
+    client_ ? client_->send_notice(rank, true) : send(comm_->team(), rank, rma::complete_tag, {});
   }
+  if (client_) client_->settle(std::nullopt, rma::Client::Goal::local);
   epoch_ = Epoch::none;
   report_failure();
+}
+
+// A notice is a command if there are commands for it to follow, and otherwise a plain message.
+bool Win::take_notice(int origin, bool waits) {
+  const Team& team = comm_->team();
+  if (!server_) {
+    if (!waits && try_probe(team, origin, rma::complete_tag) == nullptr) return false;
+    receive(team, origin, rma::complete_tag, {});
+    return true;
+  }
+  // To those who look into long waits, this one is for the plain message.
+  Probe awaited{team, {origin, rma::complete_tag}};
+  const auto failure = [&] {
+    return awaited.failure ? awaited.failure.get() : team.context().obstacle(team.lane(), origin);
+  };
+  const auto over = [&] { return server_->has_notice(origin) || failure() != nullptr; };
+  if (!waits && !over()) poll(team.engine());
+  if (!waits && !over()) return false;
+  wait_until(team.engine(), over, [&] { return Needs{.probe = &awaited}; });
+  if (!server_->has_notice(origin)) throw Error(*failure());
+  server_->take_notice(origin);
+  return true;
 }
 
 bool Win::end_exposure(bool waits) {
   if (!posted_) fail_epoch("MPI_Win_post");
   for (std::vector<int>& origins = *posted_; !origins.empty(); origins.pop_back()) {
-    if (!waits && try_probe(comm_->team(), origins.back(), rma::complete_tag) == nullptr)
-      return false;
-    receive(comm_->team(), origins.back(), rma::complete_tag, {});
+    if (!take_notice(origins.back(), waits)) return false;
   }
   rma::fence_epoch();
   posted_.reset();
   return true;
-}
-
-void Win::lock(int rank, rma::LockType type, bool checked) {
-  if (rank == proc_null) return;
-  Target& target = targets_[rank];
-  if (epoch_ != Epoch::lock) begin_epoch(Epoch::lock);
-  if (target.open) fail(ErrorClass::rma_sync, "this process has already locked rank {}", rank);
-  target.open = true;
-  ++locked_;
-  if (!checked) return rma::fence_epoch();
-  if (client_) return client_->lock(rank, type);
-  segment_.locks[rank].epoch.lock(comm_->engine(), type);
-  target.held = type;
-}
-
-void Win::unlock(int rank) {
-  if (rank == proc_null) return;
-  Target& target = targets_[rank];
-  if (epoch_ != Epoch::lock || !target.open) {
-    fail(ErrorClass::rma_sync, "MPI_Win_lock has not locked rank {}", rank);
-  }
-  if (client_) client_->settle(rank, rma::Client::Goal::unlocked);
-  if (target.held) {
-    segment_.locks[rank].epoch.unlock(*target.held);
-    rma::fence_all_after_atomic();
-  } else {
-    rma::fence_all();
-  }
-  target.held.reset();
-  target.open = false;
-  if (--locked_ == 0) epoch_ = Epoch::none;
-  breathe();
-  report_failure();
-}
-
-void Win::lock_all(bool checked) {
-  begin_epoch(Epoch::lock_all);
-  if (!checked) return rma::fence_epoch();
-  if (client_) {
-    // The program may load and store in its own window as soon as this returns.
-    client_->lock(rank_, rma::LockType::shared);
-    client_->lock_on_demand();
-  } else {
-    rma::lock_all(comm_->engine(), segment_.locks);
-    all_held_ = true;
-  }
-}
-
-void Win::unlock_all() {
-  if (epoch_ != Epoch::lock_all) fail_epoch("MPI_Win_lock_all");
-  if (client_) client_->settle(std::nullopt, rma::Client::Goal::unlocked);
-  rma::fence_all();
-  if (std::exchange(all_held_, false)) {
-    for (rma::Locks& locks : segment_.locks) locks.epoch.unlock(rma::LockType::shared);
-  }
-  epoch_ = Epoch::none;
-  all_open_ = false;
-  breathe();
-  report_failure();
-}
-
-void Win::flush_commands(std::optional<int> rank, bool local) {
-  if (!client_->settle(rank, local ? rma::Client::Goal::local : rma::Client::Goal::remote))
-    breathe();
-  report_failure();
-}
-
-void Win::sync() {
-  rma::fence_all();
-  // The program may be waiting for a command that is yet to be carried out.
-  client_ ? poll(comm_->engine()) : breathe();
 }
 
 }  // namespace weft

@@ -2,7 +2,7 @@
 
 #include <sched.h>
 
-#include <algorithm>
+#include <thread>
 
 #include "core/p2p/progress/engine.hpp"
 
@@ -15,6 +15,8 @@ constexpr int spins_before_yielding = 64;
 constexpr Clock::duration courtesy = 200us;
 constexpr Clock::duration yield_time = 2ms;
 constexpr Clock::duration sleep_time = 100us;
+// The engine's own wait looks more seldom, but only there can a deadlock be found.
+constexpr Clock::duration long_wait = 1s;
 
 // Nothing announces that a lock is free, so a waiter keeps looking.
 template <class Test>
@@ -48,39 +50,32 @@ void Latch::contend() {
 }
 
 bool EpochLock::try_lock(LockType type) {
-  std::int32_t holders = holders_.load(std::memory_order_relaxed);
-  const bool shared = type == LockType::shared;
-  while (shared ? holders != writer : holders == 0) {
-    if (holders_.compare_exchange_weak(holders, shared ? holders + 1 : writer)) return true;
+  for (std::int32_t holders = holders_; admits(holders, type);) {
+    if (holders_.compare_exchange_weak(holders, type == LockType::shared ? holders + 1 : writer)) {
+      return true;
+    }
   }
   return false;
 }
 
 void EpochLock::lock(Engine& engine, LockType type) {
-  if (waiters_ > 0) {
-    retry(engine, [&](Clock::duration waited) { return waiters_ == 0 || waited > courtesy; });
+  const auto is_wanted = [&] { return has_waiters() || has_queue(); };
+  if (is_wanted()) {
+    retry(engine, [&](Clock::duration waited) { return !is_wanted() || waited > courtesy; });
   }
   if (try_lock(type)) return;
   ++waiters_;
-  retry(engine, [&](Clock::duration /*waited*/) { return try_lock(type); });
+  for (bool held = false;;) {
+    retry(engine,
+          [&](Clock::duration waited) { return (held = try_lock(type)) || waited > long_wait; });
+    if (held) break;
+    wait_until(engine, [&] { return admits(holders_, type); });
+  }
   --waiters_;
 }
 
-void EpochLock::unlock(LockType type) { holders_ -= type == LockType::shared ? 1 : writer; }
-
-void lock_all(Engine& engine, std::span<Locks> all) {
-  const auto release = [](Locks& locks) { locks.epoch.unlock(LockType::shared); };
-  for (auto awaited = all.begin(); awaited != all.end();) {
-    awaited->epoch.lock(engine, LockType::shared);
-    const auto busy = std::ranges::find_if(all, [&](Locks& locks) {
-      return &locks != &*awaited && !locks.epoch.try_lock(LockType::shared);
-    });
-    if (busy != all.end()) {
-      std::for_each(all.begin(), busy, release);
-      if (awaited > busy) release(*awaited);
-    }
-    awaited = busy;
-  }
+void keep_trying(Engine& engine, const std::function<bool()>& attempt) {
+  retry(engine, [&](Clock::duration /*waited*/) { return attempt(); });
 }
 
 }  // namespace weft::rma

@@ -2,13 +2,13 @@
 
 #include <atomic>
 #include <cstdint>
-#include <span>
+#include <functional>
 
 namespace weft {
 class Engine;
 }
 
-// The locks of a window in shared memory. Zeroed memory holds them unlocked.
+// The locks of a window, which may lie in shared memory. Zeroed memory holds them unlocked.
 namespace weft::rma {
 
 enum class LockType : std::uint8_t { shared, exclusive };
@@ -32,28 +32,34 @@ class alignas(64) Latch {
 // MPI_Win_lock. A newcomer lets those who already wait go first, but only for a while: a strict
 // queue would stall behind a rank that has no core, and would keep a reader out for as long as a
 // writer waits for another reader.
+//
+// The target takes it for the origins that cannot map it. While it `has_queue` of those, whoever
+// else takes or releases the lock must then nudge the target.
 class alignas(64) EpochLock {
  public:
   bool try_lock(LockType type);
   // Makes progress while it waits.
   void lock(Engine& engine, LockType type);
-  void unlock(LockType type);
+  void unlock(LockType type) { holders_ -= type == LockType::shared ? 1 : writer; }
+
+  // Whether some caller is in `lock`.
+  bool has_waiters() const { return waiters_ > 0; }
+  bool has_queue() const { return has_queue_; }
+  void set_has_queue(bool value) { has_queue_ = value; }
 
  private:
   static constexpr std::int32_t writer = -1;
 
+  static bool admits(std::int32_t holders, LockType type) {
+    return type == LockType::shared ? holders != writer : holders == 0;
+  }
+
   std::atomic<std::int32_t> holders_;
   std::atomic<std::int32_t> waiters_;
+  std::atomic<bool> has_queue_;
 };
 
-// One for each rank.
-struct Locks {
-  Latch latch;
-  EpochLock epoch;
-};
-
-// Takes every lock, shared. It holds none while it waits, so ranks that take several exclusive
-// locks cannot deadlock with it.
-void lock_all(Engine& engine, std::span<Locks> all);
+// Makes progress until the attempt succeeds, for what nothing announces.
+void keep_trying(Engine& engine, const std::function<bool()>& attempt);
 
 }  // namespace weft::rma

@@ -26,7 +26,7 @@ Count memory_of_host() {
 std::vector<Count> lay_out(std::span<const Wish> wishes, bool contiguous, coll::Need need) {
   const Count page = whole_pages(1);
   const Count limit = memory_of_host();
-  std::vector<Count> starts{whole_pages(std::ssize(wishes) * Count{sizeof(Locks)})};
+  std::vector<Count> starts{whole_pages(std::ssize(wishes) * Count{sizeof(Control)})};
   Count shared_slack = 0;
   for (const Wish& wish : wishes) {
     const Count slack = std::max(wish.alignment - page, Count{0});
@@ -60,7 +60,7 @@ WindowMemory share_segment(Comm& comm, std::span<const Wish> wishes, bool contig
                                        static_cast<std::size_t>(starts.back()), need);
   if (!segment.mapping) return segment;
   std::byte* const first = segment.mapping.data();
-  segment.locks = {reinterpret_cast<Locks*>(first), wishes.size()};
+  segment.controls = {reinterpret_cast<Control*>(first), wishes.size()};
 
   const auto address = reinterpret_cast<std::uintptr_t>(first + starts[comm.rank()]);
   const auto shift = static_cast<Count>(-address % wishes[comm.rank()].alignment);

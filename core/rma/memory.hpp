@@ -8,7 +8,7 @@
 
 #include "core/coll/sharing.hpp"
 #include "core/comm/comm.hpp"
-#include "core/rma/latches.hpp"
+#include "core/rma/control.hpp"
 #include "core/runtime/shared_memory.hpp"
 
 // The memory that the library allocates for windows.
@@ -28,10 +28,10 @@ struct Wish {
   Count alignment;
 };
 
-// Every rank's locks and window memory, which every rank has mapped.
+// Every rank's Control and window memory, which every rank has mapped.
 struct WindowMemory {
   Mapping mapping;
-  std::span<Locks> locks;
+  std::span<Control> controls;
   std::vector<std::byte*> bases;
 };
 

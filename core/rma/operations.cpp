@@ -45,13 +45,6 @@ void check_alike(Builtin op, const rma::Operand& operand, const Type& target) {
   }
 }
 
-// Accumulates on a segment exclude each other with the target's latch. Elsewhere they all run in
-// the target's process, under its engine lock.
-std::unique_lock<rma::Latch> exclude_others(const rma::WindowMemory& segment, int rank) {
-  if (segment.locks.empty()) return {};
-  return std::unique_lock(segment.locks[rank].latch);
-}
-
 const BasicInfo& single_value(const Type& type) {
   const std::optional<Basic> basic = type.basic();
   if (!basic || (!type.name() && !type.recipe().types.empty())) {
@@ -93,16 +86,11 @@ void Win::check_layout(const rma::Place& place, Count offset) const {
 
 void Win::transfer(bool outward, const Data& origin, Data target, int rank,
                    rma::Completion* completion) {
-  const bool near = targets_[rank].near;
-  if (outward) {
-    target = fit(origin, target, "origin", "target");
-    if (target.bytes == 0) return;
-    near ? copy(origin, target, target.bytes) : client_->put(rank, origin, target, completion);
-  } else {
-    const Data room = fit(target, origin, "target", "origin");
-    if (target.bytes == 0) return;
-    near ? copy(target, room, target.bytes) : client_->get(rank, room, target, completion);
-  }
+  if (outward) target = fit(origin, target, "origin", "target");
+  const Data own = outward ? origin : fit(target, origin, "target", "origin");
+  if (target.bytes == 0) return;
+  if (!targets_[rank].near) return client_->transfer(outward, rank, own, target, completion);
+  outward ? copy(own, target, target.bytes) : copy(target, own, target.bytes);
 }
 
 void Win::put(const Data& origin, const rma::Place& place, rma::Completion* completion) {
@@ -132,7 +120,7 @@ void Win::accumulate(const Op& op, const rma::Operand& origin, const rma::Operan
   if (!targets_[place.rank].near) {
     return client_->update(place.rank, update, operand, old, target, completion);
   }
-  const auto latch = exclude_others(segment_, place.rank);
+  const std::lock_guard guard(targets_[place.rank].control->latch);
   rma::apply(update, operand, old, target);
 }
 
@@ -155,7 +143,7 @@ void Win::compare_and_swap(const void* value, const void* expected, void* result
   if (place.rank == proc_null) return;
   const Data target = locate(place);
   if (!targets_[place.rank].near) return client_->swap(place.rank, value, expected, result, target);
-  const auto latch = exclude_others(segment_, place.rank);
+  const std::lock_guard guard(targets_[place.rank].control->latch);
   rma::compare_and_swap(value, expected, result, target.base, static_cast<std::size_t>(info.size));
 }
 

@@ -1,185 +1,223 @@
 #include "core/rma/server.hpp"
 
 #include <algorithm>
+#include <list>
+#include <mutex>
 
 #include "core/p2p/request/packed_copy.hpp"
-#include "core/p2p/request/send.hpp"
 
 namespace weft::rma {
 namespace {
 
-// After so many commands the rest of the engine gets its turn.
-constexpr int commands_per_turn = 64;
+// After so many batches the rest of the engine gets its turn.
+constexpr int batches_per_turn = 64;
+// With so many, the server takes no more until a stream has ended.
+constexpr int most_batches_behind_streams = 256;
+// A longer get is sent straight from the window.
+constexpr Count longest_copied_get = 4096;
 
-Data memory_of(Run run) { return raw_bytes(displace(nullptr, run.displacement), run.length); }
-
-Count address_of(const void* base) { return reinterpret_cast<Count>(base); }
-
-// Never waits, and keeps no reference to the data.
-void reply(const Team& team, int origin, int tag, const Data& data) {
-  struct Reply final : Send {
-    PackedCopy copy;
-  };
-  if (tag == no_reply || try_send(team, origin, tag, data)) return;
-  auto* send = new Reply;
-  send->copy = PackedCopy(team.blocks(), data);
-  send->start(team, origin, tag, send->copy.data());
-  send->abandon();
+const BatchHeader& header_of(const Data& message) {
+  return *reinterpret_cast<const BatchHeader*>(message.base);
 }
 
-void confirm(const Team& team, int origin, int tag) {
-  const std::byte done{};
-  reply(team, origin, tag, raw_bytes(&done, 1));
+bool is_well_formed(const Data& message) {
+  const std::byte* const end = message.base + message.bytes;
+  const auto* command = header_of(message).first();
+  Count fetched = 0;
+  for (int left = header_of(message).commands; left > 0; --left, command = command->next()) {
+    if (displace(command + 1, 0) > end) return false;
+    fetched += command->fetched();
+  }
+  return displace(command, 0) == end && fetched == header_of(message).fetched;
 }
 
-// Receives a streamed put and confirms it. It owns itself.
-class Landing final : private Task {
- public:
-  Landing(const Team& team, int origin, int reply_tag, Run run)
-      : Task(team.engine()), team_(team), origin_(origin), reply_tag_(reply_tag) {
-    receive_.notify(this);
-    receive_.start(team, origin, reply_tag + 1, memory_of(run));
-  }
-
- private:
-  void run() override {
-    if (receive_.error() == nullptr) confirm(team_, origin_, reply_tag_);
-    delete this;
-  }
-
-  Team team_;
-  int origin_;
-  int reply_tag_;
-  Receive receive_;
-};
+bool needs_stream(const BatchHeader& batch) {
+  if (batch.commands != 1) return false;
+  const Command& command = *batch.first();
+  return command.streamed || (command.verb == Verb::get && command.bytes > longest_copied_get &&
+                              runs_in(command.strides()) == 1);
+}
 
 }  // namespace
 
-Server::Server(const Team& team) : Task(team.engine()), team_(team) {
+// A command whose data is a message of its own. Its origin's later batches wait behind it.
+class Server::Stream final : private Task {
+ public:
+  Stream(Server& server, int origin)
+      : Task(server.team_.engine()), server_(server), team_(server.team_), origin_(origin) {
+    send_.notify(this);
+    receive_.notify(this);
+  }
+
+  void add(const Data& message) {
+    batches_.emplace_back(team_.blocks(), message);
+    ++server_.batches_behind_streams_;
+    if (transfer_ == nullptr) run();
+  }
+
+ private:
+  const BatchHeader& batch() const { return header_of(batches_.front().data()); }
+
+  void run() override {
+    for (; !batches_.empty(); batches_.pop_front(), --server_.batches_behind_streams_) {
+      if (!needs_stream(batch())) {
+        server_.obey(origin_, batch());
+        continue;
+      }
+      if (transfer_ == nullptr) begin(*batch().first());
+      if (!transfer_->done()) return;
+      if (std::exchange(transfer_, nullptr) == &receive_) end_receive(*batch().first());
+      server_.schedule();
+    }
+    const int origin = origin_;
+    server_.streams_.erase(origin);
+  }
+
+  void begin(const Command& command) {
+    const bool allowed = server_.regions_.get().cover(command.strides());
+    const Data run = raw_bytes(command.strides().front().run(0), allowed ? command.bytes : 0);
+    if (!command.streamed) {
+      transfer_ = &send_;
+      send_.start(team_, origin_, batch().reply_tag, run);
+      return send_.detach();
+    }
+    transfer_ = &receive_;
+    // The operand of a refused put is dropped by truncation.
+    if (command.verb == Verb::put && runs_in(command.strides()) == 1) {
+      return receive_.start(team_, origin_, batch().reply_tag + 1, run);
+    }
+    operand_ = ScratchBuffer(team_.blocks(), command.operand_size);
+    receive_.start(team_, origin_, batch().reply_tag + 1,
+                   raw_bytes(operand_.data(), command.operand_size));
+  }
+
+  void end_receive(const Command& command) {
+    const ScratchBuffer operand = std::move(operand_);
+    const OwnedMessage::Ptr reply = OwnedMessage::make(team_.blocks(), batch().reply_size());
+    *reply->bytes() = {};
+    const bool done =
+        receive_.error() == nullptr &&
+        (operand.data() == nullptr || server_.access(command, operand.data(), reply->bytes()));
+    reply->send(team_, origin_, batch().reply_tag, done ? batch().reply_size() : 0);
+  }
+
+  Server& server_;
+  const Team& team_;
+  int origin_;
+  std::list<PackedCopy> batches_;
+  Request* transfer_ = nullptr;  // of the first batch
+  Send send_;
+  Receive receive_;
+  ScratchBuffer operand_;
+};
+
+Server::Server(const Team& team, std::span<const Target> targets)
+    : Task(team.engine()),
+      team_(team),
+      targets_(targets),
+      control_(*targets[team.rank()].control),
+      buffer_(team.blocks(), longest_batch) {
   receive_.notify(this);
   listen();
 }
 
+Server::~Server() = default;
+
 void Server::listen() {
-  receive_.start(team_, any_source, command_tag, raw_bytes(&buffer_, sizeof buffer_));
+  receive_.start(team_, any_source, command_tag, raw_bytes(buffer_.data(), longest_batch));
 }
 
 void Server::stop() {
   stopped_ = true;
-  // An unlock needs no reply, so one may still be on its way in.
+  // Commands that need no reply may still be on their way in.
   receive_.cancel();
   wait(team_.engine(), receive_);
+  wait_until(team_.engine(), [&] { return streams_.empty(); });
 }
 
-void Server::attach(const void* base, Count size) { regions_.add(address_of(base), size); }
-
-bool Server::detach(const void* base) { return regions_.remove(address_of(base)); }
-
 void Server::run() {
-  for (int turn = 0; turn < commands_per_turn && !stopped_ && receive_.done(); ++turn) {
-    if (receive_.error() == nullptr) obey(receive_.status().source, receive_.status().bytes);
+  for (int turn = 0; turn < batches_per_turn && !stopped_ && receive_.done() &&
+                     batches_behind_streams_ < most_batches_behind_streams;
+       ++turn) {
+    if (receive_.error() == nullptr) {
+      accept(receive_.status().source, raw_bytes(buffer_.data(), receive_.status().bytes));
+    }
     listen();
   }
 }
 
-void Server::obey(int origin, Count size) {
-  const Command& command = buffer_.command;
-  if (command.runs < 0 || command.runs > most_runs || size < buffer_.size_with(0)) {
+void Server::accept(int origin, const Data& message) {
+  if (message.bytes < Count{sizeof(BatchHeader)} || !is_well_formed(message)) {
     fail(ErrorClass::intern, "rank {} sent a malformed one-sided command", origin);
   }
-  const std::span<const Run> runs(buffer_.runs.data(), static_cast<std::size_t>(command.runs));
-  const Data payload = raw_bytes(buffer_.payload(), size - buffer_.size_with(0));
-  if (!std::ranges::all_of(runs, [&](Run run) { return regions_.cover(run); })) {
-    return reply(team_, origin, command.reply_tag, {});
-  }
+  const BatchHeader& batch = header_of(message);
+  if (batch.offered && !take_offer(origin, batch.ticket)) return;
+  if (!streams_.contains(origin) && !needs_stream(batch)) return obey(origin, batch);
+  std::unique_ptr<Stream>& stream = streams_[origin];
+  if (!stream) stream = std::make_unique<Stream>(*this, origin);
+  stream->add(message);
+}
 
+bool Server::take_offer(int origin, Tickets::Ticket ticket) {
+  Control* const theirs = targets_[origin].control;
+  if (theirs != nullptr && theirs->tickets.take(Tickets::counter_for(team_.rank()), ticket)) {
+    return true;
+  }
+  --control_.unseen_offers;
+  return false;
+}
+
+void Server::obey(int origin, const BatchHeader& batch) {
+  const Command* command = batch.first();
+  if (batch.commands == 1 && command->verb == Verb::lock) {
+    return lock_queue_.ask(origin, batch.reply_tag, command->lock_type);
+  }
+  const OwnedMessage::Ptr reply = OwnedMessage::make(team_.blocks(), batch.reply_size());
+  std::byte* old = reply->bytes();
+  *old = {};
+  bool refused = false;
+  for (int index = 0; index < batch.commands; ++index, command = command->next()) {
+    bool done = true;
+    if (command->verb <= Verb::check) {
+      done = access(*command, command->operand(), old);
+    } else {
+      synchronize(origin, *command);
+    }
+    if (batch.itemized) reply->bytes()[batch.fetched + index] = static_cast<std::byte>(!done);
+    refused |= !done && !batch.itemized;
+    old += command->fetched();
+  }
+  if (batch.reply_tag == no_reply) return;
+  reply->send(team_, origin, batch.reply_tag, refused ? 0 : batch.reply_size());
+}
+
+// Returns false if the command is refused.
+bool Server::access(const Command& command, const std::byte* operand, std::byte* old) {
+  const bool allowed = regions_.get().cover(command.strides());
+  if (!allowed || command.verb == Verb::check) {
+    std::fill_n(old, command.fetched(), std::byte{});
+    return allowed;
+  }
+  std::unique_lock guard(control_.latch, std::defer_lock);
+  if (command.is_atomic()) guard.lock();
+  carry_out(command, operand, command.strides(), old, team_.blocks());
+  return true;
+}
+
+void Server::synchronize(int origin, const Command& command) {
   switch (command.verb) {
-    case Verb::update:
-      return update(origin, runs, payload);
-    case Verb::swap: {
-      const Data target = memory_of(runs.front());
-      Cell old;
-      compare_and_swap(payload.base, payload.base + target.bytes, old.data(), target.base,
-                       static_cast<std::size_t>(target.bytes));
-      return reply(team_, origin, command.reply_tag, raw_bytes(old.data(), target.bytes));
-    }
-    case Verb::stream_in:
-      new Landing(team_, origin, command.reply_tag, runs.front());
-      return;
-    case Verb::stream_out: {
-      auto* send = new Send;
-      send->start(team_, origin, command.reply_tag, memory_of(runs.front()));
-      return send->abandon();
-    }
-    case Verb::lock:
-      return lock({origin, command.reply_tag, command.lock_type});
     case Verb::insist:
-      if (held_as_ == LockType::shared) admit_readers();
-      return;
+      return lock_queue_.insist();
     case Verb::unlock:
-      unlock();
-      [[fallthrough]];
-    case Verb::check:
-      return confirm(team_, origin, command.reply_tag);
+      return lock_queue_.release(command.lock_type);
+    case Verb::nudge:
+      return lock_queue_.admit();
+    case Verb::notice:
+      notices_.insert(origin);
+      return;
+    default:
+      fail(ErrorClass::intern, "rank {} sent an unknown one-sided command", origin);
   }
-}
-
-void Server::update(int origin, std::span<const Run> runs, const Data& payload) {
-  const Command& command = buffer_.command;
-  const bool scattered = runs.size() > 1;
-  alignas(64) std::array<std::byte, most_data> gathered;
-  Data target = memory_of(runs.front());
-  if (scattered && command.update.op == Builtin::replace && !command.fetch) {
-    target = payload;
-  } else if (scattered) {
-    target = raw_bytes(gathered.data(), 0);
-    for (const Run run : runs) {
-      memory_of(run).read(0, target.base + target.bytes, run.length);
-      target.bytes += run.length;
-    }
-  }
-
-  // The origin takes the reply as proof that the memory has changed, so the reply goes last.
-  alignas(64) std::array<std::byte, most_data> kept;
-  const bool keeps = command.fetch && payload.bytes > 0;
-  const Data old = raw_bytes(kept.data(), keeps ? target.bytes : 0);
-  apply(command.update, payload, old, target);
-  Count done = 0;
-  for (const Run run : scattered ? runs : runs.first(0)) {
-    const Count n = std::min(run.length, payload.bytes - done);
-    memory_of(run).write(0, target.base + done, n);
-    done += n;
-  }
-  if (!command.fetch) return confirm(team_, origin, command.reply_tag);
-  reply(team_, origin, command.reply_tag, keeps ? old : target);
-}
-
-// Claims are granted in order, except that readers enter together.
-void Server::lock(Claim claim) {
-  const bool joins = claim.type == LockType::shared && held_as_ == LockType::shared;
-  if (holders_ == 0 || (joins && writers_.empty())) return grant(claim);
-  if (claim.type == LockType::exclusive) return writers_.push_back(claim);
-  if (readers_.empty()) writers_before_readers_ = writers_.size();
-  readers_.push_back(claim);
-}
-
-void Server::unlock() {
-  if (--holders_ > 0) return;
-  if (!readers_.empty() && writers_before_readers_-- == 0) return admit_readers();
-  if (writers_.empty()) return;
-  grant(writers_.front());
-  writers_.pop_front();
-}
-
-void Server::grant(Claim claim) {
-  ++holders_;
-  held_as_ = claim.type;
-  confirm(team_, claim.origin, claim.reply_tag);
-}
-
-void Server::admit_readers() {
-  for (const Claim claim : readers_) grant(claim);
-  readers_.clear();
 }
 
 }  // namespace weft::rma

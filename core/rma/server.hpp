@@ -1,55 +1,54 @@
 #pragma once
 
-#include <deque>
-#include <vector>
+#include <map>
+#include <set>
 
 #include "core/p2p/request/receive.hpp"
 #include "core/rma/commands.hpp"
+#include "core/rma/lock_queue.hpp"
 #include "core/rma/regions.hpp"
+#include "core/rma/target.hpp"
 
 namespace weft::rma {
 
 // The target's side of a window: carries out commands, during any thread's progress.
 class Server final : private Task {
  public:
-  explicit Server(const Team& team);
+  Server(const Team& team, std::span<const Target> targets);
+  ~Server();
 
-  // Commands may touch only what has been attached. Regions may overlap.
-  void attach(const void* base, Count size);
-  // False if no region starts there.
-  bool detach(const void* base);
+  // Commands may touch only what has been attached.
+  OwnRegions& regions() { return regions_; }
+  LockQueue& lock_queue() { return lock_queue_; }
+
+  bool has_notice(int origin) const { return notices_.contains(origin); }
+  void take_notice(int origin) { notices_.erase(notices_.find(origin)); }
 
   // Comes before destruction, once no origin waits for anything.
   void stop();
 
  private:
-  struct Claim {
-    int origin;
-    int reply_tag;
-    LockType type;
-  };
+  class Stream;
 
   void run() override;
   void listen();
-  void obey(int origin, Count size);
-  void update(int origin, std::span<const Run> runs, const Data& payload);
-
-  void lock(Claim claim);
-  void unlock();
-  void grant(Claim claim);
-  void admit_readers();
+  void accept(int origin, const Data& message);
+  bool take_offer(int origin, Tickets::Ticket ticket);
+  void obey(int origin, const BatchHeader& batch);
+  bool access(const Command& command, const std::byte* operand, std::byte* old);
+  void synchronize(int origin, const Command& command);
 
   Team team_;
-  Regions regions_;
-  int holders_ = 0;
-  LockType held_as_ = LockType::shared;
-  // Those who wait for the lock.
-  std::deque<Claim> writers_;
-  std::vector<Claim> readers_;
-  std::size_t writers_before_readers_ = 0;
+  std::span<const Target> targets_;
+  Control& control_;
+  OwnRegions regions_{control_};
+  LockQueue lock_queue_{team_, control_.epoch};
+  std::multiset<int> notices_;
+  std::map<int, std::unique_ptr<Stream>> streams_;  // by origin
+  int batches_behind_streams_ = 0;
   bool stopped_ = false;
   Receive receive_;
-  CommandBuffer buffer_;
+  ScratchBuffer buffer_;
 };
 
 }  // namespace weft::rma

@@ -2,12 +2,12 @@
 
 #include <array>
 
-#include "datatypes/data.hpp"
+#include "core/base/block_allocator.hpp"
+#include "core/rma/strides.hpp"
 #include "datatypes/reduce.hpp"
 #include "datatypes/short_copy.hpp"
 
-// What accumulates do to a window's memory. The caller makes them atomic: with a latch in shared
-// memory, and otherwise with the engine lock of the process that owns the memory.
+// What accumulates do to a window's memory. The caller makes them atomic, with the target's latch.
 namespace weft::rma {
 
 struct Update {
@@ -17,12 +17,10 @@ struct Update {
 
 // The old values go to `result`, and then `operand` is applied. Both have at most as many bytes as
 // `target`, and may have none.
-inline void apply(Update update, const Data& operand, const Data& result, const Data& target) {
-  if (result.bytes > 0) copy(target, result, result.bytes);
-  if (operand.bytes == 0) return;
-  if (update.op == Builtin::replace) return copy(operand, target, operand.bytes);
-  reduce_into(update.op, update.item, operand, target);
-}
+void apply(Update update, const Data& operand, const Data& result, const Data& target);
+// Applies a packed operand.
+void apply(Update update, std::span<const std::byte> operand, Strides target,
+           BlockAllocator& blocks);
 
 // One value of a predefined type, in transit.
 using Cell = std::array<std::byte, longest_short_copy>;

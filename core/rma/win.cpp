@@ -25,6 +25,17 @@ struct Application {
   std::int32_t allows_gaps;
 };
 
+// What each rank tells the others of its part, and of its ways to theirs.
+struct Exposure {
+  rma::Extent extent;
+  MemoryKey key;
+  std::int32_t slot;
+  std::uint8_t is_registered;
+  std::uint8_t has_neighbours;
+  std::uint8_t copies_to_all;
+  std::uint8_t unused = 0;
+};
+
 void check_size(Count size) {
   if (size < 0) fail(ErrorClass::size, "size {} is negative", size);
 }
@@ -47,30 +58,23 @@ Win::Win(Comm& parent, rma::Flavor flavor, rma::Extent own, const Hints& hints)
   const auto alignment = static_cast<Count>(allocates ? alignment_in(hints) : 1);
 
   comm_ = split_comm(parent, Color{}, 0);
-  if (allocates) {
-    place_memory(own, alignment);
-    if (!segment_.locks.empty()) return;
+  targets_.resize(comm_->size());
+  if (allocates) share_host_memory(own, alignment);
+  if (segment_.mapping) {
+    own.base = targets_[rank_].base;
+  } else if (allocates) {
     private_memory_ = rma::allocate_private(own.size, alignment);
     own.base = private_memory_.get();
   }
-
-  for (const rma::Extent& extent : gather_from_all(*comm_, own).local) {
-    if (allocates && extent.base == nullptr) {
-      fail(ErrorClass::no_mem, "rank {} cannot allocate {} bytes", size(), extent.size);
-    }
-    targets_.push_back({extent});
+  if (std::ssize(segment_.controls) < size()) connect(own);
+  for (int rank = 0; rank < size(); ++rank) {
+    if (targets_[rank].control != nullptr) lockable_.push_back(rank);
   }
-  targets_[rank_].near = flavor != rma::Flavor::dynamic;
-  if (!rma::is_set(hints_, "no_locks")) keep_progress();
-  client_ = std::make_unique<rma::Client>(comm_->team(), flavor == rma::Flavor::dynamic);
-  server_ = std::make_unique<rma::Server>(comm_->team());
-  if (flavor != rma::Flavor::dynamic) server_->attach(own.base, own.size);
 }
 
 Win::~Win() = default;
 
-// Makes the window a segment if it can be one.
-void Win::place_memory(rma::Extent own, Count alignment) {
+void Win::share_host_memory(rma::Extent own, Count alignment) {
   const Application mine{{own.size, alignment},
                          own.unit,
                          comm_->job().host(),
@@ -78,32 +82,103 @@ void Win::place_memory(rma::Extent own, Count alignment) {
                          rma::is_set(hints_, "alloc_shared_noncontig") ? 1 : 0};
   const std::vector<Application> all = gather_from_all(*comm_, mine).local;
   const bool must = flavor_ == rma::Flavor::shared;
+  const auto shares = [&](const Application& each) {
+    return each.uses_shared_memory != 0 || must || size() == 1;
+  };
+  std::vector<int> members;
   std::vector<rma::Wish> wishes;
-  for (const Application& other : all) {
-    if (other.host != all.front().host && must) {
-      fail(ErrorClass::rma_shared, "ranks 0 and {} are on different hosts", wishes.size());
+  for (int rank = 0; rank < size(); ++rank) {
+    if (must && all[rank].host != all.front().host) {
+      fail(ErrorClass::rma_shared, "ranks 0 and {} are on different hosts", rank);
     }
-    if (other.host != all.front().host) return;
-    if (other.uses_shared_memory == 0 && !must && all.size() > 1) return;
-    wishes.push_back(other.wish);
+    if (!shares(mine) || !shares(all[rank]) || all[rank].host != mine.host) continue;
+    members.push_back(rank);
+    wishes.push_back(all[rank].wish);
   }
+  if (std::ranges::none_of(all, shares)) return;
 
+  Ref<Comm> host = comm_;
+  if (std::ssize(members) < size()) {
+    host =
+        split_comm(*comm_, members.size() > 1 ? std::optional(Color{mine.host}) : std::nullopt, 0);
+    if (!host) return;
+  }
   const bool gaps = !must || std::ranges::all_of(all, &Application::allows_gaps);
   segment_ =
-      rma::share_segment(*comm_, wishes, !gaps, must ? coll::Need::required : coll::Need::optional);
-  if (!segment_.mapping) return;
-  for (const Application& other : all) {
-    targets_.push_back({{segment_.bases[targets_.size()], other.wish.size, other.unit}, true});
+      rma::share_segment(*host, wishes, !gaps, must ? coll::Need::required : coll::Need::optional);
+  for (std::size_t member = 0; member < segment_.bases.size(); ++member) {
+    const Application& other = all[members[member]];
+    Target& target = targets_[members[member]];
+    target = {{segment_.bases[member], other.wish.size, other.unit}};
+    target.near = true;
+    target.control = &segment_.controls[member];
   }
 }
 
+// Finds the ways to the targets that are not in the segment. Every rank has sent a message by now,
+// for the window's communicator.
+void Win::connect(rma::Extent own) {
+  const Team& team = comm_->team();
+  Engine& engine = team.engine();
+  const bool dynamic = flavor_ == rma::Flavor::dynamic;
+  Target& self = targets_[rank_];
+  if (!self.near) self.control = &control_.emplace(engine.neighbour(team.peer(rank_))).get();
+
+  FabricMemory* const fabric = dynamic ? nullptr : engine.fabric_memory();
+  bool uses_fabric = false;
+  Exposure mine{own, {}, control_ ? control_->index() : rma::ControlSlot::unshared, 0, 0, 1};
+  for (int rank = 0; rank < size(); ++rank) {
+    if (rank == rank_) continue;
+    Neighbour* const neighbour = engine.neighbour(team.peer(rank));
+    if (neighbour != nullptr && !neighbour->shared_area().empty() && neighbour->allows_copies()) {
+      targets_[rank].neighbour = neighbour;
+    }
+    mine.has_neighbours |= neighbour != nullptr;
+    mine.copies_to_all &= targets_[rank].neighbour != nullptr;
+    uses_fabric |= fabric != nullptr && rma::is_tagged(team, rank);
+  }
+  if (uses_fabric && own.base != nullptr && own.size > 0) {
+    registration_ = fabric->register_memory({own.base, static_cast<std::size_t>(own.size)},
+                                            FabricMemory::Use::window);
+  }
+  if (registration_) mine.key = registration_->key();
+  mine.is_registered = registration_ != nullptr;
+
+  const std::vector<Exposure> all = gather_from_all(*comm_, mine).local;
+  std::vector<std::optional<MemoryKey>> keys(uses_fabric ? size() : 0);
+  for (int rank = 0; rank < size(); ++rank) {
+    const Exposure& other = all[rank];
+    if (other.extent.base == nullptr && other.extent.size > 0 && flavor_ == rma::Flavor::allocate) {
+      fail(ErrorClass::no_mem, "rank {} cannot allocate {} bytes", rank, other.extent.size);
+    }
+    needs_serving_ |= other.copies_to_all == 0 || other.slot == rma::ControlSlot::unshared;
+    Target& target = targets_[rank];
+    if (target.near) continue;
+    static_cast<rma::Extent&>(target) = other.extent;
+    if (rank == rank_) continue;
+    target.control = rma::ControlSlot::find(engine.neighbour(team.peer(rank)), other.slot);
+    if (target.control == nullptr) target.neighbour = nullptr;
+    if (uses_fabric && other.is_registered != 0 && rma::is_tagged(team, rank))
+      keys[rank] = other.key;
+  }
+  self.near = !dynamic;
+  is_distant_pair_ = size() == 2 && all[0].has_neighbours == 0 && all[1].has_neighbours == 0;
+
+  keep_progress();
+  client_ = std::make_unique<rma::Client>(team, targets_, epoch_, dynamic);
+  if (uses_fabric) client_->use_fabric(*fabric, std::move(keys));
+  server_ = std::make_unique<rma::Server>(team, targets_);
+  if (!dynamic) server_->regions().attach(own.base, own.size);
+}
+
 void Win::keep_progress() {
-  if (size() > 1 && !progress_thread_) progress_thread_ = rma::serve_in_background(comm_->engine());
+  if (!needs_serving_ || size() == 1 || progress_thread_ || rma::is_set(hints_, "no_locks")) return;
+  progress_thread_ = rma::serve_in_background(comm_->engine());
 }
 
 void Win::set_hints(const Hints& hints) {
   rma::adopt_hints(hints_, hints);
-  if (server_ && !rma::is_set(hints_, "no_locks")) keep_progress();
+  keep_progress();
 }
 
 void Win::close() {
@@ -117,6 +192,8 @@ void Win::close() {
   server_.reset();
   client_.reset();
   progress_thread_.reset();
+  registration_.reset();
+  control_.reset();
   segment_ = {};
   private_memory_.reset();
   comm_.reset();
@@ -140,12 +217,13 @@ rma::Extent Win::shared_extent(int rank) const {
 void Win::attach(const void* base, Count size) {
   require_dynamic(flavor_);
   check_size(size);
-  server_->attach(base, size);
+  server_->regions().attach(base, size);
 }
 
 void Win::detach(const void* base) {
   require_dynamic(flavor_);
-  if (!server_->detach(base)) fail(ErrorClass::rma_attach, "no memory is attached at {}", base);
+  if (!server_->regions().detach(base))
+    fail(ErrorClass::rma_attach, "no memory is attached at {}", base);
 }
 
 }  // namespace weft

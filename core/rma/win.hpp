@@ -12,6 +12,7 @@
 #include "core/rma/completion.hpp"
 #include "core/rma/memory.hpp"
 #include "core/rma/ordering.hpp"
+#include "core/rma/target.hpp"
 #include "core/rma/update.hpp"
 #include "datatypes/short_copy.hpp"
 
@@ -22,13 +23,6 @@ class Client;
 class Server;
 
 enum class Flavor : std::uint8_t { create, allocate, shared, dynamic };
-
-// One rank's window. A dynamic one is all of the address space, in bytes.
-struct Extent {
-  std::byte* base = nullptr;
-  Count size = 0;
-  Count unit = 1;
-};
 
 // Where an operation goes. The rank is one of the window's, or `proc_null`.
 struct Place {
@@ -46,8 +40,8 @@ struct Operand {
 
 }  // namespace rma
 
-// If all of its ranks can share memory that the library allocates, a window is one segment that
-// each of them loads from and stores to. Otherwise its ranks send each other commands.
+// A window has a way to each target. This process loads from and stores to its own part, and those
+// that the library has allocated in a segment of its host. The Client reaches the others.
 class Win : public Object<Win, ErrorOwner> {
  public:
   // Collective. `own.base` counts only for `Flavor::create`.
@@ -110,15 +104,11 @@ class Win : public Object<Win, ErrorOwner> {
   std::array<AttributeValue, 5> predefined_attributes;
 
  private:
-  enum class Epoch : std::uint8_t { none, fence, start, lock, lock_all };
+  using Epoch = rma::Epoch;
+  using Target = rma::Target;
 
-  struct Target : rma::Extent {
-    bool near = false;  // `base` is an address of this process
-    bool open = false;  // by MPI_Win_start or MPI_Win_lock
-    std::optional<rma::LockType> held{};
-  };
-
-  void place_memory(rma::Extent own, Count alignment);
+  void share_host_memory(rma::Extent own, Count alignment);
+  void connect(rma::Extent own);
   void keep_progress();
 
   Data locate(const rma::Place& place);
@@ -132,8 +122,14 @@ class Win : public Object<Win, ErrorOwner> {
   [[noreturn, gnu::cold]] void fail_epoch(const char* needed) const;
   std::vector<int> ranks_of(const Group& group) const;
   void finish_operations();
-  void flush_commands(std::optional<int> rank, bool local);
+  void flush_client(std::optional<int> rank, bool local);
+  void fence_pair();
   bool end_exposure(bool waits);
+  bool take_notice(int origin, bool waits);
+  void acquire(int rank, rma::LockType type);
+  void acquire_all();
+  void release(int rank, rma::LockType type);
+  void nudge(int rank);
   void breathe();
   void report_failure();
 
@@ -142,16 +138,21 @@ class Win : public Object<Win, ErrorOwner> {
   bool all_open_ = false;
   bool accessed_ = false;  // since the last fence
   bool all_held_ = false;
+  bool needs_serving_ = false;  // some rank cannot do without its targets' help
+  bool is_distant_pair_ = false;
   int locked_ = 0;
   int rank_;
   std::uint32_t breaths_ = 0;
   std::vector<Target> targets_;
+  std::vector<int> lockable_;  // the ranks that have a `control`
   std::vector<int> started_;
   std::optional<std::vector<int>> posted_;  // the origins that are yet to complete
 
   rma::WindowMemory segment_;
   rma::PrivateMemory private_memory_;
-  std::unique_ptr<rma::Client> client_;  // both null if the window is a segment
+  std::optional<rma::ControlSlot> control_;  // unless it is in the segment
+  std::unique_ptr<Registration> registration_;
+  std::unique_ptr<rma::Client> client_;  // both null if the whole window is one segment
   std::unique_ptr<rma::Server> server_;
   Ref<Counted> progress_thread_;
 
@@ -202,13 +203,12 @@ inline std::byte* Win::reach(int rank, Count displacement, Count bytes) {
                                                          const void* origin, void* result, int rank,
                                                          Count displacement) {
   const Count size = datatype.plain_size();
-  if ((size != 8 && size != 4) || !op.builtin() || !datatype.is_predefined() || client_)
-    return false;
+  if ((size != 8 && size != 4) || !op.builtin() || !datatype.is_predefined()) return false;
   const Kernel kernel = found_kernel(*op.builtin(), static_cast<Basic>(datatype.index()));
   if (kernel == nullptr) return false;
   std::byte* target = reach(rank, displacement, size);
   if (target == nullptr) return false;
-  rma::Latch& latch = segment_.locks[rank].latch;
+  rma::Latch& latch = targets_[rank].control->latch;
   const auto update = [&](auto old) __attribute__((always_inline)) {
     latch.lock();
     std::memcpy(&old, target, sizeof old);
@@ -223,10 +223,9 @@ inline std::byte* Win::reach(int rank, Count displacement, Count bytes) {
 void Win::flush(std::convertible_to<std::optional<int>> auto rank, bool local) {
   if (epoch_ < Epoch::lock) [[unlikely]]
     fail_epoch("MPI_Win_lock or MPI_Win_lock_all");
-  // A window with commands needs this too, for the copies within the caller's own memory.
-  local ? rma::fence_gets() : rma::fence_all();
   if (client_) [[unlikely]]
-    return flush_commands(rank, local);
+    return flush_client(rank, local);
+  local ? rma::fence_gets() : rma::fence_all();
   breathe();
 }
 

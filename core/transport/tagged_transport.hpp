@@ -15,6 +15,8 @@
 
 namespace weft {
 
+class FabricMemory;
+
 // What travels with a tagged message. Receives match on `tag`; `data` is only reported.
 struct Label {
   std::uint64_t tag = 0;
@@ -105,6 +107,8 @@ class TaggedTransport {
   virtual const TaggedLimits& limits() const = 0;
   // Whether this is the path to `peer`. The peer gives the same answer about this process.
   virtual bool carries(PeerId peer) const = 0;
+  // Null if it has no RMA.
+  virtual FabricMemory* fabric_memory() { return nullptr; }
 
   virtual bool send(PeerId to, Label label, std::span<const std::byte> bytes,
                     OperationContext& operation) = 0;

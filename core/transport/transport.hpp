@@ -65,6 +65,7 @@ class LocalCopies {
   ~LocalCopies() = default;
 };
 
+class Neighbour;
 class RingSender;
 class RingReceiver;
 class Transport;
@@ -141,6 +142,8 @@ class Transport : public Pollable {
   virtual bool holds_bursts() const { return true; }
   // Whether the ranks that it reaches may share memory for other ends too.
   virtual bool shares_memory() const { return false; }
+  // Null unless it shares memory with this peer. It lives as long as the transport.
+  virtual Neighbour* neighbour(PeerId /*peer*/) { return nullptr; }
 
   // This process's, where its peers can see it; or null. It is asked for after `start`.
   virtual Presence* presence() { return nullptr; }

@@ -17,6 +17,7 @@
 #include <unistd.h>
 
 #include "habits.h"
+#include "registration.h"
 
 #define CARRIER "tcp;ofi_rxm"
 #define REAL(function) ((__typeof__(function)*)dlsym(dlopen(REAL_LIBRARY, RTLD_LAZY), #function))
@@ -47,11 +48,13 @@ static struct fi_info* disguised(const struct fi_info* real, const char* entry) 
   info->ep_attr->mem_tag_format = UINT64_C(0xaaaaaaaaaaaaaaaa) >> (64 - bits);
   if (strcmp(name, "opx") == 0) info->rx_attr->caps |= FI_LOCAL_COMM | FI_REMOTE_COMM;
   info->rx_attr->size = info->tx_attr->size = depth;
+  ask_for_modes(info);
   return info;
 }
 
 int fi_getinfo(uint32_t version, const char* node, const char* service, uint64_t flags,
                const struct fi_info* hints, struct fi_info** found) {
+  if ((hints->caps & FI_RMA) != 0 && !offers_rma()) return -FI_ENODATA;
   struct fi_info* all = NULL;
   const int result = REAL(fi_getinfo)(version, node, service, flags, hints, &all);
   if (result != 0) return result;
@@ -85,5 +88,6 @@ int fi_fabric(struct fi_fabric_attr* attributes, struct fid_fabric** fabric, voi
   const int result = REAL(fi_fabric)(attributes, fabric, context);
   if (result == 0) take_on_habits(*fabric, name);
   free(name);
+  if (result == 0) enforce_modes(*fabric);
   return result;
 }

@@ -63,8 +63,13 @@ SignalKeeper::~SignalKeeper() {
 Library::Library() : library_(load()), infos_(nullptr, WEFT_IMPORT(library_, fi_freeinfo)) {
   prepare_environment(release());
   fi_info* found = nullptr;
-  const int result =
-      WEFT_IMPORT(library_, fi_getinfo)(api_version, nullptr, nullptr, 0, hints().get(), &found);
+  const auto ask = [&](std::uint64_t capabilities) {
+    return WEFT_IMPORT(library_, fi_getinfo)(api_version, nullptr, nullptr, 0,
+                                             hints(capabilities).get(), &found);
+  };
+  // Every provider in the table has RMA. One without it is found if FI_PROVIDER names it.
+  int result = ask(FI_RMA);
+  if (result == -FI_ENODATA) result = ask(0);
   if (result != -FI_ENODATA) check(result, "fi_getinfo");
   infos_.reset(found);
   for (fi_info* info = found; info != nullptr; info = info->next) {
@@ -72,11 +77,11 @@ Library::Library() : library_(load()), infos_(nullptr, WEFT_IMPORT(library_, fi_
   }
 }
 
-Library::Info Library::hints() const {
+Library::Info Library::hints(std::uint64_t capabilities) const {
   // The library allocates them, because its structures may be longer than those in the headers.
   Info hints(WEFT_IMPORT(library_, fi_dupinfo)(nullptr), infos_.get_deleter());
   if (!hints) throw std::bad_alloc();
-  hints->caps = FI_TAGGED | FI_DIRECTED_RECV;
+  hints->caps = FI_TAGGED | FI_DIRECTED_RECV | capabilities;
   hints->mode = FI_CONTEXT | FI_CONTEXT2;
   hints->ep_attr->type = FI_EP_RDM;
   hints->tx_attr->msg_order = FI_ORDER_SAS;

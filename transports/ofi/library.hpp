@@ -46,7 +46,7 @@ class Library {
  private:
   using Info = std::unique_ptr<fi_info, decltype(&fi_freeinfo)>;
 
-  Info hints() const;
+  Info hints(std::uint64_t capabilities) const;
 
   SharedLibrary library_;
   Info infos_;

@@ -14,6 +14,7 @@ if libfabric.found()
     'peer_monitor.cpp',
     'pinger.cpp',
     'provider_endpoint.cpp',
+    'provider_rma.cpp',
     'providers.cpp',
   )
 else

@@ -101,6 +101,10 @@ ProviderEndpoint::ProviderEndpoint(std::shared_ptr<const Library> library, const
   library_->check(fi_ep_bind(endpoint_.get(), &table_->fid, 0), "fi_ep_bind");
   library_->check(fi_ep_bind(endpoint_.get(), &queue_->fid, FI_TRANSMIT | FI_RECV), "fi_ep_bind");
   library_->check(fi_enable(endpoint_.get()), "fi_enable");
+  if (ProviderRma::is_in(offer)) {
+    rma_.emplace(*library_, offer, *domain_, *endpoint_,
+                 [this](PeerId peer) { return addresses_[peer]; });
+  }
 
   watch(watcher_, timer_.get());
   if (!quirks_.wakes) return;

@@ -9,6 +9,7 @@
 #include "core/transport/tagged_transport.hpp"
 #include "transports/ofi/address_table.hpp"
 #include "transports/ofi/peer_monitor.hpp"
+#include "transports/ofi/provider_rma.hpp"
 
 namespace weft::ofi {
 
@@ -30,6 +31,7 @@ class ProviderEndpoint final : public TaggedTransport {
   std::string adapter() const override { return device_; }
   const TaggedLimits& limits() const override { return limits_; }
   bool carries(PeerId peer) const override { return addresses_.has(peer); }
+  FabricMemory* fabric_memory() override { return rma_ ? &*rma_ : nullptr; }
 
   bool send(PeerId to, Label label, std::span<const std::byte> bytes,
             OperationContext& operation) override;
@@ -86,6 +88,7 @@ class ProviderEndpoint final : public TaggedTransport {
   Open<fid_ep> endpoint_;
   AddressTable addresses_{*library_, quirks_};
   std::deque<Completion> completions_;  // read, but not yet given to their operations
+  std::optional<ProviderRma> rma_;
   Descriptor timer_;
   Descriptor watcher_;
   std::optional<Clock::time_point> quiet_since_;

@@ -35,6 +35,7 @@ struct Provider {
   bool wakes = false;          // its completion queue's descriptor shows every arrival
   bool sizes_queue = false;    // its own size for that queue is the right one
   bool sends_when_polled = false;
+  bool offloads_rma = false;  // the adapter carries it out, without its target's polls
   // For peers on its host it keeps a file in /dev/shm, until the endpoint is closed.
   bool shares_memory = false;
   // From this release on, it matches a message whose sender's address it is given only afterwards.

@@ -6,6 +6,8 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "core/base/log.hpp"
 #include "core/base/settings.hpp"
 #include "core/base/words.hpp"
@@ -74,13 +76,23 @@ bool ProcessMemory::is_open() {
 bool ProcessMemory::read(std::byte* to, PeerAddress from, Count size) {
   const iovec here = range(address_for_peer(to), size);
   const iovec there = range(from, size);
-  return process_vm_readv(theirs_.pid, &here, 1, &there, 1, 0) == size;
+  return read({&here, 1}, {&there, 1}) == size;
 }
 
 bool ProcessMemory::write(PeerAddress to, const std::byte* from, Count size) {
   const iovec here = range(address_for_peer(from), size);
   const iovec there = range(to, size);
-  return process_vm_writev(theirs_.pid, &here, 1, &there, 1, 0) == size;
+  return write({&here, 1}, {&there, 1}) == size;
+}
+
+Count ProcessMemory::read(std::span<const iovec> here, std::span<const iovec> there) const {
+  return std::max<Count>(
+      process_vm_readv(theirs_.pid, here.data(), here.size(), there.data(), there.size(), 0), 0);
+}
+
+Count ProcessMemory::write(std::span<const iovec> here, std::span<const iovec> there) const {
+  return std::max<Count>(
+      process_vm_writev(theirs_.pid, here.data(), here.size(), there.data(), there.size(), 0), 0);
 }
 
 }  // namespace weft::shm

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <sys/types.h>
+#include <sys/uio.h>
 
 #include <chrono>
 #include <cstdint>
@@ -37,6 +38,9 @@ class ProcessMemory {
   bool is_open();
   bool read(std::byte* to, PeerAddress from, Count size);
   bool write(PeerAddress to, const std::byte* from, Count size);
+  // These return how many bytes they copied.
+  Count read(std::span<const iovec> here, std::span<const iovec> there) const;
+  Count write(std::span<const iovec> here, std::span<const iovec> there) const;
 
  private:
   enum class State : std::uint8_t { untried, open, closed };

@@ -11,7 +11,7 @@ Segment::Sizes::Sizes(std::size_t count)
       mailboxes(round_up_to_pages(members * (mailbox + sizeof(CpuBalancer::Seat)))),
       ring(round_up_to_pages(members <= 16 ? 64 << 10 : (members <= 64 ? 32 << 10 : 16 << 10))),
       pool(round_up_to_pages(first_chunk + chunks * chunk_size)),
-      region(pool + members * ring) {}
+      region(pool + members * ring + area_size) {}
 
 std::size_t Segment::size_for(std::size_t members) {
   const Sizes sizes(members);
@@ -37,6 +37,10 @@ Mapping Segment::map_ring(Member from, Member to) const {
 
 Mapping Segment::map_pool(Member owner) const {
   return {memory_, sizes_.mailboxes + owner * sizes_.region, sizes_.pool};
+}
+
+Mapping Segment::map_area(Member owner) const {
+  return {memory_, sizes_.mailboxes + (owner + 1) * sizes_.region - area_size, area_size};
 }
 
 }  // namespace weft::shm

@@ -36,8 +36,8 @@ struct alignas(128) Mailbox {
 };
 
 // The layout of the memory that the members share: all the mailboxes and seats, then for each
-// member its pool of chunks and its rings to the others. Only the first part is mapped from the
-// start, and only pages that are used take memory.
+// member its pool of chunks, its rings to the others and its area. Only the first part is mapped
+// from the start, and only pages that are used take memory.
 class Segment {
  public:
   static std::size_t size_for(std::size_t members);
@@ -54,6 +54,9 @@ class Segment {
   std::size_t chunks_in_pool() const { return chunks; }
   Mapping map_ring(Member from, Member to) const;
   Mapping map_pool(Member owner) const;
+  // For other uses than messages.
+  static constexpr std::size_t area_size = 1 << 20;
+  Mapping map_area(Member owner) const;
 
  private:
   static constexpr std::size_t chunks = 64;

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <bit>
+#include <map>
 
 #include "core/base/settings.hpp"
 #include "core/runtime/host_segment.hpp"
 #include "transports/shm/ring_link.hpp"
+#include "transports/shm/shm_neighbour.hpp"
 #include "transports/shm/shm_receiver.hpp"
 
 namespace weft {
@@ -51,6 +53,13 @@ class ShmTransport final : public Transport {
           mailbox_->process, shm_->segment().mailbox(*member).process, peer));
     }
     return &link;
+  }
+
+  Neighbour* neighbour(PeerId peer) override {
+    const std::optional<Member> member = member_of(peer);
+    if (!member) return nullptr;
+    return &neighbours_.try_emplace(peer, shm_->segment(), shm_->self(), *member, peer)
+                .first->second;
   }
 
   bool poll(PollDepth depth) override {
@@ -135,6 +144,7 @@ class ShmTransport final : public Transport {
   Sink* sink_ = nullptr;
   std::unique_ptr<ShmContext> shm_;
   std::vector<std::unique_ptr<RingLink>> links_;
+  std::map<PeerId, ShmNeighbour> neighbours_;
   std::optional<CpuBalancer> balancer_;
   Job& job_;
   HostSegment host_segment_;

@@ -75,8 +75,15 @@ class Engine {
   [[gnu::always_inline]] bool linger(const Test& over) {
     return waiter_.linger(over, nullptr);
   }
-  bool shares_memory() const { return loop_.shares_memory; }
+  bool shares_memory() const { return loop_.host_transport != nullptr; }
   bool writes_ring_to(PeerId peer) { return loop_.packets.writes_ring_to(loop_.endpoints[peer]); }
+
+  // For windows. Each is null if there is no such way.
+
+  Neighbour* neighbour(PeerId peer) const {
+    return shares_memory() ? loop_.host_transport->neighbour(peer) : nullptr;
+  }
+  FabricMemory* fabric_memory() const { return loop_.fabric_memory; }
 
   // The progress thread, for the engine that the program's calls drive.
 

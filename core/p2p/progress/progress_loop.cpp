@@ -17,9 +17,9 @@ ProgressLoop::~ProgressLoop() {
 
 void ProgressLoop::add(std::unique_ptr<Transport> transport) {
   transport->start(packets.receiver);
-  shares_memory |= transport->shares_memory();
   has_network_ |= !transport->shares_memory();
   if (Presence* shared = transport->presence()) presence = shared;
+  if (transport->shares_memory()) host_transport = transport.get();
   packets.sender.add(*transport);
   sources.push_back(std::move(transport));
   has_new_work = true;
@@ -27,6 +27,7 @@ void ProgressLoop::add(std::unique_ptr<Transport> transport) {
 
 void ProgressLoop::add(std::unique_ptr<TaggedTransport> transport) {
   has_network_ = true;
+  fabric_memory = transport->fabric_memory();
   sources.push_back(std::make_unique<tagged::TaggedProtocol>(endpoints, std::move(transport)));
 }
 

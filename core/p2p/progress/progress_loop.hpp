@@ -117,6 +117,8 @@ class ProgressLoop final : ProtocolHost {
   EndpointTable endpoints{config, blocks, contexts, *this};
   packet::PacketProtocol packets{endpoints};
   Monitor* monitor = nullptr;
+  Transport* host_transport = nullptr;  // one that shares memory
+  FabricMemory* fabric_memory = nullptr;
   Background* background = nullptr;
   Request::Table* requests = nullptr;  // the program's
   Presence* presence = &own_presence_;
@@ -125,7 +127,6 @@ class ProgressLoop final : ProtocolHost {
   std::atomic<bool> is_urgent = false;  // what is pending gains from being moved soon
   int detached_sends = 0;               // are under way, and nobody will wait for them
   bool has_new_work = false;            // that a thread which sleeps has not seen
-  bool shares_memory = false;           // some transport does
 
  private:
   void hear(PeerId from, Signal signal) override;
