@@ -11,6 +11,9 @@ namespace {
 
 // After so many batches the rest of the engine gets its turn.
 constexpr int batches_per_turn = 64;
+// A wildcard has every poll search the provider's unexpected messages, which slows all traffic. A
+// receive for each rank lengthens the list that the provider walks for each message.
+constexpr int most_ranks_by_name = 8;
 // With so many, the server takes no more until a stream has ended.
 constexpr int most_batches_behind_streams = 256;
 // A longer get is sent straight from the window.
@@ -112,37 +115,48 @@ class Server::Stream final : private Task {
 };
 
 Server::Server(const Team& team, std::span<const Target> targets)
-    : Task(team.engine()),
-      team_(team),
-      targets_(targets),
-      control_(*targets[team.rank()].control),
-      buffer_(team.blocks(), longest_batch) {
-  receive_.notify(this);
-  listen();
+    : Task(team.engine()), team_(team), targets_(targets), control_(*targets[team.rank()].control) {
+  const bool by_name = team.matcher().external != nullptr && team.size() <= most_ranks_by_name;
+  for (int rank = 0; rank < (by_name ? team.size() : 1); ++rank) {
+    Listener& listener = listeners_.emplace_back();
+    listener.source = by_name ? rank : any_source;
+    listener.buffer = ScratchBuffer(team.blocks(), longest_batch);
+    listener.receive.notify(this);
+    listen(listener);
+  }
 }
 
 Server::~Server() = default;
 
-void Server::listen() {
-  receive_.start(team_, any_source, command_tag, raw_bytes(buffer_.data(), longest_batch));
+void Server::listen(Listener& listener) {
+  listener.receive.start(team_, listener.source, command_tag,
+                         raw_bytes(listener.buffer.data(), longest_batch));
 }
 
 void Server::stop() {
   stopped_ = true;
   // Commands that need no reply may still be on their way in.
-  receive_.cancel();
-  wait(team_.engine(), receive_);
+  for (Listener& listener : listeners_) listener.receive.cancel();
+  for (const Listener& listener : listeners_) wait(team_.engine(), listener.receive);
   wait_until(team_.engine(), [&] { return streams_.empty(); });
 }
 
 void Server::run() {
-  for (int turn = 0; turn < batches_per_turn && !stopped_ && receive_.done() &&
-                     batches_behind_streams_ < most_batches_behind_streams;
+  for (Listener& listener : listeners_) serve(listener);
+}
+
+void Server::serve(Listener& listener) {
+  const Receive& receive = listener.receive;
+  for (int turn = 0; turn < batches_per_turn && !stopped_ && listener.source != proc_null &&
+                     receive.done() && batches_behind_streams_ < most_batches_behind_streams;
        ++turn) {
-    if (receive_.error() == nullptr) {
-      accept(receive_.status().source, raw_bytes(buffer_.data(), receive_.status().bytes));
+    if (receive.error() == nullptr) {
+      accept(receive.status().source, raw_bytes(listener.buffer.data(), receive.status().bytes));
+    } else if (listener.source != any_source) {
+      listener.source = proc_null;
+      return;
     }
-    listen();
+    listen(listener);
   }
 }
 

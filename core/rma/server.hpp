@@ -1,5 +1,6 @@
 #pragma once
 
+#include <list>
 #include <map>
 #include <set>
 
@@ -30,8 +31,15 @@ class Server final : private Task {
  private:
   class Stream;
 
+  struct Listener {
+    int source = proc_null;  // which it is again once that rank is lost
+    Receive receive;
+    ScratchBuffer buffer;
+  };
+
   void run() override;
-  void listen();
+  void listen(Listener& listener);
+  void serve(Listener& listener);
   void accept(int origin, const Data& message);
   bool take_offer(int origin, Tickets::Ticket ticket);
   void obey(int origin, const BatchHeader& batch);
@@ -47,8 +55,7 @@ class Server final : private Task {
   std::map<int, std::unique_ptr<Stream>> streams_;  // by origin
   int batches_behind_streams_ = 0;
   bool stopped_ = false;
-  Receive receive_;
-  ScratchBuffer buffer_;
+  std::list<Listener> listeners_;
 };
 
 }  // namespace weft::rma
