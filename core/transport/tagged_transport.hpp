@@ -85,7 +85,7 @@ struct SilentPeers {
 
   std::vector<PeerId> awaited{};   // an operation names them
   std::vector<PeerId> possible{};  // they could end a wildcard receive or a probe
-  // All that time the transport was polled often, and had so little to send that a ping could pass.
+  // All that time the transport was polled often, and nothing would have held up a ping.
   bool idle = false;
 };
 

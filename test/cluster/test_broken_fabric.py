@@ -10,6 +10,8 @@ pytestmark = pytest.mark.slow
 HELLO = ("init", "hello", "finalize")
 CUT = "ip route add blackhole 10.77.0.1/32"
 TIMEOUT = 3
+STOP = "kill -STOP $PPID"
+GO_ON_LATER = f"sleep {2 * TIMEOUT}; kill -CONT $PPID"
 LOST = "rank 1 can no longer be reached over tcp;ofi_rxm: "
 # How rank 0 waits, what rank 1 does after its command, the command, and what rank 0 is told.
 SILENCES = {
@@ -19,10 +21,10 @@ SILENCES = {
     "link-ssend": ("ssend", "away", CUT, "its host has not answered"),
     "process": ("recv", "away", "kill -9 $PPID", "its process has ended"),
     "fabric-only": ("recv", "polls", "touch broken", "it is in MPI and answers over TCP"),
-    "link-begun": ("begun", "away", CUT, None),
+    "link-begun": ("begun", "away", f"{STOP}; {CUT}; touch ready", None),
     "computes": ("recv", "late", f"sleep {2 * TIMEOUT}", None),
-    "computes-begun": ("begun", "late", f"sleep {2 * TIMEOUT}", None),
-    "stopped": ("ssend", "late", f"kill -STOP $PPID; sleep {2 * TIMEOUT}; kill -CONT $PPID", None),
+    "stopped-begun": ("begun", "late", f"{STOP}; touch ready; {GO_ON_LATER}", None),
+    "stopped": ("ssend", "late", f"{STOP}; {GO_ON_LATER}", None),
 }
 
 
@@ -83,7 +85,7 @@ def test_a_receive_that_the_provider_keeps_ends_the_job(silences):
     assert LOST in done.stderr and "does not give up a receive" in done.stderr
 
 
-@pytest.mark.parametrize("name", ["computes", "computes-begun", "stopped"])
+@pytest.mark.parametrize("name", ["computes", "stopped-begun", "stopped"])
 def test_a_peer_that_is_only_busy_is_not_lost(silences, name):
     done = silences[name]
     assert done.returncode == 0 and done.stdout.endswith("success\n"), done.stdout + done.stderr

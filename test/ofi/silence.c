@@ -2,7 +2,7 @@
 // silent. Rank 0 prints how its wait ended, and after how many seconds.
 //
 //   WAIT   recv, any (source), test (in a loop), ssend, begun (a long message, of which only the
-//          start comes)
+//          start comes; it is received once the command has made the file `ready`)
 //   OTHER  away: rank 1 stays outside MPI;  polls: it polls;  late: it answers after the command
 
 #include <mpi.h>
@@ -18,6 +18,7 @@ static char buffer[1 << 20];
 
 static int wait_in(const char* way) {
   if (IS(way, "ssend")) return MPI_Ssend(buffer, 1, MPI_CHAR, 1, 0, WORLD);
+  while (IS(way, "begun") && access("ready", F_OK) != 0) usleep(1000);
   MPI_Request request;
   MPI_Irecv(buffer, sizeof buffer, MPI_CHAR, IS(way, "any") ? MPI_ANY_SOURCE : 1, 0, WORLD,
             &request);

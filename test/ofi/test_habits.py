@@ -36,15 +36,18 @@ def test_cxi_sizes_its_own_queue_and_the_libraries_are_tamed(job):
             "FI_UNIVERSE_SIZE=2"} <= set(done.stdout.split())
 
 
-# In the first job no rank talks to another.
-@pytest.mark.parametrize("provider, steps, insertions", [
-    ("verbs;ofi_rxm", ("init", "0:abort=0", "sleep=60000"), []),
-    ("opx", HELLO, ["3"] * 4),
-    ("tcp", HELLO, ["3"] * 4),
-])
-def test_addresses_are_inserted_on_first_use_or_together(run, actor, disguise, provider, steps,
-                                                         insertions):
-    done = run("weftrun", "-n", 4, actor, *steps, status=None,
+def insertions(done):
+    return [int(count) for count in re.findall(r"is given (\d+) addresses", done.stderr)]
+
+
+def test_addresses_are_inserted_on_first_use(run, actor, disguise):
+    done = run("weftrun", "-n", 4, actor, "init", "finalize",
+               env=disguise("verbs;ofi_rxm") | {"WEFT_TRANSPORTS": "ofi"})
+    assert set(insertions(done)) == {1}
+
+
+@pytest.mark.parametrize("provider", ["opx", "tcp"])
+def test_some_providers_get_their_addresses_together(run, actor, disguise, provider):
+    done = run("weftrun", "-n", 4, actor, *HELLO,
                env=disguise(provider) | {"WEFT_TRANSPORTS": "ofi"})
-    assert done.stderr.count("opens a queue") == 4
-    assert re.findall(r"is given (\d+) addresses", done.stderr) == insertions
+    assert insertions(done) == [3] * 4

@@ -14,3 +14,7 @@ test('exchange at scale', transports_test, args: '[exchange at scale]', suite: '
 test('tcp', transports_test, args: '[tcp]', timeout: 120)
 test('tcp between hosts', find_program('in_namespace.sh'), args: [transports_test, '[hosts]'],
      timeout: 120)
+if libfabric.found()
+  test('ofi', executable('ofi_test', 'ofi_test.cpp', dependencies: [transports_dep, unit_dep],
+                         override_options: unit_options))
+endif

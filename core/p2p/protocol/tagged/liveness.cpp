@@ -3,8 +3,9 @@
 namespace weft::tagged {
 namespace {
 
-// A ping may wait behind other sends. No working fabric moves fewer bytes than this in a second.
-constexpr Count slowest_rate = 1 << 20;
+// A ping may wait behind other sends, which are given time for so many bytes in a second. A fabric
+// that drops packets sends a long message again and again, and may still get it through.
+constexpr Count slowest_rate = 16 << 10;
 
 }  // namespace
 
@@ -18,13 +19,13 @@ void Liveness::check_if_due(bool before_sleep) {
   const bool attentive = has_slept_ || polls_ >= polls_per_clock_reading;
   has_slept_ = false;
   polls_ = 0;
-  for (const PeerFailure& failure : fabric_.transport->check_peers(find_silent(attentive))) {
+  for (const PeerFailure& failure : fabric_.transport->check_peers(find_silent(attentive, now))) {
     if (failure.has_exited && !fabric_.endpoints.peers_stay) continue;
     fabric_.fail(fabric_.endpoint(failure.peer), failure.cause);
   }
 }
 
-SilentPeers Liveness::find_silent(bool attentive) {
+SilentPeers Liveness::find_silent(bool attentive, Clock::time_point now) {
   SilentPeers silent;
   Count unsent = 0;
   for (TaggedEndpoint* peer : fabric_.peers) {
@@ -41,8 +42,9 @@ SilentPeers Liveness::find_silent(bool attentive) {
       silent.possible.push_back(peer->peer);
     }
   }
+  if (std::exchange(unsent_, unsent) != unsent) unsent_since_ = now;
   silent.idle = attentive && sender_.counts().in_transport < fabric_.limits.sends / 2 &&
-                unsent < slowest_rate * fabric_.endpoints.config.peer_timeout.count() / 4;
+                now - unsent_since_ >= std::chrono::seconds(unsent / slowest_rate);
   return silent;
 }
 

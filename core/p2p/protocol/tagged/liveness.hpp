@@ -20,13 +20,16 @@ class Liveness {
   static constexpr unsigned polls_per_clock_reading = 1024;
 
   void check_if_due(bool before_sleep);
-  SilentPeers find_silent(bool attentive);
+  SilentPeers find_silent(bool attentive, Clock::time_point now);
   void check_lost(TaggedEndpoint& peer) const;
 
   Fabric& fabric_;
   const Sender& sender_;
   const TaggedMatcher& matcher_;
   Clock::time_point due_;
+  // The bytes of the sends in the transport, and when that number last changed.
+  Count unsent_ = 0;
+  Clock::time_point unsent_since_;
   // Since the last check.
   std::uint64_t polls_ = 0;
   bool has_slept_ = false;
