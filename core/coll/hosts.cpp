@@ -46,7 +46,8 @@ Spread Spread::of(const Team& team) {
     const PeerId peer = team.peer(rank);
     if (job.is_external(peer) || !job.shares_host(peer)) return spread_across_hosts(job, team);
   }
-  return {nullptr, true, team.size() > 2 && team.size() > job.cores_seen_by(team.peer(0))};
+  return {nullptr, true, team.size() > 2 && team.size() > job.cores_seen_by(team.peer(0)),
+          !team.engine().shares_memory()};
 }
 
 }  // namespace weft::coll

@@ -20,6 +20,7 @@ struct Spread {
   std::shared_ptr<const HostMap> hosts;
   bool one_host = false;        // and one job
   bool oversubscribed = false;  // it outnumbers that host's cores
+  bool networked = false;       // on one host, but with no transport in shared memory
 };
 
 }  // namespace weft::coll

@@ -50,6 +50,12 @@ bool reduction_pieces_pay(const Shape& shape) {
   return shape.bytes >= 32 * kib;
 }
 
+// On a network the rounds of segments cost more than the cache saves. But only a pair can do
+// without them and keep its bits, which must not depend on the transport.
+bool segments_pay(const Shape& shape) {
+  return reduction_pieces_pay(shape) && (shape.ranks > 2 || (shape.properties & networked) == 0);
+}
+
 // Among few ranks the tree's root gets little more, and the others move far less.
 bool rooted_reduction_pieces_pay(const Shape& shape) {
   return shape.ranks > few_ranks && reduction_pieces_pay(shape);
@@ -169,7 +175,7 @@ struct Table<Allreduce> {
       {"shm slices", shm::allreduce_by_slices, staged | by_kernel, slices_pay},
       {"shm combining", shm::allreduce_by_combining, staged | by_kernel},
       {"halving", allreduce_by_halving, one_host, halving_stands_in, long_call},
-      {"segments", allreduce_by_segments, one_host | commutative, reduction_pieces_pay},
+      {"segments", allreduce_by_segments, one_host | commutative, segments_pay},
       {"pieces", allreduce_by_pieces, 0, reduction_pieces_pay},
       {"hub", allreduce_by_hub, 0, a_hub_pays},
       {"doubling", allreduce_by_doubling},
@@ -292,7 +298,8 @@ Shape shape_of(const Subteam& subteam, const Call& call) {
   Shape shape = measure(subteam, call);
   if (const Spread* spread = subteam.spread()) {
     shape.properties |= property_if(spread->hosts != nullptr, two_levels) |
-                        property_if(spread->oversubscribed, oversubscribed);
+                        property_if(spread->oversubscribed, oversubscribed) |
+                        property_if(spread->networked, networked);
   }
   shape.properties |= property_if(subteam.on_one_host(), one_host);
   if (const shm::Provider* provider = subteam.provider()) {

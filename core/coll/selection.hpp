@@ -28,6 +28,8 @@ enum Property : unsigned {
   staged = 1U << 8U,
   // The vector fits the cache line of a flag.
   tiny = 1U << 9U,
+  // The ranks are on one host, yet each round takes as long as on a network.
+  networked = 1U << 10U,
 };
 
 // All that the choice of an algorithm rests on. It is the same on every rank of a correct call.

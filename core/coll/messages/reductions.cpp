@@ -89,6 +89,10 @@ void* halve_pieces(const Subteam& subteam, const Operands& call, const Pieces& p
     const int kept = open - handed;
     // While the input is apart from `work`, what arrives can go straight there.
     const bool straight = source.base != work;
+    // A pair keeps rank order, so that its bits do not depend on where the pieces are cut. A user's
+    // function overwrites its right operand.
+    const bool own_first =
+        subteam.size() == 2 && call.how.op->builtin() ? subteam.rank() == 0 : straight;
     if (!straight && room == nullptr) {
       Count longest = 0;
       for_each_run(subteam, subteam.rank(), handed,
@@ -113,7 +117,9 @@ void* halve_pieces(const Subteam& subteam, const Operands& call, const Pieces& p
       const Count length = pieces.length(first, ranks);
       void* sum = sums.at(start);
       void* place = straight ? sum : Elements{room, &type}.at(offset);
-      arrivals.push_back({call.how, place, straight ? source.at(start) : place, sum, sum, length});
+      const void* own = source.at(start);
+      arrivals.push_back(
+          {call.how, place, own_first ? own : place, own_first ? place : own, sum, length});
       offset += length;
     });
     reduce_round(subteam, subteam.before(kept), {arrivals.data(), arrivals.size()});

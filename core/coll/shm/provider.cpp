@@ -72,7 +72,7 @@ Provider::~Provider() {
 void Provider::place(const Spread& spread) {
   if (spread.hosts != nullptr) {
     members_ = spread.hosts->ranks_of(spread.hosts->host_of(team_.rank()));
-  } else if (!spread.one_host) {
+  } else if (!spread.one_host || spread.networked) {
     return;
   }
   if (size() < 2 || size() > most_ranks || team_.peers()->has_external_peers()) return;

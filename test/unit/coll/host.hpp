@@ -35,6 +35,7 @@ class Host final : private shm::Observer {
     const auto bytes = static_cast<std::size_t>(layout.size());
     const Descriptor memory = make_shared_memory("test", bytes);
     for (int rank = 0; rank < size; ++rank) {
+      contexts[rank]->set_members(peers, peers);
       ranks_.emplace_back(Team(contexts[rank], Lane::collective, peers, shared_ids, rank), layout,
                           Mapping(memory, 0, bytes), static_cast<shm::Observer*>(this));
     }
@@ -44,6 +45,13 @@ class Host final : private shm::Observer {
   Count shared_bytes() const { return ranks_.front().provider.team().layout().size(); }
   void follow(const std::vector<shm::Place>& places) {
     for (Rank& rank : ranks_) rank.provider.team().follow(places);
+  }
+
+  // The running rank dies, once the others have had time to wait for it.
+  void die() {
+    for (int turn = 0; turn < 20; ++turn) give_way();
+    const Loss loss{{ErrorClass::proc_aborted, "it has died"}, false};
+    for (Rank& rank : ranks_) rank.team.context().note_loss(0, loss);
   }
 
   // Runs `body(rank)` on every rank.

@@ -393,6 +393,29 @@ TEST_CASE("on a small torus each block arrives from the opposite direction") {
   REQUIRE(trial.run());
 }
 
+TEST_CASE("a long allreduce on one host has the same bits on every transport") {
+  const int size = GENERATE(2, 3);
+  const bool in_place = GENERATE(false, true);
+  constexpr int count = 50'000;
+  std::array<std::vector<std::vector<double>>, 2> results;
+  for (const bool on_network : {false, true}) {
+    const Spread spread{nullptr, true, false, on_network};
+    std::vector<std::vector<double>> zeros;
+    // Which zero a maximum gives shows the order of its operands.
+    for (int p = 0; p < size; ++p) zeros.emplace_back(count, p == 0 ? 0.0 : -0.0);
+    auto& out = results[on_network ? 1 : 0] = zeros;
+    Simulation simulation(size, 0);
+    for (int p = 0; p < size; ++p) {
+      const Reduction how{&testing::op_of(Builtin::max), &testing::datatype_of(Basic::double_)};
+      perform(Subteam(simulation.plan(p), size, p, &spread),
+              Allreduce{{how, (in_place ? out : zeros)[p].data(), out[p].data(), count}});
+    }
+    Random random(1);
+    simulation.run(random);
+  }
+  CHECK(std::memcmp(results[0][0].data(), results[1][0].data(), count * sizeof(double)) == 0);
+}
+
 TEST_CASE("an allreduce gives every rank the same bits, whatever the timing") {
   const int size = GENERATE(range(2, 10));
   const int row = GENERATE(range(0, static_cast<int>(table<Allreduce>().size())));

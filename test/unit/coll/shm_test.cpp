@@ -1,6 +1,7 @@
 // Every row in shared memory, against the messages that stand in for it.
 #include <cmath>
 
+#include "core/runtime/cpus.hpp"
 #include "test/unit/coll/host.hpp"
 #include "test/unit/coll/simulation.hpp"
 #include "test/unit/predefined.hpp"
@@ -295,6 +296,52 @@ TEST_CASE("a rank with too little room for blocks fails alone, as with messages"
     wrong += (rank == 4 ? failure == ErrorClass::truncate : whole) && in.back() == '-' ? 0 : 1;
   });
   CHECK(wrong == 0);
+}
+
+TEST_CASE("a wait in shared memory ends when a rank dies") {
+  const int size = GENERATE(3, 17);
+  const int kind = GENERATE(0, 1, 2);
+  Host host(size, shm::Layout::shortest_stage);
+  int aborted = 0;
+  host.run([&](int rank) {
+    if (rank == 1) return host.die();
+    std::vector<Count> values(1000);
+    const Operands operands{sum_of_counts(), values.data(), values.data(), std::ssize(values)};
+    const Failure failure = host.call([&](const Subteam& all) {
+      if (kind == 0) perform(all, Barrier{});
+      if (kind == 1) perform(all, Allreduce{operands});
+      if (kind == 2) perform(all, Bcast{operands.input(), 1});
+    });
+    aborted += failure == ErrorClass::proc_aborted ? 1 : 0;
+  });
+  CAPTURE(size, kind);
+  CHECK(aborted == size - 1);
+}
+
+TEST_CASE("after many steps a team follows what hwloc says of its ranks' CPUs") {
+  constexpr int size = 17;
+  const Cpus cpus = allowed_cpus();
+  REQUIRE(cpus.size() >= 2);
+  setenv("HWLOC_SYNTHETIC", text("pack:{} numa:1 pu:1", cpus.back() + 1).c_str(), 1);
+  Host host(size, shm::Layout::shortest_stage);
+  host.watcher = [](auto... /*access*/) {};
+  std::array<int, size> relay_sizes{};
+  int wrong = 0;
+  host.run([&](int rank) {
+    CpuMask({rank < 5 ? cpus.front() : cpus.back()}).bind();
+    std::vector<Count> values(5000, rank);
+    const Failure failure = host.call([&](const Subteam& all) {
+      shm::ShmTeam& team = all.provider()->team();
+      for (int step = 0; step < 1 << 16; ++step) team.flags().advance();
+      perform(all, Allreduce{{sum_of_counts(), values.data(), values.data(), std::ssize(values)}});
+      relay_sizes[rank] = team.relay() ? team.relay()->ranks : 0;
+    });
+    wrong += failure || std::ranges::count(values, size * (size - 1) / 2) != 5000 ? 1 : 0;
+  });
+  unsetenv("HWLOC_SYNTHETIC");
+  CHECK(wrong == 0);
+  CHECK(relay_sizes.front() == 5);
+  CHECK(relay_sizes.back() == size - 5);
 }
 
 TEST_CASE("a barrier that meets an allreduce in shared memory ends in an error") {
