@@ -77,6 +77,9 @@ bool halving_stands_in(const Shape& shape) {
   return (shape.properties & by_kernel) != 0 && rooted_reduction_pieces_pay(shape);
 }
 
+// Messages let ranks run much further ahead, which saves turns on a shared core.
+bool cells_pay(const Shape& shape) { return (shape.properties & oversubscribed) == 0; }
+
 // A shorter reduction to a root lets the other ranks run ahead, as messages do.
 bool rooted_slices_pay(const Shape& shape) {
   return rooted_reduction_pieces_pay(shape) || shape.bytes > Limits().eager;
@@ -158,7 +161,7 @@ template <>
 struct Table<Reduce> {
   static constexpr auto rows = std::to_array<Row<Reduce>>({
       {"hosts", by_hosts, two_levels | order_survives_hosts},
-      {"shm cells", shm::reduce_by_cells, staged | by_kernel | tiny},
+      {"shm cells", shm::reduce_by_cells, staged | by_kernel | tiny, cells_pay},
       {"shm slices", shm::reduce_by_slices, staged | by_kernel, rooted_slices_pay},
       {"halving", reduce_by_halving, one_host, halving_stands_in, long_call},
       {"pieces", reduce_by_pieces, 0, rooted_reduction_pieces_pay},
