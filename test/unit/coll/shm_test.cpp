@@ -19,7 +19,8 @@ struct Sides {
     std::array<double, 61> values;
     std::ranges::generate(values, draw);
     for (std::size_t i = 0; i < in.size(); ++i) {
-      in[i] = values[i % values.size()] * static_cast<double>(1 + i / values.size());
+      const std::size_t lap = 1 + i / values.size();
+      in[i] = values[i % values.size()] * static_cast<double>(lap);
       out[i] = -in[i];
     }
   }
