@@ -22,6 +22,7 @@ WANTED = ["p2p/order_*", "p2p/probe", "p2p/truncation*", "p2p/cancel_*", "p2p/de
           "p2p/flood_waits_with_its_receiver", "p2p/flow_control_lets_a_chain_of_waits_through",
           "p2p/truncated_messages_return_their_credit",
           "p2p/first_send_arrives_while_sender_computes",
+          "rma/mixed_operations", "rma/target_stays_outside_mpi",
           "comm/freed_while_in_use", "dynamic/death_ends_*collectives"]
 ALL = read_cases(Path(__file__).parent.parent / "mpi")
 CASES = [case.name for case in ALL

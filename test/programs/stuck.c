@@ -98,6 +98,14 @@ static void with_window_and_timer(void) {
   receive(1 - me, 7);
 }
 
+static void crossed_locks(void) {
+  MPI_Win win;
+  MPI_Win_create(large, 8, 1, MPI_INFO_NULL, WORLD, &win);
+  MPI_Win_lock(MPI_LOCK_EXCLUSIVE, me, 0, win);
+  MPI_Barrier(WORLD);
+  MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 1 - me, 0, win);
+}
+
 // No deadlocks
 
 static void sleeper(void) {
@@ -316,18 +324,31 @@ static void traffic(void) {
 static const struct {
   const char* name;
   void (*play)(void);
-} scenes[] = {SCENE(wrong_tags),      SCENE(ring),
-              SCENE(both_send),       SCENE(other_communicator),
-              SCENE(different_calls), SCENE(different_roots),
-              SCENE(different_order), SCENE(unreceived),
-              SCENE(threads_blocked), SCENE(with_window_and_timer),
-              SCENE(sleeper),         SCENE(poller),
-              SCENE(threads_late),    SCENE(threads_cancel),
-              SCENE(slow_callback),   SCENE(slow_write),
-              SCENE(slow_link),       SCENE(acceptor),
-              SCENE(relay),           SCENE(unawaited),
-              SCENE(from_callback),   SCENE(hopeless),
-              SCENE(traffic),         SCENE(different_order_later),
+} scenes[] = {SCENE(wrong_tags),
+              SCENE(ring),
+              SCENE(both_send),
+              SCENE(other_communicator),
+              SCENE(different_calls),
+              SCENE(different_roots),
+              SCENE(different_order),
+              SCENE(unreceived),
+              SCENE(threads_blocked),
+              SCENE(with_window_and_timer),
+              SCENE(crossed_locks),
+              SCENE(sleeper),
+              SCENE(poller),
+              SCENE(threads_late),
+              SCENE(threads_cancel),
+              SCENE(slow_callback),
+              SCENE(slow_write),
+              SCENE(slow_link),
+              SCENE(acceptor),
+              SCENE(relay),
+              SCENE(unawaited),
+              SCENE(from_callback),
+              SCENE(hopeless),
+              SCENE(traffic),
+              SCENE(different_order_later),
               SCENE(hopeless_later)};
 
 int main(int argc, char** argv) {

@@ -54,6 +54,7 @@ REPORTS = {
     "unreceived": (2, [r"rank 0 .* in MPI_Ssend", r"rank 1 .* in MPI_Finalize",
                        "has not received 4 bytes from rank 0 with tag 4"]),
     "with_window_and_timer": (2, ["waits for a message from rank 1 with tag 7"]),
+    "crossed_locks": (2, ["blocked in MPI_Win_lock"]),
 }
 
 

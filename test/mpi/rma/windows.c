@@ -97,6 +97,26 @@ CASE(allocated_window_is_aligned, "12.2.2", RANKS(3), PROMISE) {
   MPI_Win_free(&win), MPI_Info_free(&info), RELEASE(out);
 }
 
+CASE(allocated_window_is_shared_within_each_host, "12.2.3", RANKS(3), PROMISE) {
+  Window w = open_window(ALLOCATED, 1, me + 1);
+  MPI_Comm host;
+  MPI_Comm_split_type(WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
+  int reached = 0;
+  for (int rank = 0; rank < ranks; ++rank) {
+    char* theirs;
+    MPI_Aint bytes;
+    int unit;
+    MPI_Win_shared_query(w.win, rank, &bytes, &unit, &theirs);
+    if (bytes > 0) CHECK_EQ(*theirs, rank + 1);
+    reached += bytes > 0;
+  }
+  const char* transports = getenv("WEFT_TRANSPORTS");
+  const bool shares = transports == NULL || *transports == '\0' || strstr(transports, "shm");
+  CHECK_EQ(reached, shares ? size_of(host) : 1);
+  MPI_Comm_free(&host);
+  close_window(&w);
+}
+
 CASE(empty_part_of_a_loose_window_is_null, "12.2.3", RANKS(1), PROMISE) {
   MPI_Info info = info_with("alloc_shared_noncontig", "true");
   void *own = &info, *queried = &info;
