@@ -23,7 +23,7 @@ class VainSearch {
   }
 
  private:
-  static inline constinit Immortal<std::vector<MPI_Request>> requests_;
+  static inline constinit Immortal<std::vector<MPI_Request>> requests_{};
   static inline std::uint32_t completions_ = 0;
 };
 
