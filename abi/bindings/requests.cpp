@@ -7,8 +7,10 @@ namespace weft::bindings {
 
 inline void start(MPI_Request& request) {
   with_request<Request>(request, "a persistent one", [](Request& found) {
-    leave_pending(found.overlap);
+    // A receiver chooses at once who copies. A collective may have copies of its own to make first.
+    if (found.overlap == Overlap::on_demand) leave_pending(found.overlap);
     found.activate();
+    if (!found.done()) leave_pending(found.overlap);
   });
 }
 

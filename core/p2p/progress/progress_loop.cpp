@@ -79,8 +79,12 @@ void ProgressLoop::leave_pending(Overlap overlap) {
   if (!requests->attended) background->attend();
   if (overlap == Overlap::eventually) return;
   overlap_ = std::max(overlap_, overlap);
-  is_urgent.store(has_network_ || overlap_ == Overlap::soon, std::memory_order_relaxed);
+  const bool urgent = has_network_ || overlap_ == Overlap::soon;
+  is_urgent.store(urgent, std::memory_order_relaxed);
   presence->away.store(true, std::memory_order_relaxed);
+  if (urgent && wants_bell.load(std::memory_order_relaxed) && wants_bell.exchange(false)) {
+    presence->ring();
+  }
 }
 
 [[gnu::noinline]] void ProgressLoop::note_absence() {

@@ -122,11 +122,12 @@ class ProgressLoop final : ProtocolHost {
   Background* background = nullptr;
   Request::Table* requests = nullptr;  // the program's
   Presence* presence = &own_presence_;
-  // These two are for the progress thread, which reads them with no lock.
+  // These three are for the progress thread, which reads them with no lock.
   std::atomic<bool> may_owe = false;
-  std::atomic<bool> is_urgent = false;  // what is pending gains from being moved soon
-  int detached_sends = 0;               // are under way, and nobody will wait for them
-  bool has_new_work = false;            // that a thread which sleeps has not seen
+  std::atomic<bool> is_urgent = false;   // what is pending gains from being moved soon
+  std::atomic<bool> wants_bell = false;  // when such work is next left pending
+  int detached_sends = 0;                // are under way, and nobody will wait for them
+  bool has_new_work = false;             // that a thread which sleeps has not seen
 
  private:
   void hear(PeerId from, Signal signal) override;

@@ -3,9 +3,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <system_error>
-
 #include "core/base/log.hpp"
 #include "core/base/thread.hpp"
 
@@ -19,7 +16,8 @@ using namespace std::chrono_literals;
 constexpr Clock::duration shortest_nap = 500us;
 constexpr Clock::duration nap_while_serving = 1ms;
 constexpr Clock::duration longest_nap = 10ms;
-constexpr int idle_naps_before_ending = 20;
+constexpr Clock::duration alert_time = 100ms;
+constexpr Clock::duration idle_time_before_ending = 200ms;
 
 // Since Linux 6.12 a thread with a shorter slice runs as soon as it wakes. Otherwise it may wait
 // for milliseconds behind the program's, on a core that they share.
@@ -111,36 +109,52 @@ bool ProgressThread::try_to_end() {
   return ends;
 }
 
+// Returns whether it has.
+bool ProgressThread::nap_and_take_over(Clock::duration nap) {
+  Presence& presence = *loop_.presence;
+  const std::uint32_t heard = presence.bell;
+  const auto before = waiter_.visits();
+  if (!stopping_ && !presence.summoned) presence.nap(heard, nap);
+
+  const auto now = waiter_.visits();
+  const bool has_waited =
+      nap == longest_nap || leases_.get() > 0 || (presence.is_away() && loop_.is_urgent);
+  const bool is_due =
+      presence.summoned.exchange(false) || (now == before && presence.bell == heard && has_waited);
+  if (!is_due || !now || stopping_ || !may_be_needed()) return false;
+  const auto relieved = [&] { return stopping_ || waiter_.visits() != now || !is_needed(); };
+  loop_.lock.visit([&] { waiter_.stand_in(Condition(relieved)); });
+  return true;
+}
+
+// A program that overlaps keeps the naps short. Any other rings the bell once in a long nap at
+// most.
 void ProgressThread::run() {
   id_ = gettid();
   ask_for_short_slices();
-  Presence& presence = *loop_.presence;
-  Clock::duration nap = shortest_nap;
-  std::uint32_t starts = loop_.requests->starts.get();
-  for (int idle_naps = 0;;) {
-    const std::uint32_t heard = presence.bell;
-    const auto before = waiter_.visits();
-    if (!stopping_ && !presence.summoned) {
-      presence.nap(heard, leases_.get() > 0 ? std::min(nap, nap_while_serving) : nap);
-    }
-    if (stopping_) break;
+  Clock::time_point alert_until = Clock::now() + shortest_nap;
+  Clock::time_point busy_at = Clock::now();
+  for (std::uint32_t starts = 0; !stopping_;) {
+    const bool is_alert = Clock::now() < alert_until;
+    const bool had_bell = loop_.wants_bell;
+    const Clock::duration usual_nap = leases_.get() > 0 ? nap_while_serving : longest_nap;
+    const bool took_over = nap_and_take_over(is_alert ? shortest_nap : usual_nap);
 
-    const auto now = waiter_.visits();
-    const bool is_urgent = presence.is_away() && loop_.is_urgent && may_be_needed();
-    const bool is_due = now == before && (is_urgent || nap == longest_nap || leases_.get() > 0);
-    if ((presence.summoned.exchange(false) || is_due) && now && may_be_needed()) {
-      const auto relieved = [&] { return stopping_ || waiter_.visits() != now || !is_needed(); };
-      loop_.lock.visit([&] { waiter_.stand_in(Condition(relieved)); });
+    const Clock::time_point now = Clock::now();
+    if (took_over && loop_.is_urgent) {
+      alert_until = now + alert_time;
+    } else if (had_bell && !loop_.wants_bell) {
+      alert_until = now + shortest_nap;
+    } else if (!is_alert) {
+      loop_.wants_bell = true;
     }
-    nap = is_urgent ? shortest_nap : std::min(4 * nap, longest_nap);
 
     const std::uint32_t starts_before = std::exchange(starts, loop_.requests->starts.get());
-    const bool has_started = starts != starts_before;
-    idle_naps =
-        has_started || leases_.get() > 0 || loop_.requests->has_pending() ? 0 : idle_naps + 1;
-    if (idle_naps < idle_naps_before_ending) continue;
+    if (starts != starts_before || leases_.get() > 0 || loop_.requests->has_pending())
+      busy_at = now;
+    if (now - busy_at < idle_time_before_ending) continue;
     if (try_to_end()) return;
-    idle_naps = 0;
+    busy_at = now;
   }
   id_ = 0;
 }

@@ -37,6 +37,7 @@ class ProgressThread final : public Background {
   bool is_needed();
   std::error_code start();
   void run();
+  bool nap_and_take_over(Clock::duration nap);
   // Returns whether it has given up its post.
   bool try_to_end();
 

@@ -164,6 +164,14 @@ static const struct kernel* find_kernel(const char* name) {
   return NULL;
 }
 
+// Some libraries crash or hang on some shapes, so the driver is told which one it was.
+static void announce_shape(const struct run* run, double seconds) {
+  MPI_Barrier(MPI_COMM_WORLD);
+  if (run->rank == 0) printf("starting %s\n", current_case);
+  fflush(stdout);
+  alarm(60 + (unsigned)(100 * seconds));
+}
+
 static void run_case(struct run run, int samples, double seconds) {
   char name[48];
   if (sscanf(current_case, "%47[a-z-]:%d:%d", name, &run.bytes, &run.count) != 3)
@@ -174,7 +182,9 @@ static void run_case(struct run run, int samples, double seconds) {
     if (run.rank == 0) printf("absent %s\n", current_case);
   } else if (kernel != NULL) {
     run.variant = kernel->variant;
+    if (kernel->shape != NULL) announce_shape(&run, seconds);
     measure(kernel, &run, samples, seconds);
+    alarm(0);
   } else if (strcmp(name, "memory") == 0) {
     report(&run, largest(resident_bytes()), 0, 0);
   } else if (strcmp(name, "blocked") == 0) {

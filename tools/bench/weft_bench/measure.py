@@ -1,6 +1,7 @@
 """Runs the jobs, interleaving the libraries, and collects their samples."""
 
 import os
+import re
 import subprocess
 import sys
 import threading
@@ -15,6 +16,12 @@ from .rows import Job, Placement, Refusal, Row
 SAMPLES_IN_A_JOB = 3
 # On top of the time that its samples should take.
 JOB_TIMEOUT = 300
+
+
+class FailedJob(Refusal):
+    def __init__(self, message: str, output: str) -> None:
+        super().__init__(message)
+        self.output = output
 
 
 @dataclass(frozen=True)
@@ -60,7 +67,7 @@ def run_to_end(command: list[str], environment: dict[str, str], cpus: set[int],
             process.terminate()
     if process.returncode != 0 or seconds > timeout:
         ending = "was stopped" if seconds > timeout else f"ended with status {process.returncode}"
-        raise Refusal(f"{' '.join(command)} {ending} after {seconds:.0f} s\n{errors}")
+        raise FailedJob(f"{' '.join(command)} {ending} after {seconds:.0f} s\n{errors}", output)
     return output, seconds
 
 
@@ -94,6 +101,19 @@ class Measurement:
         print(file=sys.stderr)
 
     def run_job(self, contender: Contender, job: Job, rows: list[Row]) -> None:
+        """A peer that fails a wide row sits it out from then on."""
+        while rows := [row for row in rows if (row.name, contender.name) not in self.absent]:
+            try:
+                return self.run_rows(contender, job, rows)
+            except FailedJob as failure:
+                begun = re.findall(r"^starting (\S+)", failure.output, re.MULTILINE)
+                failed = [row.name for row in rows if begun[-1:] == [row.case(row.kernel)]]
+                if contender.is_weft or not failed:
+                    raise
+                print(f"\n{contender.name} fails {failed[0]}", file=sys.stderr)
+                self.absent |= {(name, contender.name) for name in failed}
+
+    def run_rows(self, contender: Contender, job: Job, rows: list[Row]) -> None:
         command, environment = contender.launch(job)
         # For each case of the program, the rows that it serves and whose figure it is.
         cases: dict[str, list[tuple[Row, str]]] = defaultdict(list)
