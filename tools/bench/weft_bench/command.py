@@ -11,7 +11,8 @@ from pathlib import Path
 
 from . import libraries, results
 from .measure import Measurement
-from .rows import ANYWHERE, HEADLINE, PLOTTED, ROWS, SWEEP, Placement, Refusal, Row, select
+from .rows import (ANYWHERE, HEADLINE, MANY_RANKS, PLOTTED, ROWS, SWEEP, Placement, Refusal, Row,
+                   select)
 from .wide import wide_rows
 
 MAX_ROUNDS = 1000
@@ -131,8 +132,8 @@ def main(prefix: Path, share: Path) -> int:
     arguments = parse_arguments()
     try:
         if arguments.command == "list":
-            for row in ROWS:
-                print(f"{'*' if row in HEADLINE else ' '} {row.name:18} {row.title}")
+            for row in ROWS + MANY_RANKS:
+                print(f"{'*' if row in HEADLINE else ' '} {row.name:20} {row.title}")
             for family in dict.fromkeys(row.name.rpartition("x")[0] for row in SWEEP):
                 print(f"  {family}xBYTES")
             for family in dict.fromkeys("-".join(row.name.split("-")[:3]) for row in wide_rows(1)):

@@ -128,6 +128,15 @@ ROWS = HEADLINE + (
         job=Job(only_for="blocked")),
 )
 
+MANY_RANKS = tuple(
+    Row(f"many-{name}-{ranks}", f"{ranks} ranks, 2 cores: {title}", kernel, size, job=Job(ranks))
+    for name, title, kernel, size in [
+        ("barrier", "barrier", "barrier", 8), ("allreduce-8", "allreduce 8 B", "allreduce", 8),
+        ("allreduce-1m", "allreduce 1 MiB", "allreduce", MIB),
+        ("alltoall-1k", "alltoall 1 KiB", "alltoall", KIB),
+        ("bcast-1m", "bcast 1 MiB", "bcast", MIB)]
+    for ranks in (16, 32, 64))
+
 # The odd sizes are also unaligned.
 SWEEP_SIZES = (0, 1, 8, 61, 512, 2049, 8 * KIB, 32 * KIB - 1, 64 * KIB + 1, 256 * KIB, MIB + 1,
                8 * MIB, 64 * MIB)
@@ -179,7 +188,7 @@ PLOTTED = ("sweep-latency-*", "sweep-bandwidth-*")
 def select(patterns: list[str], wide: Iterable[Row] = ()) -> list[Row]:
     if not patterns:
         return list(HEADLINE)
-    known = (*ROWS, *SWEEP, *wide)
+    known = (*ROWS, *MANY_RANKS, *SWEEP, *wide)
     chosen = set()
     for pattern in patterns:
         matches = set(ROWS) if pattern == "all" else {
