@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
-from tools.bench.languages.compare import SHAPES
 from tools.bench.weft_bench import measure
+from tools.bench.weft_bench.languages import SHAPES
 from tools.bench.weft_bench.libraries import Contender, Installation
 from tools.bench.weft_bench.measure import FailedJob, Measurement, Sample
 from tools.bench.weft_bench.results import compare, wide_summary
@@ -78,7 +78,7 @@ def test_the_families_are_drawn(run, tmp_path):
 
 @pytest.mark.slow
 def test_the_sample_runs_through_each_language(run, source, prefix):
-    shown = run(sys.executable, "-m", "tools.bench.languages.compare", prefix, "--rounds", 1,
+    shown = run(sys.executable, "-m", "tools.bench.weft_bench.languages", prefix, "--rounds", 1,
                 "--seconds", 0.0001, cwd=source).stdout
     assert re.findall(r"(\S+): geometric mean", shown) == ["Fortran", "C++", "mpi4py"]
     assert len(shown.splitlines()) == 3 * (1 + len(SHAPES))

@@ -3,7 +3,7 @@
 import sys
 from array import array
 
-from mpi4py import MPI  # type: ignore[import]
+from mpi4py import MPI
 
 WORLD = MPI.COMM_WORLD
 OTHER = 1 - WORLD.rank

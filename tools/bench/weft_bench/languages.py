@@ -9,12 +9,12 @@ from itertools import product
 from pathlib import Path
 from statistics import geometric_mean, median
 
-from ..weft_bench.libraries import Contender, Installation, installed_peers
-from ..weft_bench.measure import JOB_TIMEOUT, run_to_end
-from ..weft_bench.rows import Job
-from ..weft_bench.wide import EVERY, draw_size
+from .libraries import Contender, Installation, installed_peers
+from .measure import JOB_TIMEOUT, run_to_end
+from .rows import Job
+from .wide import EVERY, draw_size
 
-HERE = Path(__file__).parent
+SAMPLES = Path(__file__).parents[1] / "languages"
 SHAPES = [*product(("sendrecv", "halo", "allreduce", "bcast", "alltoall", "vector"), EVERY),
           ("dup", "word")]
 
@@ -25,10 +25,10 @@ def commands(peer: Installation, work: Path) -> dict[str, list[str]]:
     for language, wrapper, source in [("Fortran", "mpifort", "sample.f90"),
                                       ("C++", "mpicxx", "sample.cpp")]:
         found[language] = [program := str(work / f"{source}.{peer.name}")]
-        subprocess.run([f"{wrapper}.{peer.name}", "-O2", "-o", program, str(HERE / source)],
+        subprocess.run([f"{wrapper}.{peer.name}", "-O2", "-o", program, str(SAMPLES / source)],
                        check=True)
     if peer.family == "openmpi":
-        found["mpi4py"] = [sys.executable, str(HERE / "sample.py")]
+        found["mpi4py"] = [sys.executable, str(SAMPLES / "sample.py")]
     return found
 
 
