@@ -17,6 +17,8 @@ constexpr int yields_before_sleeping = 50;
 constexpr int spins_before_yielding = 100;
 // A revocation costs microseconds, so the bias returns ever later to a program that causes many.
 constexpr unsigned most_turns_before_bias = 1 << 20;
+// Stands in for a barrier that the kernel refuses, as under a later seccomp filter.
+constexpr std::chrono::milliseconds store_settles{10};
 
 bool membarrier(int command) { return syscall(SYS_membarrier, command, 0, 0) == 0; }
 
@@ -42,8 +44,8 @@ bool EngineLock::take_mutex() {
   if (revokes) {
     contenders_.fetch_add(1, std::memory_order_relaxed);
     biased_to_.store(nullptr);
-    membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED);
-    for (int spins = 0; owner_inside_.load(std::memory_order_acquire); ++spins) {
+    if (!membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED)) std::this_thread::sleep_for(store_settles);
+    for (int spins = 0; is_owner_inside(); ++spins) {
       if (spins < spins_before_yielding) {
         relax_cpu();
       } else {
@@ -53,7 +55,7 @@ bool EngineLock::take_mutex() {
     contenders_.fetch_sub(1, std::memory_order_relaxed);
   }
   mutex_holder_.store(self, std::memory_order_relaxed);
-  mutex_depth_ = 1;
+  depth_ = 1;
   const bool is_biased = biased_to_.load(std::memory_order_relaxed) != nullptr;
   owners_turns_ = is_biased ? turns_before_bias_ : (self == owner_ ? owners_turns_ + 1 : 0);
   return revokes;
@@ -61,32 +63,37 @@ bool EngineLock::take_mutex() {
 
 void EngineLock::leave_mutex(bool restores_bias) {
   const bool has_waiters = client_ != nullptr && client_->before_release();
-  mutex_depth_ = 0;
+  depth_ = 0;
   mutex_holder_.store(nullptr, std::memory_order_relaxed);
   // Those that wait rely on `before_release`, which a release by bias does not run.
   biased_to_.store(restores_bias && !has_waiters ? owner_ : nullptr, std::memory_order_release);
+  if (restores_bias && owner_ == __builtin_thread_pointer())
+    gate_.store(owner_, std::memory_order_release);
   mutex_.unlock();
 }
 
 [[gnu::noinline]] void EngineLock::lock_mutex() {
   const void* const self = __builtin_thread_pointer();
-  if (mutex_holder_.load(std::memory_order_relaxed) == self) {
-    ++mutex_depth_;
+  const void* const holder = mutex_holder_.load(std::memory_order_relaxed);
+  if (holder == self || (holder == nullptr && is_owner_inside() && self == owner_)) {
+    ++depth_;
     return;
   }
   if (take_mutex()) turns_before_bias_ = std::min(2 * turns_before_bias_, most_turns_before_bias);
 }
 
 [[gnu::noinline]] void EngineLock::unlock_mutex() {
-  if (--mutex_depth_ == 0) leave_mutex(owners_turns_ >= turns_before_bias_);
+  if (--depth_ == 0 && mutex_holder_.load(std::memory_order_relaxed) != nullptr) {
+    leave_mutex(owners_turns_ >= turns_before_bias_);
+  }
 }
 
 bool EngineLock::reset_after_fork() {
-  const bool held = !mutex_.try_lock() || owner_inside_;
+  const bool held = !mutex_.try_lock() || is_owner_inside();
   std::construct_at(&mutex_);
   biased_to_ = mutex_holder_ = owner_ = nullptr;
-  owner_inside_ = false;
-  contenders_ = mutex_depth_ = 0;
+  gate_ = this;
+  contenders_ = depth_ = 0;
   return held;
 }
 

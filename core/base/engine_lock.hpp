@@ -35,21 +35,21 @@ class EngineLock {
     if (!try_by_bias()) [[unlikely]]
       lock_mutex();
   }
-  [[gnu::always_inline]] void release() { mutex_depth_ == 0 ? release_bias() : unlock_mutex(); }
+  [[gnu::always_inline]] void release() { depth_ == 0 ? release_bias() : unlock_mutex(); }
 
   [[gnu::always_inline]] bool try_by_bias() {
     const void* const self = __builtin_thread_pointer();
-    if (biased_to_.load(std::memory_order_relaxed) != self) [[unlikely]]
+    if (gate_.load(std::memory_order_relaxed) != self) [[unlikely]]
       return false;
-    owner_inside_.store(true, std::memory_order_relaxed);
+    gate_.store(nullptr, std::memory_order_relaxed);
     std::atomic_signal_fence(std::memory_order_seq_cst);
     if (biased_to_.load(std::memory_order_acquire) == self) [[likely]]
       return true;
-    release_bias();
+    gate_.store(this, std::memory_order_release);
     return false;
   }
   [[gnu::always_inline]] void release_bias() {
-    owner_inside_.store(false, std::memory_order_release);
+    gate_.store(__builtin_thread_pointer(), std::memory_order_release);
   }
 
   // Runs `work` under the lock, for Weft's own thread. It leaves the bias as it was.
@@ -66,14 +66,17 @@ class EngineLock {
  private:
   void lock_mutex();
   void unlock_mutex();
+  bool is_owner_inside() const { return gate_.load(std::memory_order_acquire) == nullptr; }
   // Returns whether it revoked the bias.
   bool take_mutex();
   void leave_mutex(bool restores_bias);
 
   std::atomic<const void*> biased_to_ = nullptr;
-  std::atomic<bool> owner_inside_ = false;
+  // Only the owner writes this: itself while it may try the bias, null while it holds the lock by
+  // the bias, and otherwise `this`.
+  std::atomic<const void*> gate_ = this;
   bool threaded_ = false;
-  int mutex_depth_ = 0;  // above 1 only if a signal handler calls MPI
+  int depth_ = 0;  // the hold of the mutex, and those of signal handlers that call MPI
   std::atomic<int> contenders_ = 0;
   std::atomic<const void*> mutex_holder_ = nullptr;
   const void* owner_ = nullptr;

@@ -8,5 +8,6 @@ core_sources += files(
   'log.cpp',
   'settings.cpp',
   'shared_library.cpp',
+  'thread.cpp',
   'words.cpp',
 )

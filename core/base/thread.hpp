@@ -2,26 +2,32 @@
 
 #include <pthread.h>
 
-#include <csignal>
-#include <memory>
-#include <thread>
+#include <functional>
+#include <optional>
 
 namespace weft {
 
-// Starts a thread that takes no signals, since those are for the program's threads. Throws
-// std::system_error if it cannot.
-template <class Function>
-std::thread start_thread(const char* name, Function function) {
-  sigset_t all;
-  sigset_t before;
-  sigfillset(&all);
-  // A new thread inherits its maker's mask.
-  pthread_sigmask(SIG_SETMASK, &all, &before);
-  const auto restore = [](const sigset_t* mask) { pthread_sigmask(SIG_SETMASK, mask, nullptr); };
-  const std::unique_ptr<sigset_t, decltype(restore)> restorer(&before, restore);
-  std::thread thread(std::move(function));
-  pthread_setname_np(thread.native_handle(), name);
-  return thread;
-}
+// A thread of Weft's own in the program's process. Unlike std::thread it has room on its stack
+// whatever thread-local data the program has, and it takes no signals but its own faults.
+class Thread {
+ public:
+  Thread() = default;
+  Thread(const Thread&) = delete;
+  Thread& operator=(const Thread&) = delete;
+
+  // Waits for the thread before it, if any. Throws std::system_error if it cannot start.
+  void start(const char* name, std::function<void()> work);
+  // For a policy that has no priorities.
+  void set_policy(int policy);
+
+  bool joinable() const { return handle_.has_value(); }
+  void join();
+  void detach();
+  // For a forked child, which has no such thread.
+  void forget() { handle_.reset(); }
+
+ private:
+  std::optional<pthread_t> handle_;
+};
 
 }  // namespace weft

@@ -1,9 +1,7 @@
 #include "core/io/worker.hpp"
 
-#include <pthread.h>
 #include <sched.h>
 
-#include <csignal>
 #include <system_error>
 
 #include "core/io/failure.hpp"
@@ -107,24 +105,15 @@ bool Worker::wake() {
     bell_.notify_one();
     return true;
   }
-  if (thread_.joinable()) thread_.join();
-  // Signals are for the program's threads. A new thread inherits its maker's mask.
-  sigset_t all;
-  sigset_t before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &before);
   try {
-    thread_ = std::thread(&Worker::work, this);
-    pthread_setname_np(thread_.native_handle(), "weft-file");
-    // A rank that is bound to one core would otherwise lose it in the call that wakes the thread.
-    const sched_param no_priority{};
-    pthread_setschedparam(thread_.native_handle(), SCHED_BATCH, &no_priority);
-    running_ = true;
+    thread_.start("weft-file", [this] { work(); });
   } catch (const std::system_error&) {
-    running_ = false;
+    return false;
   }
-  pthread_sigmask(SIG_SETMASK, &before, nullptr);
-  return running_;
+  // A rank that is bound to one core would otherwise lose it in the call that wakes the thread.
+  thread_.set_policy(SCHED_BATCH);
+  running_ = true;
+  return true;
 }
 
 void Worker::work() {

@@ -4,8 +4,8 @@
 #include <deque>
 #include <memory>
 #include <mutex>
-#include <thread>
 
+#include "core/base/thread.hpp"
 #include "core/comm/process.hpp"
 #include "core/io/access.hpp"
 #include "core/p2p/request/request.hpp"
@@ -43,7 +43,7 @@ class Worker final : private Task {
   std::deque<Job*> jobs_;
   bool running_ = false;
   bool stopping_ = false;
-  std::thread thread_;
+  Thread thread_;
 };
 
 }  // namespace weft::io

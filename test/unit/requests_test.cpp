@@ -251,6 +251,23 @@ TEST_CASE("the engine lock keeps its owner and other threads apart") {
   CHECK(by_bias > 0);
 }
 
+TEST_CASE("a signal handler's call neither waits for the engine lock nor gives it up") {
+  EngineLock lock;
+  {
+    const Locked call(lock);
+    lock.adopt();
+  }
+  std::atomic<bool> visited = false;
+  REQUIRE(lock.try_by_bias());
+  const std::jthread visitor([&] { lock.visit([&] { visited = true; }); });
+  while (!lock.wanted()) std::this_thread::yield();
+  lock.acquire();
+  lock.release();
+  std::this_thread::sleep_for(20ms);
+  CHECK(!visited);
+  lock.release_bias();
+}
+
 TEST_CASE("the progress thread leaves the tasks that call the program to it") {
   struct Noting final : Task {
     Noting(Engine& engine, bool calls) : Task(engine), calls_back(calls) { schedule(); }

@@ -1,12 +1,11 @@
 #include "transports/ofi/path_proof.hpp"
 
-#include <pthread.h>
+#include <sched.h>
 
 #include <algorithm>
 #include <atomic>
 #include <future>
-
-#include "core/base/thread.hpp"
+#include <thread>
 
 namespace weft::ofi {
 
@@ -29,7 +28,7 @@ struct PathProof::Shared {
 PathProof::PathProof(std::unique_ptr<ProviderEndpoint> endpoint, PeerId partner)
     : shared_(std::make_shared<Shared>()) {
   shared_->endpoint = std::move(endpoint);
-  thread_ = start_thread("weft-proof", [shared = shared_, partner] { run(shared, partner); });
+  thread_.start("weft-proof", [shared = shared_, partner] { run(shared, partner); });
 }
 
 void PathProof::run(const std::shared_ptr<Shared>& shared, PeerId partner) {
@@ -74,8 +73,7 @@ PathProof::~PathProof() {
     return;
   }
   // It may spin for good, so it gets only the time that nobody else wants.
-  const sched_param none{};
-  pthread_setschedparam(thread_.native_handle(), SCHED_IDLE, &none);
+  thread_.set_policy(SCHED_IDLE);
   thread_.detach();
 }
 

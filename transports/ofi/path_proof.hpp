@@ -1,8 +1,8 @@
 #pragma once
 
 #include <memory>
-#include <thread>
 
+#include "core/base/thread.hpp"
 #include "core/runtime/host_map.hpp"
 #include "transports/ofi/provider_endpoint.hpp"
 
@@ -35,7 +35,7 @@ class PathProof {
   static void run(const std::shared_ptr<Shared>& shared, PeerId partner);
 
   std::shared_ptr<Shared> shared_;
-  std::thread thread_;
+  Thread thread_;
 };
 
 }  // namespace weft::ofi

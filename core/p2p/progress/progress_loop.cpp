@@ -78,6 +78,7 @@ void ProgressLoop::leave_pending(Overlap overlap) {
   if (background == nullptr) return;
   if (!requests->attended) background->attend();
   if (overlap == Overlap::eventually) return;
+  if (overlap == Overlap::soon) fegetmode(&float_mode.emplace());
   overlap_ = std::max(overlap_, overlap);
   const bool urgent = has_network_ || overlap_ == Overlap::soon;
   is_urgent.store(urgent, std::memory_order_relaxed);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cfenv>
+#include <optional>
 #include <thread>
 
 #include "core/base/engine_lock.hpp"
@@ -126,8 +128,10 @@ class ProgressLoop final : ProtocolHost {
   std::atomic<bool> may_owe = false;
   std::atomic<bool> is_urgent = false;   // what is pending gains from being moved soon
   std::atomic<bool> wants_bell = false;  // when such work is next left pending
-  int detached_sends = 0;                // are under way, and nobody will wait for them
-  bool has_new_work = false;             // that a thread which sleeps has not seen
+  // The program's rounding, so that a reduction has the same bits on either thread.
+  std::optional<femode_t> float_mode;
+  int detached_sends = 0;     // are under way, and nobody will wait for them
+  bool has_new_work = false;  // that a thread which sleeps has not seen
 
  private:
   void hear(PeerId from, Signal signal) override;

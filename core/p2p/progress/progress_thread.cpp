@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "core/base/log.hpp"
-#include "core/base/thread.hpp"
 
 namespace weft {
 namespace {
@@ -72,7 +71,7 @@ void ProgressThread::dismiss() {
 }
 
 void ProgressThread::forget_after_fork() {
-  std::construct_at(&thread_);
+  thread_.forget();
   if (loop_.requests != nullptr) loop_.requests->attended = false;
   id_ = 0;
 }
@@ -88,9 +87,8 @@ bool ProgressThread::is_needed() {
 
 std::error_code ProgressThread::start() {
   if (loop_.requests->attended) return {};
-  if (thread_.joinable()) thread_.join();
   try {
-    thread_ = start_thread("weft-progress", [this] { run(); });
+    thread_.start("weft-progress", [this] { run(); });
     loop_.requests->attended = true;
   } catch (const std::system_error& error) {
     return error.code();
@@ -123,7 +121,10 @@ bool ProgressThread::nap_and_take_over(Clock::duration nap) {
       presence.summoned.exchange(false) || (now == before && presence.bell == heard && has_waited);
   if (!is_due || !now || stopping_ || !may_be_needed()) return false;
   const auto relieved = [&] { return stopping_ || waiter_.visits() != now || !is_needed(); };
-  loop_.lock.visit([&] { waiter_.stand_in(Condition(relieved)); });
+  loop_.lock.visit([&] {
+    if (loop_.float_mode) fesetmode(&*loop_.float_mode);
+    waiter_.stand_in(Condition(relieved));
+  });
   return true;
 }
 

@@ -4,8 +4,8 @@
 
 #include <atomic>
 #include <system_error>
-#include <thread>
 
+#include "core/base/thread.hpp"
 #include "core/p2p/progress/waiter.hpp"
 
 namespace weft {
@@ -47,7 +47,7 @@ class ProgressThread final : public Background {
   std::atomic<pid_t> id_ = 0;
   std::atomic<bool> stopping_ = false;
   bool reported_ = false;
-  std::thread thread_;
+  Thread thread_;
 };
 
 }  // namespace weft

@@ -87,7 +87,10 @@ bool Sender::is_awaited_here(const PacketEndpoint& to, const Send& send) const {
   }
   const Header& envelope = send.envelope();
   Matcher* lane = endpoints_.contexts.find(envelope.context);
-  return lane != nullptr && lane->find_receive(envelope.source, envelope.tag) != nullptr;
+  const PostedReceive* receive =
+      lane != nullptr ? lane->find_receive(envelope.source, envelope.tag) : nullptr;
+  // Another process's message may yet take a receive from any source.
+  return receive != nullptr && receive->pattern.source != any_source;
 }
 
 void Sender::start(PacketEndpoint& to, Send& send, SendMode mode, SendFlags flags) {
