@@ -4,5 +4,5 @@ import pytest
 @pytest.fixture(scope="session")
 def traffic_program(run, source, tmp_path_factory):
     program = tmp_path_factory.mktemp("traffic") / "traffic"
-    run("weftcc", source / "test/ofi/traffic.c", "-o", program)
+    run("weftcc", "-D_GNU_SOURCE", source / "test/ofi/traffic.c", "-o", program)
     return program

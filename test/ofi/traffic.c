@@ -1,6 +1,7 @@
 // traffic SCENARIO: rank 0 sends to rank 1, which checks what it gets. Ranks meet through files in
 // the current folder, so that the only other messages are those of MPI_Finalize.
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <malloc.h>
 #include <mpi.h>
@@ -244,13 +245,21 @@ static void receiver_away(void) {
 
 static void handle(int number) {}
 
+static const void* library_of(const void* function) {
+  Dl_info found = {0};
+  dladdr(function, &found);
+  return found.dli_fbase;
+}
+
+// A provider leaves none behind. Weft has its own for crashes.
 static void handlers(void) {
   for (int number = 1; number < 32; ++number) {
     struct sigaction action;
     sigaction(number, NULL, &action);
     const int own = number == SIGTERM || number == SIGSEGV;
     CHECK(own ? action.sa_handler == handle
-              : action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN);
+              : action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN ||
+                    library_of(action.sa_handler) == library_of(dlsym(RTLD_DEFAULT, "PMPI_Init")));
   }
 }
 

@@ -23,6 +23,7 @@ def spelled(how, name, value):
     ("rmaps_default_mapping_policy", ":oversubscribe", 2, [FIRST, SECOND]),
     ("rmaps_base_cpus_per_rank", "2", 2, [BOTH, BOTH]),
     ("rmaps_ppr_n_pernode", "3", None, [BOTH] * 3),
+    ("rmaps", "^mindist", 2, [FIRST, SECOND]),
     ("orte_default_dash_host", "localhost:2", None, [FIRST, SECOND]),
 ])
 def test_placement(run, how, name, value, ranks, expected):

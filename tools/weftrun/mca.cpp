@@ -93,7 +93,10 @@ constexpr Rule mca_rules[] = {
     {"rankfile rmaps_rank_file_path", Topic::mapping,
      [](Options& o, Given g) { o.layout.use_rank_file(g.value); }},
     {"rmaps", Topic::mapping,
-     [](Options& o, Given g) { g.value == "seq" ? map_by(o, "seq") : refuse_parameter(o, g); }},
+     [](Options& o, Given g) {
+       if (g.value == "seq") return map_by(o, "seq");
+       if (g.value != "round_robin" && !g.value.starts_with('^')) refuse_parameter(o, g);
+     }},
     {"rmaps_base_mapping_policy rmaps_base_schedule_policy", Topic::mapping,
      [](Options& o, Given g) { map_by(o, g.value); }},
     {"rmaps_base_pattern rmaps_ppr_pattern", Topic::mapping,
