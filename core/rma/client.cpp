@@ -14,6 +14,9 @@ constexpr std::chrono::milliseconds patience_with_writers{20};
 
 // A put or get up to this size may wait for others to join it in a batch.
 constexpr Count longest_short_access = 8 << 10;
+// Offered pieces of a get are copied twice, by two cores at once, which beats the kernel from here
+// on. Those of a put would be copied four times.
+constexpr Count shortest_offered_long_get = 128 << 10;
 // After so much, a neighbour that has come back to MPI gets offers again.
 constexpr Count longest_copy_by_kernel = 1 << 20;
 // A target sees nothing of RMA, and would go to sleep on an origin that needs it to poll.
@@ -76,13 +79,15 @@ void Client::issue(Peer& peer, Order order, const Data& target) {
   const bool outward = order.operand.bytes > 0;
   const Data& buffer = outward ? order.operand : order.result;
   const bool plain = !command.is_atomic() && buffer.layout == nullptr && target.layout == nullptr;
+  const bool prefers_kernel = outward || target.bytes < shortest_offered_long_get;
   const bool was_idle = !queue.has_posted();
   order.may_be_refused = !check_range(queue, target);
 
   StrideRoom room;
   for (Count& done = order.offset; done < target.bytes;) {
     const Count rest = target.bytes - done;
-    if (plain && rest > longest_short_access && queue.copies() && queue.is_away()) {
+    if (plain && rest > longest_short_access && queue.copies() &&
+        (prefers_kernel || queue.is_away())) {
       const Stride run = Stride::of(target.base + done, std::min(rest, longest_copy_by_kernel));
       if (queue.copy(outward, buffer.base + done, run)) done += run.length;
       continue;
