@@ -20,10 +20,14 @@ ON_NFS = ["io"] if LONG else [
     "file_open_fails_everywhere", "file_shared_pointer_needs_no_other_rank", "file_external32"]
 # Version 4.1 cannot reserve space.
 ON_OLDER_NFS = ["file_preallocation_keeps_data"]
+# Their messages are short, since soft RoCE takes most of a minute for a megabyte on a busy machine.
 ON_VERBS = ["p2p/truncation", "p2p/order_of_posted_wildcards"]
 if LONG:
-    ON_VERBS += ["p2p/order_of_waiting_messages", "p2p/cancel_send", "p2p/synchronous_send",
-                 "p2p/matched_receive"]
+    ON_VERBS += ["p2p/order_of_waiting_messages", "p2p/largest_tag", "p2p/wait_and_test",
+                 "p2p/synchronous_send_awaits_its_receive", "p2p/complete_any", "p2p/complete_some",
+                 "p2p/complete_all", "p2p/errors_in_statuses", "p2p/status_of_one_request",
+                 "p2p/status_of_many_requests", "p2p/cancel_receive", "p2p/partitioned",
+                 "p2p/partitioned_matches_in_order_of_init"]
 
 VERBS = {"FI_PROVIDER": "verbs;ofi_rxm", "WEFT_VERBOSE": "1"}
 OVER_VERBS = "ofi (verbs;ofi_rxm)"
