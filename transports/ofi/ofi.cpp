@@ -1,6 +1,7 @@
 #include "transports/ofi/ofi.hpp"
 
 #include <algorithm>
+#include <thread>
 
 #include "core/base/error.hpp"
 #include "core/base/log.hpp"
