@@ -33,7 +33,10 @@ CASE(progress_beside_large_thread_local_data, "3.7.4", RANKS(2), PROMISE) {
 
 static void* guarded_page;
 
-static void lift_guard(int number) { mprotect(guarded_page, 1, PROT_READ | PROT_WRITE); }
+static void lift_guard(int number) {
+  (void)number;
+  mprotect(guarded_page, 1, PROT_READ | PROT_WRITE);
+}
 
 CASE(a_fault_in_a_buffer_reaches_the_programs_handler, "3.7.4", RANKS(2), PROMISE) {
   guarded_page = mmap(NULL, 1, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);

@@ -1,4 +1,6 @@
 // What a rank has posted goes on while it stays outside MPI.
+#include <stdio.h>
+
 #include "harness/case.h"
 
 // The rank that is away starts its side. It makes no call until the other side has ended.
