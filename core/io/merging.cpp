@@ -4,7 +4,6 @@
 #include <array>
 #include <vector>
 
-#include "core/io/failure.hpp"
 #include "datatypes/builder.hpp"
 
 namespace weft::io {
@@ -18,8 +17,6 @@ constexpr Count longest_span_alone = Count{64} << 10;
 // So many ranks may each read, or touch in a mapping, the same page before merging is faster.
 constexpr Count most_ranks_in_a_page = 4;
 constexpr Count usual_page_size = 4096;
-// From this length on, copying a run takes longer than listing it for the kernel.
-constexpr Count shortest_run_to_overwrite = 64;
 
 bool interleaved(std::span<const Report> unsorted) {
   std::vector<Report> reports(unsorted.begin(), unsorted.end());
@@ -36,11 +33,6 @@ bool leaves_gaps(std::span<const Report> reports) {
   const Count span = std::ranges::max(reports, {}, &Report::end).end -
                      std::ranges::min(reports, {}, &Report::next).next;
   return bytes <= span - span / 4;
-}
-
-bool has_pages_up_to(const Storage& storage, Count end) {
-  Count size = 0;
-  return !attempt([&] { size = storage.size(); }) && size >= end;
 }
 
 }  // namespace
@@ -68,18 +60,12 @@ void state_wishes(const FileGroup& file_group, const Access& access, Count run, 
   report.maps_cheaply =
       on_one_host && access.storage->is_local() && !access.stream.converts() &&
       (file_group.size() <= most_ranks_in_a_page || run >= usual_page_size / most_ranks_in_a_page);
-  report.overwrites = report.maps_cheaply && run >= shortest_run_to_overwrite &&
-                      access.direction() == Direction::write &&
-                      has_pages_up_to(*access.storage, report.end);
 }
 
 bool worth_merging(const Tuning& tuning, Direction direction, std::span<const Report> reports) {
   if (std::ranges::any_of(reports, &Report::unordered)) return false;
   if (tuning.merging(direction) == Merging::enable) return true;
-  if (std::ranges::all_of(reports, &Report::overwrites) ||
-      (std::ranges::all_of(reports, &Report::maps_cheaply) && leaves_gaps(reports))) {
-    return false;
-  }
+  if (std::ranges::all_of(reports, &Report::maps_cheaply) && leaves_gaps(reports)) return false;
   return std::ranges::any_of(reports, &Report::wants_merging) && interleaved(reports);
 }
 

@@ -20,8 +20,7 @@ struct Report {
   Count bytes = 0;  // that are left
   std::int8_t wants_merging = 0;
   std::int8_t unordered = 0;
-  std::int8_t maps_cheaply = 1;  // its runs share their pages with those of few other ranks
-  std::int8_t overwrites = 1;    // they are not tiny, and the file has their pages already
+  std::int16_t maps_cheaply = 1;  // its runs share their pages with those of few other ranks
   std::int32_t failed = 0;
 };
 
