@@ -94,6 +94,12 @@ void join_job() {
   std::atexit(close_transports);
 }
 
+// The program should have completed them, but the exit would cut a write short without a word.
+void end_accesses_to_files() {
+  if (users > 1 || getpid() != joined_process) return;  // A forked child has no worker.
+  wait_until(*process_engine, [] { return this_process->accesses_to_files == 0; });
+}
+
 }  // namespace
 
 void start_engine(bool threaded) {
@@ -118,6 +124,7 @@ void expect_barrier() {
 // barrier has its own context, where no collective of the program's can meet it.
 void await_other_ranks() {
   Engine& engine = *process_engine;
+  end_accesses_to_files();
   watch->ends_with_barrier = false;
   engine.expect_barrier(false);
   flush(engine);
@@ -129,6 +136,7 @@ void await_other_ranks() {
 
 void leave_engine(Leaving leaving) {
   Engine& engine = *process_engine;
+  end_accesses_to_files();
   engine.leave(leaving, users == 1);
   if (users == 1) {
     process_wide<NameService>().unpublish_all();

@@ -1,4 +1,4 @@
-// What may befall a file while it is written. usage: hazards full|truncated|locked FILE
+// What may befall a file while it is written. usage: hazards HAZARD FILE
 #define _GNU_SOURCE
 #include <fcntl.h>
 #include <mpi.h>
@@ -72,19 +72,30 @@ static void write_while_truncated(const char* name) {
   MPI_File_close(&file);
 }
 
-// The wait is longer than a deadlock takes to be reported.
-static void wait_for_a_lock(const char* name) {
+// A child holds a lock on the file for so long.
+static MPI_File open_locked(const char* name, unsigned seconds) {
   MPI_File file = open_strided(name, MPI_MODE_RDWR);
   MPI_File_set_atomicity(file, 1);
   const int holder = open(name, O_RDWR);
   REQUIRE(fcntl(holder, F_OFD_SETLKW, &(struct flock){.l_type = F_WRLCK}) == 0);
-  if (fork() == 0) _exit((int)sleep(3));
+  if (fork() == 0) _exit((int)sleep(seconds));
   close(holder);
+  return file;
+}
+
+// The wait is longer than a deadlock takes to be reported.
+static void wait_for_a_lock(const char* name) {
+  MPI_File file = open_locked(name, 3);
   MPI_Request request;
   MPI_File_iwrite(file, out, ITEMS, MPI_DOUBLE, &request);
   MPI_Wait(&request, MPI_STATUS_IGNORE);
   check_written(file, ITEMS);
   MPI_File_close(&file);
+}
+
+static void forget_a_write(const char* name) {
+  MPI_Request request;
+  MPI_File_iwrite(open_locked(name, 1), out, ITEMS, MPI_DOUBLE, &request);
 }
 
 int main(int argc, char** argv) {
@@ -93,6 +104,7 @@ int main(int argc, char** argv) {
   if (strcmp(argv[1], "full") == 0) fill_the_disk(argv[2]);
   if (strcmp(argv[1], "truncated") == 0) write_while_truncated(argv[2]);
   if (strcmp(argv[1], "locked") == 0) wait_for_a_lock(argv[2]);
+  if (strcmp(argv[1], "forgotten") == 0) forget_a_write(argv[2]);
   puts("ok");
   return MPI_Finalize();
 }

@@ -45,6 +45,12 @@ def test_waiting_for_a_slow_file_is_no_deadlock(run, built, tmp_path):
     assert (done.stdout, done.stderr) == ("ok\n", "")
 
 
+def test_finalizing_waits_for_a_forgotten_write(run, built, tmp_path):
+    run("weftrun", "-n", 1, built / "hazards", "forgotten", tmp_path / "data")
+    assert memoryview((tmp_path / "data").read_bytes()).cast("d")[::3].tolist() == [
+        *range(1, 100_001)]
+
+
 @pytest.fixture
 def striped(run, built, tmp_path):
     """Gives the stripe count, the stripe size and the window of a file opened with these hints."""
