@@ -1,6 +1,8 @@
 // More ranks than a few, on a communicator that has been used enough to get shared memory.
+#include <signal.h>
 #include <stdio.h>
 
+#include "dynamic/children.h"
 #include "harness/case.h"
 #include "harness/windows.h"
 
@@ -84,6 +86,31 @@ CASE(many_ranks_wait_and_make_progress, "3.7.4", RANKS(9)) {
   }
   MPI_Comm_free(&comm);
 }
+
+#if HAVE_MPI_4
+// Rank 0 passes on what the other group sends. The others come once it has failed, and have not yet
+// heard of the death.
+CASE(many_ranks_get_no_data_from_the_dead, "11.10.4", RANKS(9), PROMISE) {
+  MPI_Comm other = parent_or_null();
+  const bool child = other != MPI_COMM_NULL;
+  if (!child) other = spawn_children("many_ranks_get_no_data_from_the_dead", 1, WORLD);
+  MPI_Comm_set_errhandler(other, MPI_ERRORS_RETURN);
+  int all[9];
+  for (int call = 0; call < 600; ++call) {
+    CHECK_EQ(MPI_Allgather(&call, 1, MPI_INT, all, 1, MPI_INT, other), MPI_SUCCESS);
+  }
+  if (child) {
+    await("seasoned");
+    raise(SIGKILL);
+  }
+  MPI_Barrier(WORLD);
+  me == 0 ? announce("seasoned") : await("failed");
+  const int code = MPI_Allgather(&me, 1, MPI_INT, all, 1, MPI_INT, other);
+  if (me == 0) announce("failed");
+  CHECK_CLASS(code, MPI_ERR_PROC_ABORTED);
+  CHECK_EQ(MPI_Comm_disconnect(&other), MPI_SUCCESS);
+}
+#endif
 
 static long shared_kib(void) {
   FILE* maps = fopen("/proc/self/maps", "r");
