@@ -67,6 +67,9 @@ void TargetQueue::add(Order order) {
   command.streamed = Count{sizeof(BatchHeader)} + command.size() > room;
   const bool alone =
       command.streamed || command.fetched() > longest_joined_fetch || command.verb == Verb::lock;
+  // A batch that has no room for a notice is sent too: the notice would pass a revoked offer.
+  const bool is_notice = command.verb == Verb::notice;
+  held_notice_ |= is_notice;
   if (held_ && (alone || held_->size() + command.size() > room ||
                 held_->header().fetched + command.fetched() > room)) {
     post(false);
@@ -78,7 +81,7 @@ void TargetQueue::add(Order order) {
   }
   if (command.fetch && held_->header().fetched == 0) ++fetches_;
   held_->add(order);
-  held_notice_ |= command.verb == Verb::notice;
+  held_notice_ |= is_notice;
   if (alone) post(false);
 }
 

@@ -146,6 +146,37 @@ CASE(fence_orders_all_ways, "12.5.1", RANKS(2, 3)) {
   }
 }
 
+// One of these puts fills a batch to its last byte. The target comes back to MPI while an origin
+// that did not wait for it would be copying.
+CASE(wait_follows_a_put_that_fills_a_batch, "12.5.2", RANKS(2)) {
+  enum { MOST = 64 << 10 };
+  static char out[MOST];
+  const int other = 1 - me;
+  MPI_Group group = group_of_ranks(1, &other);
+  EACH_WINDOW(w, 2 * MOST, 0) {
+    for (int bytes = MOST - 128, mark = 1; bytes <= MOST; bytes += 8, ++mark) {
+      if (me == 0) {
+        MPI_Datatype spread;
+        MPI_Type_vector(bytes, 1, 2, MPI_CHAR, &spread);
+        MPI_Type_commit(&spread);
+        memset(out, mark, sizeof out);
+        MPI_Win_start(group, 0, w.win);
+        MPI_Put(out, bytes, MPI_CHAR, other, w.starts[other], 1, spread, w.win);
+        MPI_Win_complete(w.win);
+        MPI_Type_free(&spread);
+      } else {
+        MPI_Win_post(group, 0, w.win);
+        sleep_ms(2);
+        MPI_Win_wait(w.win);
+        const int last = ((const char*)w.base)[2 * (bytes - 1)];
+        CHECK_EQ(last, mark);
+      }
+      MPI_Barrier(WORLD);
+    }
+  }
+  MPI_Group_free(&group);
+}
+
 // Rank 0 attaches and detaches far more regions than it ever has at once.
 CASE(origins_follow_attach_and_detach, "12.2.4", RANKS(3), PROMISE) {
   enum { CELLS = 40, ROUNDS = 12 };
