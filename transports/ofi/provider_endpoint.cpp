@@ -23,7 +23,7 @@ constexpr int most_sends = 1024;
 
 // A sleeper that the provider cannot wake naps for a part of the time that it has been idle. Naps
 // add up along a collective, so the part is tiny unless somebody else could use the core.
-constexpr int naps_with_core = 1024;
+constexpr int naps_with_core = 256;
 constexpr int naps_without_core = 16;
 constexpr std::chrono::nanoseconds shortest_nap = 30us;
 constexpr std::chrono::nanoseconds longest_nap = 1ms;
