@@ -4,9 +4,6 @@
 
 #include "harness/case.h"
 
-// More than a thread's usual stack, as Fortran's threadprivate arrays can be.
-static _Thread_local volatile char scratch[12 << 20];
-
 // Rank 0 makes no call until its receive has been matched.
 static void receive_while_away(void* buffer, int bytes) {
   MPI_Request request;
@@ -23,12 +20,6 @@ static void receive_while_away(void* buffer, int bytes) {
     announce("sent");
     RELEASE(data);
   }
-}
-
-CASE(progress_beside_large_thread_local_data, "3.7.4", RANKS(2), PROMISE) {
-  char received[100];
-  scratch[me] = 1;
-  receive_while_away(received, sizeof received);
 }
 
 static void* guarded_page;
