@@ -15,12 +15,14 @@ constexpr int most_transfers = 256;
 // It owns itself once the fabric has it.
 class FabricAccess::Transfer final : public OperationContext, public Pending, public Pooled {
  public:
-  Transfer(int to, Completion* completion) : rank(to), completion_(completion) {}
+  Transfer(int to, Count bytes, Completion* completion)
+      : rank(to), bytes_(bytes), completion_(completion) {}
 
   void begin(FabricAccess& owner, Ledger& ledger) {
     owner_ = &owner;
     ledger.add(ledger.of(rank), *this);
     ++owner.under_way_;
+    owner.fabric_.bytes_under_way += bytes_;
     if (completion_ != nullptr) completion_->hold();
   }
 
@@ -30,6 +32,7 @@ class FabricAccess::Transfer final : public OperationContext, public Pending, pu
     target_hook.unlink();
     window_hook.unlink();
     --owner_->under_way_;
+    owner_->fabric_.bytes_under_way -= bytes_;
     std::exchange(owner_, nullptr)->origin_.end(completion_, cause);
   }
 
@@ -46,6 +49,7 @@ class FabricAccess::Transfer final : public OperationContext, public Pending, pu
 
  private:
   FabricAccess* owner_ = nullptr;
+  Count bytes_;
   Completion* completion_;
 };
 
@@ -59,8 +63,8 @@ Count FabricAccess::transfer(bool outward, int rank, Count offset, std::span<std
   if (under_way_ >= most_transfers) settle(std::nullopt, false);
   buffer = buffer.first(std::min(buffer.size(), static_cast<std::size_t>(limits().largest)));
   const bool copied = outward && std::ssize(buffer) <= limits().copied;
-  std::unique_ptr<Transfer> transfer(new (team.blocks())
-                                         Transfer(rank, copied ? nullptr : completion));
+  std::unique_ptr<Transfer> transfer(
+      new (team.blocks()) Transfer(rank, std::ssize(buffer), copied ? nullptr : completion));
   if (limits().registers_buffers && !copied) {
     transfer->registration = fabric_.register_memory(buffer, FabricMemory::Use::buffer);
     if (!transfer->registration) return 0;
@@ -90,7 +94,7 @@ bool FabricAccess::wait_for(Ledger& ledger, std::optional<int> rank) {
   };
   if (oldest() == nullptr) return false;
   for (;;) {
-    // No census counts these transfers, so the wait must not pass for a deadlock.
+    // The fabric ends a transfer with no message from its target.
     wait_until(
         team.engine(), [&] { return oldest() == nullptr || loss() != nullptr; }, may_end_unaided);
     if (oldest() == nullptr) return true;

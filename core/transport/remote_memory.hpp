@@ -77,6 +77,9 @@ class FabricMemory {
   virtual bool write(const RmaOperation& operation, OperationContext& context) = 0;
   virtual bool read(const RmaOperation& operation, OperationContext& context) = 0;
 
+  // Of all windows, which keep it up to date. No count of messages shows these transfers.
+  Count bytes_under_way = 0;
+
  protected:
   ~FabricMemory() = default;
 };

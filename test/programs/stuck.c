@@ -205,6 +205,22 @@ static void slow_link(void) {
   if (large[sizeof large - 1] != 7) exit(3);
 }
 
+// Over such a link, between two ranks whose signals to rank 0 take other connections.
+static void slow_get(void) {
+  MPI_Win window;
+  MPI_Request request;
+  large[sizeof large - 1] = me == 2 ? 7 : 0;
+  MPI_Win_create(large, me == 2 ? sizeof large : 0, 1, MPI_INFO_NULL, WORLD, &window);
+  if (me == 1) {
+    MPI_Win_lock_all(0, window);
+    MPI_Rget(large, sizeof large, MPI_BYTE, 2, 0, sizeof large, MPI_BYTE, window, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    if (large[sizeof large - 1] != 7) exit(3);
+    MPI_Win_unlock_all(window);
+  }
+  MPI_Win_free(&window);
+}
+
 static void acceptor(void) {
   char port[MPI_MAX_PORT_NAME];
   MPI_Info info;
@@ -324,31 +340,19 @@ static void traffic(void) {
 static const struct {
   const char* name;
   void (*play)(void);
-} scenes[] = {SCENE(wrong_tags),
-              SCENE(ring),
-              SCENE(both_send),
-              SCENE(other_communicator),
-              SCENE(different_calls),
-              SCENE(different_roots),
-              SCENE(different_order),
-              SCENE(unreceived),
-              SCENE(threads_blocked),
-              SCENE(with_window_and_timer),
-              SCENE(crossed_locks),
-              SCENE(sleeper),
-              SCENE(poller),
-              SCENE(threads_late),
-              SCENE(threads_cancel),
-              SCENE(slow_callback),
-              SCENE(slow_write),
-              SCENE(slow_link),
-              SCENE(acceptor),
-              SCENE(relay),
-              SCENE(unawaited),
-              SCENE(from_callback),
-              SCENE(hopeless),
-              SCENE(traffic),
-              SCENE(different_order_later),
+} scenes[] = {SCENE(wrong_tags),      SCENE(ring),
+              SCENE(both_send),       SCENE(other_communicator),
+              SCENE(different_calls), SCENE(different_roots),
+              SCENE(different_order), SCENE(unreceived),
+              SCENE(threads_blocked), SCENE(with_window_and_timer),
+              SCENE(crossed_locks),   SCENE(sleeper),
+              SCENE(poller),          SCENE(threads_late),
+              SCENE(threads_cancel),  SCENE(slow_callback),
+              SCENE(slow_write),      SCENE(slow_link),
+              SCENE(slow_get),        SCENE(acceptor),
+              SCENE(relay),           SCENE(unawaited),
+              SCENE(from_callback),   SCENE(hopeless),
+              SCENE(traffic),         SCENE(different_order_later),
               SCENE(hopeless_later)};
 
 int main(int argc, char** argv) {

@@ -2,6 +2,7 @@
 
 #include "core/p2p/protocol/endpoint_table.hpp"
 #include "core/p2p/protocol/tagged/tagged_endpoint.hpp"
+#include "core/transport/remote_memory.hpp"
 
 namespace weft::tagged {
 
@@ -18,6 +19,11 @@ struct Fabric {
   // The most that a stream moves at a time to or from a buffer.
   Count piece_for(bool has_gaps) const {
     return has_gaps ? std::min(limits.largest, endpoints.config.limits.piece) : limits.largest;
+  }
+
+  Count bytes_in_rma() const {
+    const FabricMemory* memory = transport->fabric_memory();
+    return memory != nullptr ? memory->bytes_under_way : 0;
   }
 
   TaggedEndpoint& endpoint(PeerId peer) const { return as_tagged(endpoints[peer]); }

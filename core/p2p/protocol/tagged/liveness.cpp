@@ -27,7 +27,7 @@ void Liveness::check_if_due(bool before_sleep) {
 
 SilentPeers Liveness::find_silent(bool attentive, Clock::time_point now) {
   SilentPeers silent;
-  Count unsent = 0;
+  Count unsent = fabric_.bytes_in_rma();
   for (TaggedEndpoint* peer : fabric_.peers) {
     if (peer->loss != nullptr) {
       if (attentive) check_lost(*peer);

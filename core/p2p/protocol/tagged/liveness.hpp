@@ -27,7 +27,7 @@ class Liveness {
   const Sender& sender_;
   const TaggedMatcher& matcher_;
   Clock::time_point due_;
-  // The bytes of the sends in the transport, and when that number last changed.
+  // The bytes of the sends and RMA in the transport, and when that number last changed.
   Count unsent_ = 0;
   Clock::time_point unsent_since_;
   // Since the last check.

@@ -169,7 +169,7 @@ void TaggedProtocol::add_to(Census& census) const {
   const Sender::Counts& counts = sender_.counts();
   census.open_sends += counts.messages;
   census.waiting_sends += counts.starved;
-  census.is_moving |= counts.undelivered > 0;
+  census.is_moving |= counts.undelivered > 0 || fabric_.bytes_in_rma() > 0;
   census.sent += sender_.transmitted();
   census.in_flight += sender_.transmitted() - queue_.arrived;
   census.unconfirmed += counts.bulk - queue_.held_bulk;
