@@ -13,26 +13,28 @@ constexpr int most_transfers = 256;
 }  // namespace
 
 // It owns itself once the fabric has it.
-class FabricAccess::Transfer final : public OperationContext, public Pending, public Pooled {
+class FabricAccess::Transfer final : public OperationContext,
+                                     public RmaTransfer,
+                                     public Pending,
+                                     public Pooled {
  public:
-  Transfer(int to, Count bytes, Completion* completion)
-      : rank(to), bytes_(bytes), completion_(completion) {}
+  Transfer(const Team& team, int to, Count length, Completion* completion)
+      : RmaTransfer(team.peer(to), length), rank(to), completion_(completion) {}
 
   void begin(FabricAccess& owner, Ledger& ledger) {
     owner_ = &owner;
     ledger.add(ledger.of(rank), *this);
     ++owner.under_way_;
-    owner.fabric_.bytes_under_way += bytes_;
+    owner.fabric_.under_way.push_back(*this);
     if (completion_ != nullptr) completion_->hold();
   }
 
-  // It may come before the fabric lets go of a transfer with a lost peer.
-  void end(const Error* cause) {
+  void end(const Error* cause) override {
     if (owner_ == nullptr) return;
     target_hook.unlink();
     window_hook.unlink();
+    fabric_hook.unlink();
     --owner_->under_way_;
-    owner_->fabric_.bytes_under_way -= bytes_;
     std::exchange(owner_, nullptr)->origin_.end(completion_, cause);
   }
 
@@ -49,7 +51,6 @@ class FabricAccess::Transfer final : public OperationContext, public Pending, pu
 
  private:
   FabricAccess* owner_ = nullptr;
-  Count bytes_;
   Completion* completion_;
 };
 
@@ -64,7 +65,7 @@ Count FabricAccess::transfer(bool outward, int rank, Count offset, std::span<std
   buffer = buffer.first(std::min(buffer.size(), static_cast<std::size_t>(limits().largest)));
   const bool copied = outward && std::ssize(buffer) <= limits().copied;
   std::unique_ptr<Transfer> transfer(
-      new (team.blocks()) Transfer(rank, std::ssize(buffer), copied ? nullptr : completion));
+      new (team.blocks()) Transfer(team, rank, std::ssize(buffer), copied ? nullptr : completion));
   if (limits().registers_buffers && !copied) {
     transfer->registration = fabric_.register_memory(buffer, FabricMemory::Use::buffer);
     if (!transfer->registration) return 0;

@@ -7,6 +7,8 @@
 #include <memory>
 #include <span>
 
+#include "core/base/error.hpp"
+#include "core/base/list.hpp"
 #include "core/runtime/peer.hpp"
 #include "datatypes/count.hpp"
 
@@ -63,6 +65,21 @@ struct RmaOperation {
   const Registration* registration;  // of the buffer, if that is needed
 };
 
+// An operation that a window has given to the fabric. No count of messages shows it.
+class RmaTransfer {
+ public:
+  RmaTransfer(PeerId to, Count length) : peer(to), bytes(length) {}
+  // Takes it off the fabric's list, which may be before the fabric lets go of it.
+  virtual void end(const Error* cause) = 0;
+
+  const PeerId peer;
+  const Count bytes;
+  SelfUnlinkingHook fabric_hook;
+
+ protected:
+  ~RmaTransfer() = default;
+};
+
 // The RMA of a tagged transport, whose `poll` finishes the operations.
 class FabricMemory {
  public:
@@ -77,8 +94,7 @@ class FabricMemory {
   virtual bool write(const RmaOperation& operation, OperationContext& context) = 0;
   virtual bool read(const RmaOperation& operation, OperationContext& context) = 0;
 
-  // Of all windows, which keep it up to date. No count of messages shows these transfers.
-  Count bytes_under_way = 0;
+  List<RmaTransfer, SelfUnlinkingHook, &RmaTransfer::fabric_hook> under_way;  // of all windows
 
  protected:
   ~FabricMemory() = default;

@@ -19,6 +19,7 @@ SILENCES = {
     "link-any": ("any", "away", CUT, "its host has not answered"),
     "link-test": ("test", "away", CUT, "its host has not answered"),
     "link-ssend": ("ssend", "away", CUT, "its host has not answered"),
+    "link-rget": ("rget", "away", f"{CUT}; touch ready", "its host has not answered"),
     "process": ("recv", "away", "kill -9 $PPID", "its process has ended"),
     "fabric-only": ("recv", "polls", "touch broken", "it is in MPI and answers over TCP"),
     "link-begun": ("begun", "away", f"{STOP}; {CUT}; touch ready", None),

@@ -2,7 +2,8 @@
 // silent. Rank 0 prints how its wait ended, and after how many seconds.
 //
 //   WAIT   recv, any (source), test (in a loop), ssend, begun (a long message, of which only the
-//          start comes; it is received once the command has made the file `ready`)
+//          start comes; it is received once the command has made the file `ready`), rget (from
+//          rank 1's window, also after `ready`)
 //   OTHER  away: rank 1 stays outside MPI;  polls: it polls;  late: it answers after the command
 
 #include <mpi.h>
@@ -15,11 +16,16 @@
 #define IS(word, wanted) (strcmp(word, wanted) == 0)
 
 static char buffer[1 << 20];
+static MPI_Win window;
 
 static int wait_in(const char* way) {
   if (IS(way, "ssend")) return MPI_Ssend(buffer, 1, MPI_CHAR, 1, 0, WORLD);
-  while (IS(way, "begun") && access("ready", F_OK) != 0) usleep(1000);
+  while ((IS(way, "begun") || IS(way, "rget")) && access("ready", F_OK) != 0) usleep(1000);
   MPI_Request request;
+  if (IS(way, "rget")) {
+    MPI_Rget(buffer, sizeof buffer, MPI_CHAR, 1, 0, sizeof buffer, MPI_CHAR, window, &request);
+    return MPI_Wait(&request, MPI_STATUS_IGNORE);
+  }
   MPI_Irecv(buffer, sizeof buffer, MPI_CHAR, IS(way, "any") ? MPI_ANY_SOURCE : 1, 0, WORLD,
             &request);
   if (!IS(way, "test")) return MPI_Wait(&request, MPI_STATUS_IGNORE);
@@ -50,6 +56,11 @@ int main(int argc, char** argv) {
   MPI_Init(NULL, NULL);
   MPI_Comm_rank(WORLD, &rank);
   MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+  if (IS(argv[1], "rget")) {
+    MPI_Win_create(buffer, sizeof buffer, 1, MPI_INFO_NULL, WORLD, &window);
+    MPI_Win_set_errhandler(window, MPI_ERRORS_RETURN);
+    MPI_Win_lock_all(MPI_MODE_NOCHECK, window);
+  }
   MPI_Barrier(WORLD);
   if (rank == 1) fall_silent(argv[1], argv[2], argv[3]);
   if (rank == 0) {

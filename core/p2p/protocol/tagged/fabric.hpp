@@ -23,7 +23,20 @@ struct Fabric {
 
   Count bytes_in_rma() const {
     const FabricMemory* memory = transport->fabric_memory();
-    return memory != nullptr ? memory->bytes_under_way : 0;
+    if (memory == nullptr) return 0;
+    Count bytes = 0;
+    for (const RmaTransfer& transfer : memory->under_way) bytes += transfer.bytes;
+    return bytes;
+  }
+
+  // A provider need not fail them when their peer is lost.
+  void end_rma_with(const Endpoint& lost) const {
+    FabricMemory* memory = transport->fabric_memory();
+    if (memory == nullptr) return;
+    for (auto next = memory->under_way.begin(); next != memory->under_way.end();) {
+      RmaTransfer& transfer = *next++;
+      if (transfer.peer == lost.peer) transfer.end(lost.loss);
+    }
   }
 
   TaggedEndpoint& endpoint(PeerId peer) const { return as_tagged(endpoints[peer]); }

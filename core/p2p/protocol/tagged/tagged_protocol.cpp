@@ -163,6 +163,7 @@ void TaggedProtocol::lose(Endpoint& endpoint) {
   sender_.note_connection(as_tagged(endpoint));
   as_tagged(endpoint).streams.for_each([](Stream& stream) { stream.give_up(); });
   for (Fetch& fetch : as_tagged(endpoint).fetches) static_cast<Claim&>(fetch).give_up();
+  fabric_.end_rma_with(endpoint);
 }
 
 void TaggedProtocol::add_to(Census& census) const {
