@@ -1,5 +1,7 @@
 #include "core/base/block_allocator.hpp"
 
+#include <memory>
+
 namespace weft {
 namespace {
 
@@ -11,19 +13,24 @@ constexpr std::size_t long_alignment = 128;
 
 [[gnu::noinline]] void* BlockAllocator::allocate(BlockAllocator* keeper, std::size_t whole) {
   const bool small = whole <= largest_small;
-  const std::size_t before = small ? sizeof(Origin) : long_alignment;
+  const std::size_t before = small ? sizeof(Anchor) + sizeof(Origin) : long_alignment;
   void* memory = small ? ::operator new(before + whole)
                        : ::operator new (before + whole, std::align_val_t{long_alignment});
+  Anchor& anchor = *new (memory) Anchor;
+  if (keeper != nullptr && most_spare > 0) keeper->anchors_.push_back(anchor);
   void* block = static_cast<std::byte*>(memory) + before;
   origin_of(block) = {keeper, whole};
   return block;
 }
 
 void BlockAllocator::release(void* block) {
+  const bool small = origin_of(block).whole <= largest_small;
+  void* memory =
+      static_cast<std::byte*>(block) - (small ? sizeof(Anchor) + sizeof(Origin) : long_alignment);
+  std::destroy_at(static_cast<Anchor*>(memory));
   // Not a conditional expression, in which Clang 19 runs both deletes.
-  if (origin_of(block).whole <= largest_small) return ::operator delete(&origin_of(block));
-  ::operator delete (static_cast<std::byte*>(block) - long_alignment,
-                     std::align_val_t{long_alignment});
+  if (small) return ::operator delete(memory);
+  ::operator delete (memory, std::align_val_t{long_alignment});
 }
 
 [[gnu::noinline]] void BlockAllocator::overflow(void* block) {

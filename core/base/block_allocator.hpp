@@ -6,6 +6,8 @@
 #include <new>
 #include <utility>
 
+#include "core/base/list.hpp"
+
 namespace weft {
 
 // Keeps an engine's freed blocks for reuse, so that steady traffic allocates nothing, and a burst
@@ -50,6 +52,11 @@ class BlockAllocator {
     BlockAllocator* keeper;
     std::size_t whole;
   };
+  // Lies at the start of a block's memory. Valgrind takes memory for possibly lost unless some
+  // pointer is to its start.
+  struct Anchor {
+    SelfUnlinkingHook hook;
+  };
   struct Spare {
     Spare* next;
   };
@@ -74,6 +81,7 @@ class BlockAllocator {
   static void overflow(void* block);
   void release_spares();
 
+  List<Anchor, SelfUnlinkingHook, &Anchor::hook> anchors_;
   std::size_t spare_bytes_ = 0;
   std::array<Spare*, small_sizes + std::bit_width(largest_kept)> spares_{};
 };

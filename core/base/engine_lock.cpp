@@ -1,5 +1,6 @@
 #include "core/base/engine_lock.hpp"
 
+#include <dlfcn.h>
 #include <linux/membarrier.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -24,8 +25,10 @@ bool membarrier(int command) { return syscall(SYS_membarrier, command, 0, 0) == 
 
 }  // namespace
 
+// A program's ThreadSanitizer sees the mutex and not the bias, and would report false races.
 void EngineLock::adopt() {
-  if (owner_ != nullptr || !membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED)) return;
+  if (owner_ != nullptr || dlsym(RTLD_DEFAULT, "__tsan_acquire") != nullptr) return;
+  if (!membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED)) return;
   owner_ = __builtin_thread_pointer();
   owners_turns_ = turns_before_bias_;
 }
