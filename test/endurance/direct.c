@@ -78,20 +78,22 @@ static void run_round(int round, int me) {
   unsigned char* in = memset(out + span + lead - 1, gap, room + 2);
   for (int at = 0; at < size; ++at) out[at] = byte_of(round, me, at);
 
-  MPI_Request request = MPI_REQUEST_NULL;
-  if (sends) MPI_Isend(out, size, MPI_BYTE, me ^ 1, round, MPI_COMM_WORLD, &request);
+  // One call, since the work is shared out in another way while a rank is outside MPI.
+  MPI_Status status;
+  int class, count;
+  MPI_Error_class(
+      MPI_Sendrecv(out, size, MPI_BYTE, sends ? me ^ 1 : MPI_PROC_NULL, round, in + 1, room,
+                   MPI_BYTE, receives ? me ^ 1 : MPI_PROC_NULL, round, MPI_COMM_WORLD, &status),
+      &class);
   if (receives) {
-    MPI_Status status;
-    int class, count;
-    MPI_Error_class(MPI_Recv(in + 1, room, MPI_BYTE, me ^ 1, round, MPI_COMM_WORLD, &status),
-                    &class);
     MPI_Get_count(&status, MPI_BYTE, &count);
     int wrong = class != (room < size ? MPI_ERR_TRUNCATE : MPI_SUCCESS) || count != room ||
                 in[0] != gap || in[room + 1] != gap;
     for (int at = 0; at < room; ++at) wrong |= in[at + 1] != byte_of(round, me ^ 1, at);
     if (wrong) MPI_Abort(MPI_COMM_WORLD, 1);
+  } else if (class != MPI_SUCCESS) {
+    MPI_Abort(MPI_COMM_WORLD, 2);
   }
-  if (MPI_Wait(&request, MPI_STATUS_IGNORE) != MPI_SUCCESS) MPI_Abort(MPI_COMM_WORLD, 2);
   free(out);
 }
 

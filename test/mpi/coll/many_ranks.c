@@ -104,9 +104,9 @@ CASE(many_ranks_get_no_data_from_the_dead, "11.10.4", RANKS(9), PROMISE) {
     raise(SIGKILL);
   }
   MPI_Barrier(WORLD);
-  me == 0 ? announce("seasoned") : await("failed");
+  me == 0 ? announce("seasoned") : await("refused");
   const int code = MPI_Allgather(&me, 1, MPI_INT, all, 1, MPI_INT, other);
-  if (me == 0) announce("failed");
+  if (me == 0) announce("refused");
   CHECK_CLASS(code, MPI_ERR_PROC_ABORTED);
   CHECK_EQ(MPI_Comm_disconnect(&other), MPI_SUCCESS);
 }

@@ -121,10 +121,22 @@ static void cancel_last_first(int count) {
   for (int i = 0; i < count && me == 0; ++i) CHECK(was_cancelled(&requests[i]));
 }
 
+// A send that has no credit takes a round trip more. So that few sends and many are of one kind,
+// other messages use the credit up first.
 static void receive_last_first(int count) {
+  enum { fillers = 1500 };
+  static char filler[4096];
+  static MPI_Request filling[fillers];
+  for (int i = 0; i < fillers && me == 0; ++i) {
+    MPI_Isend(filler, sizeof filler, MPI_BYTE, 1, count, WORLD, &filling[i]);
+  }
   start_synchronous_sends(count);
   for (int i = count - 1; i >= 0 && me == 1; --i) CHECK_EQ(receive_int(0, i, WORLD), i);
+  for (int i = 0; i < fillers && me == 1; ++i) {
+    MPI_Recv(filler, sizeof filler, MPI_BYTE, 0, count, WORLD, MPI_STATUS_IGNORE);
+  }
   if (me == 0) MPI_Waitall(count, requests, MPI_STATUSES_IGNORE);
+  if (me == 0) MPI_Waitall(fillers, filling, MPI_STATUSES_IGNORE);
 }
 
 static void post_last_first(int count) {
