@@ -1,8 +1,8 @@
 # Compiled once for each ABI, against its mpi.h and traits.
 front_sources = []
 # Compiled once for all ABIs; they include no mpi.h.
-abi_sources = files('crash_handler.cpp', 'objects.cpp', 'single_abi.cpp', 'startup.cpp',
-                    'world.cpp')
+abi_sources = files('crash_handler.cpp', 'objects.cpp', 'observers.cpp', 'single_abi.cpp',
+                    'startup.cpp', 'world.cpp')
 abi_deps = [dependency('dl'), core_dep, transports_dep]
 
 subdir('api')

@@ -5,6 +5,8 @@ from table import Constant, Function, Parameter, Section
 # The bindings name every constant in every ABI. One that an ABI lacks gets a value from here up,
 # which no caller has a reason to pass.
 FIRST_ABSENT_VALUE = -0x7fff0000
+# For each mark, innermost first: when its function runs, and the namespace of that function.
+INTERCEPTORS = {"checked": ("checking", "checks")}
 
 
 def declaration(parameter: Parameter, large: bool) -> str:
@@ -65,13 +67,29 @@ def body(function: Function) -> str:
         f"return guard({guarded}, [&]() __attribute__((always_inline)) {{ {call}; }});")
 
 
+def hook(function: Function, prefix: str) -> str:
+    """Hands the call to the observers, who come back to the same function for its binding."""
+    if not function.observed:
+        return ""
+    inner = f"Resume{{{prefix}{function.name}}}"
+    for mark, (flag, namespace) in INTERCEPTORS.items():
+        if mark in function.marks:
+            name = function.marks[mark] or function.binding
+            inner = (f"Intercept{{{flag}, [](auto&... all) {{ "
+                     f"return {namespace}::{name}(all...); }}, {inner}}}")
+    called = function.marks.get("called", function.name)
+    words = [f'"{called}"', blame(function), "__builtin_return_address(0)", inner,
+             *(parameter.name for parameter in function.parameters)]
+    return f"if (is_for_observers()) [[unlikely]] return observe({', '.join(words)});\n  "
+
+
 def definition(function: Function, prefix: str) -> str:
     if "shortcut" not in function.marks:
-        return f"{signature(function, prefix)} {{\n  {body(function)}\n}}"
+        return f"{signature(function, prefix)} {{\n  {hook(function, prefix)}{body(function)}\n}}"
     names = ", ".join(parameter.name for parameter in function.parameters)
     return (f"[[gnu::noinline]] static {signature(function, 'guarded_')} {{\n"
-            f"  {body(function)}\n}}\n{signature(function, prefix)} {{\n"
-            "  if (weft::process_lock.try_by_bias()) [[likely]] {\n"
+            f"  {hook(function, 'guarded_')}{body(function)}\n}}\n{signature(function, prefix)} {{\n"
+            "  if (weft::process_lock.try_for_shortcut()) [[likely]] {\n"
             f"    const bool served = shortcut::{function.binding}({names});\n"
             "    weft::process_lock.release_bias();\n"
             "    if (served) [[likely]] return MPI_SUCCESS;\n  }\n"

@@ -48,8 +48,9 @@ def exported(definitions: Iterable[str]) -> list[str]:
 
 def abi_files(table: Table, abi: str) -> dict[str, list[str]]:
     functions = table.functions(abi)
-    files = {f"{chapter}.inc": exported(c_text.entry_point(function) for function in functions
-                                        if function.chapter == chapter and function.bound)
+    files = {f"{chapter}.inc": ['#include "abi/bindings/frame/observe.hpp"', *exported(
+                 c_text.entry_point(function) for function in functions
+                 if function.chapter == chapter and function.bound)]
              for chapter in table.chapters}
     objects = [line for section in table.sections
                for line in c_text.object_definitions(section, abi)]

@@ -10,7 +10,7 @@ from pathlib import Path
 
 ABIS = ("standard", "mpich", "openmpi")
 FUNCTION_MARKS = {"large", "missing", "declined", "internal", "only", "errors", "binding", "mutex",
-                  "called", "shortcut", "instead", "unguarded"}
+                  "called", "shortcut", "instead", "unguarded", "checked", "profiled"}
 
 
 class TableError(Exception):
@@ -53,6 +53,13 @@ class Function:
     @property
     def has_twin(self) -> bool:
         return "internal" not in self.marks or self.name.startswith("MPIX_")
+
+    @property
+    def observed(self) -> bool:
+        """Whether observers see it: the guarded calls of the program's, apart from MPI_T."""
+        return (self.bound and not self.result and "unguarded" not in self.marks
+                and not self.marks.get("errors", "").startswith("tool")
+                and ("internal" not in self.marks or "called" in self.marks))
 
     @property
     def public(self) -> bool:

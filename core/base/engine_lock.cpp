@@ -46,7 +46,7 @@ bool EngineLock::take_mutex() {
   const bool revokes = self != owner_ && biased_to_.load(std::memory_order_relaxed) != nullptr;
   if (revokes) {
     contenders_.fetch_add(1, std::memory_order_relaxed);
-    biased_to_.store(nullptr);
+    bias_to(nullptr, std::memory_order_seq_cst);
     if (!membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED)) std::this_thread::sleep_for(store_settles);
     for (int spins = 0; is_owner_inside(); ++spins) {
       if (spins < spins_before_yielding) {
@@ -69,7 +69,7 @@ void EngineLock::leave_mutex(bool restores_bias) {
   depth_ = 0;
   mutex_holder_.store(nullptr, std::memory_order_relaxed);
   // Those that wait rely on `before_release`, which a release by bias does not run.
-  biased_to_.store(restores_bias && !has_waiters ? owner_ : nullptr, std::memory_order_release);
+  bias_to(restores_bias && !has_waiters ? owner_ : nullptr, std::memory_order_release);
   if (restores_bias && owner_ == __builtin_thread_pointer())
     gate_.store(owner_, std::memory_order_release);
   mutex_.unlock();
@@ -94,7 +94,7 @@ void EngineLock::leave_mutex(bool restores_bias) {
 bool EngineLock::reset_after_fork() {
   const bool held = !mutex_.try_lock() || is_owner_inside();
   std::construct_at(&mutex_);
-  biased_to_ = mutex_holder_ = owner_ = nullptr;
+  biased_to_ = shortcuts_for_ = mutex_holder_ = owner_ = nullptr;
   gate_ = this;
   contenders_ = depth_ = 0;
   return held;

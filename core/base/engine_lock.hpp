@@ -37,16 +37,15 @@ class EngineLock {
   }
   [[gnu::always_inline]] void release() { depth_ == 0 ? release_bias() : unlock_mutex(); }
 
-  [[gnu::always_inline]] bool try_by_bias() {
-    const void* const self = __builtin_thread_pointer();
-    if (gate_.load(std::memory_order_relaxed) != self) [[unlikely]]
-      return false;
-    gate_.store(nullptr, std::memory_order_relaxed);
-    std::atomic_signal_fence(std::memory_order_seq_cst);
-    if (biased_to_.load(std::memory_order_acquire) == self) [[likely]]
-      return true;
-    gate_.store(this, std::memory_order_release);
-    return false;
+  [[gnu::always_inline]] bool try_by_bias() { return pass_gate(biased_to_, this); }
+  // The same, unless shortcuts are forbidden. The test for that costs nothing.
+  [[gnu::always_inline]] bool try_for_shortcut() {
+    return pass_gate(shortcuts_for_, __builtin_thread_pointer());
+  }
+  // It needs the lock.
+  void forbid_shortcuts() {
+    allows_shortcuts_ = false;
+    shortcuts_for_.store(nullptr);
   }
   [[gnu::always_inline]] void release_bias() {
     gate_.store(__builtin_thread_pointer(), std::memory_order_release);
@@ -64,6 +63,22 @@ class EngineLock {
   bool reset_after_fork();
 
  private:
+  [[gnu::always_inline]] bool pass_gate(const std::atomic<const void*>& admitted,
+                                        const void* gate_if_refused) {
+    const void* const self = __builtin_thread_pointer();
+    if (gate_.load(std::memory_order_relaxed) != self) [[unlikely]]
+      return false;
+    gate_.store(nullptr, std::memory_order_relaxed);
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    if (admitted.load(std::memory_order_acquire) == self) [[likely]]
+      return true;
+    gate_.store(gate_if_refused, std::memory_order_release);
+    return false;
+  }
+  void bias_to(const void* thread, std::memory_order order) {
+    shortcuts_for_.store(allows_shortcuts_ ? thread : nullptr, order);
+    biased_to_.store(thread, order);
+  }
   void lock_mutex();
   void unlock_mutex();
   bool is_owner_inside() const { return gate_.load(std::memory_order_acquire) == nullptr; }
@@ -72,10 +87,12 @@ class EngineLock {
   void leave_mutex(bool restores_bias);
 
   std::atomic<const void*> biased_to_ = nullptr;
+  std::atomic<const void*> shortcuts_for_ = nullptr;  // the same, or null
   // Only the owner writes this: itself while it may try the bias, null while it holds the lock by
   // the bias, and otherwise `this`.
   std::atomic<const void*> gate_ = this;
   bool threaded_ = false;
+  bool allows_shortcuts_ = true;
   int depth_ = 0;  // the hold of the mutex, and those of signal handlers that call MPI
   std::atomic<int> contenders_ = 0;
   std::atomic<const void*> mutex_holder_ = nullptr;

@@ -9,6 +9,7 @@
 #include <filesystem>
 
 #include "core/runtime/launchers/stack_frame.hpp"
+#include "datatypes/text.hpp"
 
 namespace weft {
 namespace {
@@ -20,6 +21,8 @@ struct WalkedFrame {
   const char* symbol;
   std::uint64_t offset;
   bool interrupted;  // by a signal
+  std::uintptr_t return_address;
+  const std::byte* stack;
 
   // Weft's, or a vendor's Fortran or C++ library over it.
   bool in_mpi_library() const {
@@ -43,7 +46,8 @@ void walk_stack(Visit visit) {
                 RTLD_DL_LINKMAP) == 0)
       return _URC_NO_REASON;
     const WalkedFrame frame{object->l_name, info.dli_sname != nullptr ? info.dli_sname : "",
-                            address - object->l_addr, interrupted != 0};
+                            address - object->l_addr, interrupted != 0, address + 1,
+                            reinterpret_cast<const std::byte*>(_Unwind_GetCFA(context))};
     return (*static_cast<Visit*>(visitor))(frame) ? _URC_NO_REASON : _URC_NORMAL_STOP;
   };
   _Unwind_Backtrace(step, &visit);
@@ -58,7 +62,58 @@ void write_full_path(const char* file, std::span<char> path) {
   std::string_view(file).copy(&path[used], path.size() - 1 - used);
 }
 
+CallSite site_in(const WalkedFrame& frame, std::string_view call) {
+  std::error_code ignored;
+  return {std::string(call),
+          std::filesystem::canonical(*frame.file != '\0' ? frame.file : "/proc/self/exe", ignored),
+          frame.offset};
+}
+
+// A wrapper may be in the program, or be any function of a library that intercepts the call.
+bool is_wrapper(const WalkedFrame& frame, const char* call) {
+  const std::string_view symbol = frame.symbol;
+  if (symbol == call || symbol.starts_with("_ZN3MPI") || symbol.starts_with("_ZNK3MPI")) return true;
+  Dl_info interceptor{};
+  return *frame.file != '\0' && dladdr(dlsym(RTLD_DEFAULT, call), &interceptor) != 0 &&
+         std::strcmp(interceptor.dli_fname, frame.file) == 0;
+}
+
 }  // namespace
+
+std::vector<Caller> find_callers(const char* call, std::uintptr_t return_address) {
+  std::vector<Caller> callers;
+  walk_stack([&](const WalkedFrame& frame) {
+    if (callers.empty() && frame.return_address != return_address) return true;
+    const bool is_layer = frame.in_mpi_library() || is_wrapper(frame, call);
+    callers.push_back({frame.return_address, frame.stack, is_layer,
+                       is_layer ? CallSite{} : site_in(frame, call)});
+    return is_layer && std::ssize(callers) < max_stack_depth;
+  });
+  return callers;
+}
+
+std::vector<SourceLine> find_source_lines(std::span<const CallSite> sites) {
+  std::map<std::string, std::set<std::uint64_t>> offsets;
+  for (const CallSite& site : sites) {
+    if (site.line == 0 && !site.file.empty()) offsets[site.file].insert(site.offset);
+  }
+  std::map<std::string, std::map<std::uint64_t, std::vector<SourceLine>>> found;
+  for (const auto& [file, wanted] : offsets) found[file] = find_source_lines(file, wanted);
+
+  std::vector<SourceLine> lines;
+  for (const CallSite& site : sites) {
+    SourceLine& line = lines.emplace_back();
+    if (site.line != 0) line.place = text("{}:{}", site.file, site.line);
+    if (site.line != 0 || site.file.empty()) continue;
+    // The C++ classes are inlined into the program.
+    for (const SourceLine& inlined : found[site.file][site.offset]) {
+      line = inlined;
+      if (!inlined.function.starts_with("MPI::")) break;
+    }
+    if (line.place.empty()) line.place = text("{}+{:#x}", site.file, site.offset);
+  }
+  return lines;
+}
 
 CallSite find_call_site() {
   CallSite site;
@@ -67,10 +122,7 @@ CallSite find_call_site() {
     if (site.call.empty()) {
       site.call = mpi_call_named(frame.symbol);
     } else if (!frame.in_mpi_library()) {
-      std::error_code ignored;
-      site.file =
-          std::filesystem::canonical(*frame.file != '\0' ? frame.file : "/proc/self/exe", ignored);
-      site.offset = frame.offset;
+      site = site_in(frame, site.call);
       return false;
     }
     return ++depth < max_stack_depth;

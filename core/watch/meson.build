@@ -1,11 +1,13 @@
 core_sources += files(
   'call_site.cpp',
+  'call_sites.cpp',
   'deadlock_detector.cpp',
   'finishers.cpp',
   'hang_monitor.cpp',
   'hang_report.cpp',
   'hopeless.cpp',
   'pending.cpp',
+  'python_line.cpp',
   'report_collector.cpp',
   'report_writer.cpp',
   'source_lines.cpp',
