@@ -38,24 +38,29 @@ def test_the_summary_has_the_means_and_the_rows_that_are_behind():
 
 @pytest.mark.parametrize("family", ["openmpi", "weft"])
 def test_only_a_peer_sits_out_a_row_that_it_fails(monkeypatch, tmp_path, family):
-    failing, other = rows = select(["wide-shm-probes-idle", "wide-shm-constructors-dup"],
-                                   wide_rows(1))
+    earlier, failing, later = rows = select(
+        ["wide-shm-probes-idle", "wide-shm-constructors-dup", "wide-shm-files-open"], wide_rows(1))
 
     def run_to_end(command, *_):
-        if failing.case(failing.kernel) in command:
-            raise FailedJob("crashed", f"starting {failing.case(failing.kernel)}\n")
-        return f"library Open MPI\nranks 2\nsample {other.case(other.kernel)} 1 0 0\n", 1
+        output = "library Open MPI\nranks 2\n"
+        for row in rows:
+            if (case := row.case(row.kernel)) in command:
+                output += f"starting {case}\n"
+                if row == failing:
+                    raise FailedJob("crashed", output + f"sample {case} 1 0 0\n")
+                output += f"sample {case} 1 0 0\n"
+        return output, 1
 
     monkeypatch.setattr(measure, "run_to_end", run_to_end)
     measurement = Measurement(tmp_path, 0.001)
     contender = Contender("a", Installation("a", tmp_path, tmp_path, family), tmp_path)
     if family == "weft":
         with pytest.raises(FailedJob):
-            measurement.run_job(contender, other.job, rows)
+            measurement.run_job(contender, later.job, rows)
     else:
-        measurement.run_job(contender, other.job, rows)
+        measurement.run_job(contender, later.job, rows)
         assert measurement.absent == {(failing.name, "a")}
-        assert measurement.samples == [Sample(other.name, "a", 1)]
+        assert measurement.samples == [Sample(earlier.name, "a", 1), Sample(later.name, "a", 1)]
 
 
 @pytest.mark.slow

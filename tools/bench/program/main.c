@@ -169,7 +169,7 @@ static void announce_shape(const struct run* run, double seconds) {
   MPI_Barrier(MPI_COMM_WORLD);
   if (run->rank == 0) printf("starting %s\n", current_case);
   fflush(stdout);
-  alarm(60 + (unsigned)(100 * seconds));
+  alarm(15 + (unsigned)(100 * seconds));
 }
 
 static void run_case(struct run run, int samples, double seconds) {

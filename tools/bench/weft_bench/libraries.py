@@ -55,12 +55,13 @@ class Contender:
                 del environment["UCX_NET_DEVICES"]
         else:
             options += ["--allow-run-as-root", *(["--oversubscribe"] if crowded else [])]
+            networked = job.tcp or job.provider
             # Open MPI 5's launcher refuses to be kept to loopback where there is another interface.
             environment = {"OMPI_MCA_pml": "ob1",
-                           "OMPI_MCA_btl": "self,tcp" if job.tcp else "self,vader",
+                           "OMPI_MCA_btl": "self,tcp" if networked else "self,vader",
                            "OMPI_MCA_mpi_yield_when_idle": str(int(crowded)),
                            "OMPI_MCA_btl_tcp_if_include": "lo", "OMPI_MCA_oob_tcp_if_include": "lo"}
-            if job.tcp or job.provider:
+            if networked:
                 # Its other ways for windows would use this host's memory.
                 environment["OMPI_MCA_osc"] = "^sm,ucx"
         if job.threaded:

@@ -1,7 +1,6 @@
 """Runs the jobs, interleaving the libraries, and collects their samples."""
 
 import os
-import re
 import subprocess
 import sys
 import threading
@@ -16,6 +15,8 @@ from .rows import Job, Placement, Refusal, Row
 SAMPLES_IN_A_JOB = 3
 # On top of the time that its samples should take.
 JOB_TIMEOUT = 300
+# For each case of the program, the rows that it serves and whose figure it is.
+Cases = dict[str, list[tuple[Row, str]]]
 
 
 class FailedJob(Refusal):
@@ -44,6 +45,16 @@ def two_cores() -> set[int]:
     if len(cores) < 2:
         raise Refusal("the benchmark needs two cores, and this process may use only one")
     return set(list(cores.values())[:2])
+
+
+def cases_of(contender: Contender, rows: list[Row]) -> Cases:
+    cases: Cases = defaultdict(list)
+    for row in rows:
+        if row.kernel:
+            cases[row.case(row.kernel)].append((row, contender.name))
+        for limit in row.limits if contender.is_weft else ():
+            cases[row.case(limit)].append((row, limit))
+    return cases
 
 
 def run_to_end(command: list[str], environment: dict[str, str], cpus: set[int],
@@ -106,40 +117,43 @@ class Measurement:
             try:
                 return self.run_rows(contender, job, rows)
             except FailedJob as failure:
-                begun = re.findall(r"^starting (\S+)", failure.output, re.MULTILINE)
-                failed = [row.name for row in rows if begun[-1:] == [row.case(row.kernel)]]
+                finished, _, last = failure.output.rpartition("\nstarting ")
+                failed = [row.name for row in rows if last.split()[:1] == [row.case(row.kernel)]]
                 if contender.is_weft or not failed:
                     raise
                 print(f"\n{contender.name} fails {failed[0]}", file=sys.stderr)
                 self.absent |= {(name, contender.name) for name in failed}
+                self.check_identity(contender, job, finished)
+                measured = self.take_samples(cases_of(contender, rows), finished)
+                rows = [row for row in rows if row.name not in measured]
 
     def run_rows(self, contender: Contender, job: Job, rows: list[Row]) -> None:
         command, environment = contender.launch(job)
-        # For each case of the program, the rows that it serves and whose figure it is.
-        cases: dict[str, list[tuple[Row, str]]] = defaultdict(list)
-        for row in rows:
-            if row.kernel:
-                cases[row.case(row.kernel)].append((row, contender.name))
-            for limit in row.limits if contender.is_weft else ():
-                cases[row.case(limit)].append((row, limit))
-        if cases:
+        if cases := cases_of(contender, rows):
             probe = self.work / "probe"
             probe.write_bytes(b"")
             command += [str(probe), str(SAMPLES_IN_A_JOB), str(self.sample_seconds), *cases]
         output, seconds = run_to_end(command, environment, self.cores if job.ranks > 2 else set(),
                                      JOB_TIMEOUT + len(cases) * (5 + 20 * self.sample_seconds))
         self.check_identity(contender, job, output)
-        found = [Sample(row.name, contender.name, seconds) for row in rows if not row.kernel]
+        self.samples += [Sample(row.name, contender.name, seconds)
+                         for row in rows if not row.kernel]
+        if self.take_samples(cases, output) != {
+                row.name for row in rows
+                if row.kernel and (row.name, contender.name) not in self.absent}:
+            raise Refusal(f"{contender.name} did not report every row:\n{output}")
+
+    def take_samples(self, cases: Cases, output: str) -> set[str]:
+        """Returns the rows that have any."""
+        found = []
         for line in output.splitlines():
             if line.startswith("sample "):
                 _, case, *figures = line.split()
                 found += [Sample(row.name, name, *map(float, figures)) for row, name in cases[case]]
             elif line.startswith("absent "):
                 self.absent |= {(row.name, name) for row, name in cases[line.split()[1]]}
-        if {sample.row for sample in found} != {
-                row.name for row in rows if (row.name, contender.name) not in self.absent}:
-            raise Refusal(f"{contender.name} did not report every row:\n{output}")
         self.samples += found
+        return {sample.row for sample in found}
 
     def check_identity(self, contender: Contender, job: Job, output: str) -> None:
         """A program that gets the wrong library or launcher runs all the same, and says nothing."""
