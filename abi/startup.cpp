@@ -12,6 +12,7 @@
 #include "core/base/log.hpp"
 #include "core/base/settings.hpp"
 #include "core/coll/collectives.hpp"
+#include "core/coll/forms.hpp"
 #include "core/dynamic/names.hpp"
 #include "core/p2p/progress/engine.hpp"
 #include "core/runtime/cpus.hpp"
@@ -120,6 +121,17 @@ void expect_barrier() {
   process_engine->expect_barrier(true);
 }
 
+// A provider ends a send before its peer has it, and may lose it if the process exits: a socket
+// that is closed with bytes unread sends nothing again. A second barrier shows that all have passed
+// the first. Its own messages can be lost in the same way, so it has a deadline.
+static void outstay_barrier(Engine& engine, Collectives& everyone) {
+  std::unique_ptr<Request> second = coll::start(everyone, coll::Barrier{});
+  const Clock::time_point deadline = Clock::now() + engine.config().peer_timeout;
+  wait_until(
+      engine, [&] { return second->done() || Clock::now() > deadline; }, may_end_unaided);
+  second.release()->abandon();
+}
+
 // Until every rank is here, each keeps delivering what it has sent and answering the others. The
 // barrier has its own context, where no collective of the program's can meet it.
 void await_other_ranks() {
@@ -130,8 +142,10 @@ void await_other_ranks() {
   flush(engine);
   // An open session may have more to say.
   if (users == 1) watch->finishers.announce();
-  Collectives(this_process->job_team).barrier();
+  Collectives everyone(this_process->job_team);
+  everyone.barrier();
   watch->finishers.fall_silent();
+  if (engine.has_fabric()) outstay_barrier(engine, everyone);
 }
 
 void leave_engine(Leaving leaving) {

@@ -89,17 +89,22 @@ def test_a_slow_write_is_no_deadlock(run, source, stuck, tmp_path):
     assert set(done.stderr.splitlines()) == {"slow write on weft-progress"}
 
 
-@pytest.mark.parametrize("path, scene, ranks", [
-    ("tcp", "slow_link", 2), ("rxm", "slow_link", 2), ("rxm", "slow_get", 3)])
-def test_a_slow_link_is_no_deadlock(run, stuck, providers, path, scene, ranks):
-    """Each transfer takes four seconds."""
+@pytest.mark.parametrize("path, scene, ranks, jobs", [
+    ("tcp", "slow_link", 2, 1), ("rxm", "slow_link", 2, 8), ("rxm", "slow_get", 3, 1)])
+def test_a_slow_link_is_no_deadlock(run, stuck, providers, path, scene, ranks, jobs):
+    """Each transfer takes four seconds. The link drops packets, in about a third of the jobs one of
+    MPI_Finalize's, which must still arrive."""
     if run("unshare", "--net", "true", status=None).returncode:
         pytest.skip("a slow link: this user may not make namespaces")
     script = ('ip link set lo up mtu 1500 && '
               'tc qdisc add dev lo root tbf rate 2mbit burst 16k latency 50ms && exec "$@"')
-    done = run("unshare", "--net", "sh", "-c", script, "sh", "weftrun", "-n", ranks, stuck,
-               scene, env=providers.get(path, {"WEFT_TRANSPORTS": path}))
-    assert done.stderr == ""
+
+    def job(_):
+        return run("unshare", "--net", "sh", "-c", script, "sh", "weftrun", "-n", ranks, stuck,
+                   scene, env=providers.get(path, {"WEFT_TRANSPORTS": path})).stderr
+
+    with ThreadPoolExecutor(jobs) as pool:
+        assert set(pool.map(job, range(jobs))) == {""}
 
 
 def test_a_stopped_rank_is_no_deadlock(run, actor):

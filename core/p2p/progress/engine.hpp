@@ -63,6 +63,8 @@ class Engine {
       progress(PollDepth::quick);
   }
   bool drained() const { return loop_.drained(); }
+  // Whether a provider carries some of the job's traffic. All ranks find the same.
+  bool has_fabric() const { return loop_.contexts.external() != nullptr; }
   // Delivers what peers need before an exit. `last` says that nothing else keeps MPI open.
   void leave(Leaving leaving, bool last);
 
