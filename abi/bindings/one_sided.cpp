@@ -117,7 +117,7 @@ template <Motion motion>
   motion == Motion::put ? win.put(origin, place, completion) : win.get(origin, place, completion);
 }
 
-// A few bytes in shared memory are copied on the spot.
+// One run of bytes in shared memory is copied on the spot.
 template <Motion motion>
 [[gnu::always_inline]] inline void transfer(const void* buffer, Count count,
                                             const Datatype& datatype, int rank, Count displacement,
@@ -126,12 +126,12 @@ template <Motion motion>
   if (&datatype == &target_type && count == target_count && is_plain(buffer, count, datatype))
       [[likely]] {
     const auto [origin, bytes, layout] = raw_bytes(buffer, count * datatype.plain_size());
-    std::byte* target =
-        bytes <= Count{longest_short_copy} ? win.reach(rank, displacement, bytes) : nullptr;
-    if (target != nullptr) [[likely]] {
-      constexpr bool puts = motion == Motion::put;
-      return short_copy(puts ? target : origin, puts ? origin : target,
-                        static_cast<std::size_t>(bytes));
+    if (std::byte* target = win.reach(rank, displacement, bytes)) [[likely]] {
+      std::byte* const to = motion == Motion::put ? target : origin;
+      const std::byte* const from = motion == Motion::put ? origin : target;
+      if (bytes > Count{longest_short_copy})
+        return copy(raw_bytes(from, bytes), raw_bytes(to, bytes), bytes);
+      return short_copy(to, from, static_cast<std::size_t>(bytes));
     }
   }
   transfer_any<motion>(buffer, count, datatype, rank, displacement, target_count, target_type, win,
@@ -144,6 +144,10 @@ template <Motion motion>
 inline void accumulate(const void* buffer, Count count, const Datatype& datatype, int rank,
                        Count displacement, Count target_count, const Datatype& target_type,
                        const Op& op, Win& win, rma::Completion* completion = nullptr) {
+  if (&datatype == &target_type && count == target_count && is_plain(buffer, count, datatype) &&
+      win.try_accumulate(op, datatype, buffer, count, rank, displacement)) {
+    return;
+  }
   const rma::Place place = place_of(rank, displacement, target_count, target_type, win);
   win.accumulate(op, operand_of(buffer, count, datatype, place), {}, place, completion);
 }

@@ -28,10 +28,14 @@ using Cell = std::array<std::byte, longest_short_copy>;
 // `result` may be one of the other buffers.
 inline void compare_and_swap(const void* value, const void* expected, void* result, void* target,
                              std::size_t size) {
-  Cell old;
-  std::memcpy(old.data(), target, size);
-  if (std::memcmp(old.data(), expected, size) == 0) std::memcpy(target, value, size);
-  std::memcpy(result, old.data(), size);
+  const auto of_size = [&](std::size_t bytes) __attribute__((always_inline)) {
+    Cell old;
+    std::memcpy(old.data(), target, bytes);
+    if (std::memcmp(old.data(), expected, bytes) == 0) std::memcpy(target, value, bytes);
+    std::memcpy(result, old.data(), bytes);
+  };
+  // With a constant size, no function is called.
+  size == 8 ? of_size(8) : size == 4 ? of_size(4) : of_size(size);
 }
 
 }  // namespace weft::rma

@@ -3,6 +3,7 @@
 #include <array>
 #include <concepts>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
@@ -76,9 +77,13 @@ class Win : public Object<Win, ErrorOwner> {
   void get(const Data& origin, const rma::Place& place, rma::Completion* completion = nullptr);
   void accumulate(const Op& op, const rma::Operand& origin, const rma::Operand& result,
                   const rma::Place& place, rma::Completion* completion = nullptr);
+  // The same for so many items in a row on both sides, in shared memory. If it returns false, it
+  // has done nothing.
+  bool try_accumulate(const Op& op, const Datatype& datatype, const void* origin, Count count,
+                      int rank, Count displacement);
   // In these two the place's count is 1.
   void fetch_and_op(const Op& op, const void* origin, void* result, const rma::Place& place);
-  // The same for a word in shared memory. If it returns false, it has done nothing.
+  // As `try_accumulate`, for a word.
   bool try_fetch_and_op(const Op& op, const Datatype& datatype, const void* origin, void* result,
                         int rank, Count displacement);
   void compare_and_swap(const void* value, const void* expected, void* result,
@@ -111,6 +116,7 @@ class Win : public Object<Win, ErrorOwner> {
   void connect(rma::Extent own);
   void keep_progress();
 
+  static Kernel kernel_at_hand(const Op& op, const Datatype& datatype);
   Data locate(const rma::Place& place);
   void check_layout(const rma::Place& place, Count offset) const;
   [[noreturn, gnu::cold]] void fail_closed(int rank) const;
@@ -199,12 +205,29 @@ inline std::byte* Win::reach(int rank, Count displacement, Count bytes) {
   return displace(target.base, offset);
 }
 
+// Null unless an earlier call has found the two to go together.
+[[gnu::always_inline]] inline Kernel Win::kernel_at_hand(const Op& op, const Datatype& datatype) {
+  if (!op.builtin() || !datatype.is_predefined()) return nullptr;
+  return found_kernel(*op.builtin(), static_cast<Basic>(datatype.index()));
+}
+
+[[gnu::always_inline]] inline bool Win::try_accumulate(const Op& op, const Datatype& datatype,
+                                                       const void* origin, Count count, int rank,
+                                                       Count displacement) {
+  const Kernel kernel = kernel_at_hand(op, datatype);
+  std::byte* target =
+      kernel != nullptr ? reach(rank, displacement, count * datatype.plain_size()) : nullptr;
+  if (target == nullptr) return false;
+  const std::lock_guard guard(targets_[rank].control->latch);
+  kernel(origin, target, target, count);
+  return true;
+}
+
 [[gnu::always_inline]] inline bool Win::try_fetch_and_op(const Op& op, const Datatype& datatype,
                                                          const void* origin, void* result, int rank,
                                                          Count displacement) {
   const Count size = datatype.plain_size();
-  if ((size != 8 && size != 4) || !op.builtin() || !datatype.is_predefined()) return false;
-  const Kernel kernel = found_kernel(*op.builtin(), static_cast<Basic>(datatype.index()));
+  const Kernel kernel = size == 8 || size == 4 ? kernel_at_hand(op, datatype) : nullptr;
   if (kernel == nullptr) return false;
   std::byte* target = reach(rank, displacement, size);
   if (target == nullptr) return false;
