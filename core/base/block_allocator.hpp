@@ -64,7 +64,7 @@ class BlockAllocator {
   // Small blocks are whole steps, and larger ones a power of two.
   static constexpr std::size_t step = 64;
   static constexpr std::size_t largest_small = 1024;
-  static constexpr std::size_t largest_kept = 1 << 20;
+  static constexpr std::size_t largest_kept = 4 << 20;
   static constexpr std::size_t small_sizes = largest_small / step + 1;
 
   static constexpr std::size_t rounded(std::size_t size) {

@@ -50,6 +50,16 @@ bool reduction_pieces_pay(const Shape& shape) {
   return shape.bytes >= 32 * kib;
 }
 
+bool crosses_network(const Shape& shape) {
+  return (shape.properties & one_host) == 0 || (shape.properties & networked) != 0;
+}
+
+// A pair's pieces save half of the arithmetic but no bytes, and take one round more.
+bool allreduce_pieces_pay(const Shape& shape) {
+  return reduction_pieces_pay(shape) &&
+         (shape.ranks > 2 || !crosses_network(shape) || shape.bytes >= 512 * kib);
+}
+
 // On a network the rounds of segments cost more than the cache saves. But only a pair can do
 // without them and keep its bits, which must not depend on the transport.
 bool segments_pay(const Shape& shape) {
@@ -166,6 +176,7 @@ struct Table<Reduce> {
       {"halving", reduce_by_halving, one_host, halving_stands_in, long_call},
       {"pieces", reduce_by_pieces, 0, rooted_reduction_pieces_pay},
       {"chain", reduce_by_chain, 0, a_chain_pays},
+      {"long segments", reduce_by_long_segments, 0, crosses_network},
       {"tree", reduce_by_tree},
   });
 };
@@ -179,7 +190,7 @@ struct Table<Allreduce> {
       {"shm combining", shm::allreduce_by_combining, staged | by_kernel},
       {"halving", allreduce_by_halving, one_host, halving_stands_in, long_call},
       {"segments", allreduce_by_segments, one_host | commutative, segments_pay},
-      {"pieces", allreduce_by_pieces, 0, reduction_pieces_pay},
+      {"pieces", allreduce_by_pieces, 0, allreduce_pieces_pay},
       {"hub", allreduce_by_hub, 0, a_hub_pays},
       {"doubling", allreduce_by_doubling},
   });

@@ -40,6 +40,7 @@ void swap_blocks(const Subteam& partners, int places, const Alltoall& call);
 
 // reductions.cpp
 void reduce_by_tree(const Subteam& subteam, const Reduce& call);
+void reduce_by_long_segments(const Subteam& subteam, const Reduce& call);
 void reduce_by_chain(const Subteam& subteam, const Reduce& call);
 void reduce_by_pieces(const Subteam& subteam, const Reduce& call);
 void reduce_by_halving(const Subteam& subteam, const Reduce& call);

@@ -203,11 +203,11 @@ void for_each_segment(const Operands& call, Count length, const Visit& visit) {
 }
 
 // In rank order. A long vector goes in segments, so that the levels of the tree work at once and
-// the scratch memory stays in the cache. A segment is short enough to go eagerly, so a child sends
-// the next while its parent reduces.
-void reduce_along(const Subteam& subteam, const Reduce& call, const Tree& tree) {
+// the scratch memory stays in the cache.
+void reduce_along(const Subteam& subteam, const Reduce& call, const Tree& tree,
+                  Count segment_bytes) {
   if (subteam.size() == 1) return subteam.copy(call.input(), call.output());
-  const Count length = segment_length(call, Limits().eager);
+  const Count length = segment_length(call, segment_bytes);
   const bool sums = !tree.children.empty();
   void* incoming = sums ? subteam.scratch(length, call.how.type()) : nullptr;
   void* passing = sums && !tree.is_root() ? subteam.scratch(length, call.how.type()) : nullptr;
@@ -335,14 +335,21 @@ void halve_along_tree(const Subteam& subteam, const Operands& call, int root) {
 
 }  // namespace
 
-// log p rounds, n log p bytes, in rank order.
+// log p rounds, n log p bytes, in rank order. A segment is short enough to go eagerly, so a child
+// sends the next while its parent reduces.
 void reduce_by_tree(const Subteam& subteam, const Reduce& call) {
-  reduce_along(subteam, call, Tree(subteam.size(), subteam.rank(), call.root));
+  reduce_along(subteam, call, Tree(subteam.size(), subteam.rank(), call.root), Limits().eager);
+}
+
+// The same, in segments that are worth a round trip each.
+void reduce_by_long_segments(const Subteam& subteam, const Reduce& call) {
+  reduce_along(subteam, call, Tree(subteam.size(), subteam.rank(), call.root), Limits().piece);
 }
 
 // p - 1 rounds, 2n bytes at most, in rank order.
 void reduce_by_chain(const Subteam& subteam, const Reduce& call) {
-  reduce_along(subteam, call, Tree::chain(subteam.size(), subteam.rank(), call.root));
+  reduce_along(subteam, call, Tree::chain(subteam.size(), subteam.rank(), call.root),
+               Limits().eager);
 }
 
 // 2 log p rounds, 2n bytes: a reduce-scatter and a gather. In rank order it takes p + log p rounds.
