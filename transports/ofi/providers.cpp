@@ -52,9 +52,9 @@ constexpr Provider table[] = {
      .learns_addresses = rxm_learns_addresses,
      .prompt = rxm_buffer,
      .unexpected = 256},
+    // Its queue has a descriptor too, but signalling that costs each message system calls.
     {.name = "tcp;ofi_rxm",
      .over_ip = true,
-     .wakes = true,
      .learns_addresses = rxm_learns_addresses,
      .prompt = rxm_buffer,
      .unexpected = 256},
