@@ -52,7 +52,7 @@ void DeadlockDetector::pass_probe_on() {
 
 bool DeadlockDetector::answer(Clock::time_point now) {
   phase_ = Phase::watching;
-  next_round_ = now + between_rounds;
+  next_round_ = now + pause_;
   if (!tree_.is_root()) {
     signal_(tree_.parent(), {still_ ? signals::still : signals::moved, in_flight_, unconfirmed_});
   } else if (still_ && in_flight_ == 0 && static_cast<std::int32_t>(unconfirmed_) <= 0) {

@@ -35,6 +35,13 @@ class DeadlockDetector {
 
   DeadlockDetector(RankTree tree, Signaller signal)
       : tree_(tree), children_(tree.children()), signal_(std::move(signal)) {}
+  // A root that is no rank. It needs no `observe`, and no `advance` but after `hear`.
+  DeadlockDetector(std::vector<PeerId> children, Signaller signal)
+      : tree_{0, 1},
+        children_(std::move(children)),
+        signal_(std::move(signal)),
+        pause_(0),
+        latest_(Activity{}) {}
 
   void hear(Signal signal);
   // For a rank that is blocked. The activity is empty if something other than an arrival could wake
@@ -53,6 +60,7 @@ class DeadlockDetector {
   RankTree tree_;
   std::vector<PeerId> children_;
   Signaller signal_;
+  std::chrono::milliseconds pause_ = between_rounds;
   Phase phase_ = Phase::watching;
   std::optional<Activity> latest_;
   Clock::time_point unchanged_since_;

@@ -45,6 +45,8 @@ HangMonitor::HangMonitor(Process& process)
       tree_{process.job.self(), static_cast<PeerId>(process.job.placement().size)},
       team_(process.job_team.on_lane(Lane::partition_data)),
       detector_(tree_, [this](PeerId to, Signal words) { signal(to, words); }) {
+  if (LauncherMonitor* launcher = process.job.launcher().monitor())
+    leaf_.emplace([launcher](auto words) { launcher->send_signal(words); });
   // weftrun keeps the time of its own jobs.
   const auto limit = TimeLimit::from_environment();
   if (!limit || process.job.launcher().monitor() != nullptr) return;
@@ -106,17 +108,26 @@ void HangMonitor::inspect(const Stall& stall, bool only_arrivals) {
 }
 
 bool HangMonitor::finds_deadlock(bool only_arrivals, Clock::time_point now) {
+  if (leaf_) {
+    for (const auto& words : process_.job.launcher().monitor()->take_signals()) leaf_->hear(words);
+  }
+  const std::span<const PeerId> exited = leaf_ ? leaf_->exited() : std::span<const PeerId>();
   std::optional<Activity> activity;
   if (only_arrivals && engine_.is_idle()) {
-    const Census census = engine_.census();
+    const Census census = engine_.census(exited);
     activity = {engine_.ended_waits(), census.sent, census.in_flight, census.unconfirmed};
   }
   // What a provider holds as unexpected has not been counted as arrived.
   if (detector_.observe(activity, now) && engine_.claim_all()) {
     engine_.stir();
-    detector_.observe(std::nullopt, now);
+    activity.reset();
+    detector_.observe(activity, now);
   }
-  return detector_.advance(now);
+  if (leaf_) {
+    leaf_->detector().observe(activity, now);
+    leaf_->detector().advance(now);
+  }
+  return exited.empty() && detector_.advance(now);
 }
 
 // The program does not go on meanwhile, or the reports that this rank has taken would be lost.

@@ -4,7 +4,7 @@
 
 #include "core/comm/process.hpp"
 #include "core/p2p/progress/engine.hpp"
-#include "core/watch/deadlock_detector.hpp"
+#include "core/watch/flat_detector.hpp"
 #include "core/watch/report_collector.hpp"
 
 namespace weft {
@@ -43,6 +43,7 @@ class HangMonitor final : ReportCollector::Network {
   const RankTree tree_;
   const Team team_;  // for reports
   DeadlockDetector detector_;
+  std::optional<FlatLeaf> leaf_;  // under a LauncherMonitor
   std::vector<PeerId> greeted_by_;
   std::vector<std::pair<PeerId, Signal>> for_collector_;
   std::list<Transfer<Send>> sends_;

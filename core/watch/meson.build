@@ -3,6 +3,7 @@ core_sources += files(
   'call_sites.cpp',
   'deadlock_detector.cpp',
   'finishers.cpp',
+  'flat_detector.cpp',
   'hang_monitor.cpp',
   'hang_report.cpp',
   'hopeless.cpp',

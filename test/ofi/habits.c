@@ -4,7 +4,8 @@
 //   DISGUISE_RELEASE=1.21    the release of libfabric to pretend
 //   DISGUISE_SHM=FOLDER      stands for /dev/shm
 //   DISGUISE_FAULT=KIND:FILE while the file exists, a send is refused as by rxm when it cannot
-//                            connect (refuse), is lost (drop), or never returns as in psm2 (block)
+//                            connect (refuse), is lost (drop), or never returns as in psm2 (block);
+//                            with `choke`, only one of more than 4 KiB is refused
 
 #define _GNU_SOURCE
 #include "habits.h"
@@ -42,7 +43,7 @@ static int has_fault(const char* kind) {
 static ssize_t send_message(struct fid_ep* endpoint, const void* bytes, size_t size, void* region,
                             uint64_t data, fi_addr_t to, uint64_t tag, void* context) {
   while (has_fault("block")) usleep(10000);
-  if (has_fault("refuse")) return -FI_EAGAIN;
+  if (has_fault("refuse") || (size > 4096 && has_fault("choke"))) return -FI_EAGAIN;
   if (has_fault("drop")) return 0;
   return real_tagged.senddata(endpoint, bytes, size, region, data, to, tag, context);
 }

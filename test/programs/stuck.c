@@ -221,6 +221,14 @@ static void slow_get(void) {
   MPI_Win_free(&window);
 }
 
+// The provider refuses the message's pieces while the file `choked` exists. Signals to rank 0 pass.
+static void choked(void) {
+  if (me == 0 && system("touch choked; (sleep 4; rm choked) &") != 0) exit(3);
+  MPI_Barrier(WORLD);
+  if (me == 1) MPI_Send(large, sizeof large, MPI_BYTE, 2, 0, WORLD);
+  if (me == 2) MPI_Recv(large, sizeof large, MPI_BYTE, 1, 0, WORLD, MPI_STATUS_IGNORE);
+}
+
 static void acceptor(void) {
   char port[MPI_MAX_PORT_NAME];
   MPI_Info info;
@@ -335,6 +343,31 @@ static void traffic(void) {
   send(1, 0);
 }
 
+// Scenes with sessions alone, in which ranks 0 and 2 exit early.
+
+static int play_in_session(const char* scene) {
+  MPI_Session session;
+  MPI_Group group;
+  MPI_Comm comm;
+  MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
+  MPI_Group_from_session_pset(session, "mpi://WORLD", &group);
+  MPI_Comm_create_from_group(group, "all", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &comm);
+  MPI_Comm_rank(comm, &me);
+  const int ends = strcmp(scene, "session_sleeper") == 0;
+  if (me == 0 && !ends) MPI_Send(&value, 1, MPI_INT, 1, 5, comm);
+  if (me == 2) sleep(2);  // The others have stalled by then, under an earlier roster.
+  if (me == 3 && !ends) MPI_Send(&value, 1, MPI_INT, 2, 6, comm);
+  if (me == 3 && ends) {
+    sleep(1 + long_while);
+    MPI_Send(&value, 1, MPI_INT, 1, 7, comm);
+  } else if (me % 2 == 1) {
+    MPI_Recv(&value, 1, MPI_INT, 4 - me, 7, comm, MPI_STATUS_IGNORE);
+  }
+  MPI_Group_free(&group);
+  MPI_Comm_free(&comm);
+  return MPI_Session_finalize(&session);
+}
+
 #define SCENE(name) \
   { #name, name }
 static const struct {
@@ -353,9 +386,10 @@ static const struct {
               SCENE(relay),           SCENE(unawaited),
               SCENE(from_callback),   SCENE(hopeless),
               SCENE(traffic),         SCENE(different_order_later),
-              SCENE(hopeless_later)};
+              SCENE(hopeless_later),  SCENE(choked)};
 
 int main(int argc, char** argv) {
+  if (strncmp(argv[1], "session", 7) == 0) return play_in_session(argv[1]);
   int level = strncmp(argv[1], "threads", 7) == 0 ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE;
   MPI_Init_thread(&argc, &argv, level, &level);
   MPI_Comm_rank(WORLD, &me);

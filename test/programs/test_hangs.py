@@ -55,6 +55,10 @@ REPORTS = {
                        "has not received 4 bytes from rank 0 with tag 4"]),
     "with_window_and_timer": (2, ["waits for a message from rank 1 with tag 7"]),
     "crossed_locks": (2, ["blocked in MPI_Win_lock"]),
+    "session_left_early": (4, [
+        r"rank 1 .* in MPI_Recv.*\n.* from rank 3 with tag 7 .*\n"
+        r".* has not received 4 bytes from rank 0 with tag 5",
+        r"rank 3 .* in MPI_Recv.*\n.* from rank 1 with tag 7", "ranks 0,2 have ended"]),
 }
 
 
@@ -78,7 +82,8 @@ def test_threads_that_are_all_blocked_are_a_deadlock(run, stuck):
 
 def test_a_wait_that_will_end_is_left_alone(run, stuck, transport):
     scenes = {"sleeper": 4, "poller": 2, "threads_late": 2, "acceptor": 2, "relay": 2,
-              "unawaited": 3, "from_callback": 2, "threads_cancel": 2, "slow_callback": 2}
+              "unawaited": 3, "from_callback": 2, "threads_cancel": 2, "slow_callback": 2,
+              "session_sleeper": 4}
     assert play(run, stuck, scenes, env=transport) == dict.fromkeys(scenes, "")
 
 
@@ -105,6 +110,12 @@ def test_a_slow_link_is_no_deadlock(run, stuck, providers, path, scene, ranks, j
 
     with ThreadPoolExecutor(jobs) as pool:
         assert set(pool.map(job, range(jobs))) == {""}
+
+
+def test_a_provider_without_room_is_no_deadlock(run, stuck, providers, tmp_path):
+    run("weftrun", "-n", 3, stuck, "choked", cwd=tmp_path,
+        env=providers["narrow"] | {"DISGUISE_FAULT": "choke:choked"})
+    assert not (tmp_path / "choked").exists()
 
 
 def test_a_stopped_rank_is_no_deadlock(run, actor):

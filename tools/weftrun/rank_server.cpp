@@ -32,7 +32,8 @@ Descriptor sealed_table(const std::map<int, std::string>& records) {
 }  // namespace
 
 RankServer::RankServer(const Placement& job, const std::vector<int>& appnums)
-    : seats_(appnums.size()) {
+    : seats_(appnums.size()),
+      root_(static_cast<PeerId>(job.size), [this](PeerId to, auto words) { signal(to, words); }) {
   for (int rank = 0; rank < job.size; ++rank) {
     seats_[rank].placement = job;
     seats_[rank].placement.rank = rank;
@@ -103,6 +104,9 @@ bool RankServer::handle(Caller& caller, Message& message) {
           HangReport::decode(std::as_bytes(std::span(caller.record)));
       caller.record.clear();
       return true;
+    case Kind::signal:
+      rest_deadlocked_ |= root_.hear(static_cast<PeerId>(caller.rank), message.payload);
+      return true;
     case Kind::usage:
       seat.usage = Usage::decode(message.payload);
       return true;
@@ -128,6 +132,7 @@ bool RankServer::admit(Caller& caller, const Message& hello) {
   caller.rank = static_cast<int>(ticket->rank);
   seat.process = caller.socket.peer_process();
   seat.connected = seat.active = true;
+  root_.set_exited(static_cast<PeerId>(caller.rank), false);
   if (!seat.deserted) seat.backtrace.clear();
   rounds_ = std::max(rounds_, ++seat.rounds);
   ++seat.placement.job;
@@ -141,6 +146,8 @@ void RankServer::hang_up(int descriptor) {
   if (rank < 0) return;
   Seat& seat = seats_[rank];
   seat.connected = false;
+  // A death is not such an exit: the news of it may yet end a wait.
+  if (!seat.active) root_.set_exited(static_cast<PeerId>(rank), true);
   if (seat.active) {
     seat.deserted = true;
     failed_.push_back(rank);
@@ -150,6 +157,12 @@ void RankServer::hang_up(int descriptor) {
 void RankServer::request_reports() const {
   for (const auto& [descriptor, caller] : callers_) {
     if (caller.rank >= 0) send(caller.socket, Kind::report_request);
+  }
+}
+
+void RankServer::signal(PeerId rank, std::span<const std::byte> words) const {
+  for (const auto& [descriptor, caller] : callers_) {
+    if (caller.rank == static_cast<int>(rank)) send(caller.socket, Kind::signal, words);
   }
 }
 

@@ -12,6 +12,7 @@
 #include "core/runtime/launchers/launcher_monitor.hpp"
 #include "core/runtime/launchers/stack_frame.hpp"
 #include "core/runtime/launchers/weftrun_protocol.hpp"
+#include "core/watch/flat_detector.hpp"
 #include "core/watch/hang_report.hpp"
 #include "transports/net/poller.hpp"
 
@@ -58,6 +59,8 @@ class RankServer {
   void request_reports() const;
   // The report of a deadlock that the ranks have found since the last call.
   std::optional<HangReport> take_deadlock() { return std::exchange(deadlock_, std::nullopt); }
+  // Whether, since the last call, the ranks that have not exited have been found in a deadlock.
+  bool take_deadlock_of_rest() { return std::exchange(rest_deadlocked_, false); }
 
   // Readable when `serve` has work.
   int descriptor() const { return poller_.descriptor(); }
@@ -76,6 +79,7 @@ class RankServer {
   bool admit(Caller& caller, const Message& hello);
   void hang_up(int descriptor);
   void publish_records();
+  void signal(PeerId rank, std::span<const std::byte> words) const;
 
   LocalListener listener_;
   Secret secret_ = random_value<Secret>();
@@ -87,6 +91,8 @@ class RankServer {
   std::vector<int> failed_;
   int rounds_ = 0;
   std::optional<HangReport> deadlock_;
+  FlatRoot root_;
+  bool rest_deadlocked_ = false;
 };
 
 }  // namespace weft::weftrun

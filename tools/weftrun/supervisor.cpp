@@ -25,6 +25,8 @@ constexpr auto linger = std::chrono::milliseconds(500);
 
 // A blocked rank looks for a report request ten times a second.
 constexpr auto time_to_report = std::chrono::milliseconds(500);
+// In a deadlock every rank answers, however busy the machine.
+constexpr auto time_to_report_deadlock = std::chrono::seconds(5);
 
 // Whether the rank has aborted only because it lost another.
 bool is_echo(const RankServer::Seat& seat) {
@@ -66,7 +68,11 @@ JobResult Supervisor::run(std::chrono::seconds timeout) {
     if (earliest_leaver_ && left_before_init(*earliest_leaver_)) blame(*earliest_leaver_, settle);
     if (running_.empty() && !server_.has_offspring()) end_within(linger);
     if (const auto report = server_.take_deadlock(); report && deadline_ == never)
-      report_deadlock(*report);
+      report_deadlock(write_report(*report, HangCause::deadlock));
+    if (server_.take_deadlock_of_rest() && deadline_ == never) {
+      await_reports(time_to_report_deadlock);
+      report_deadlock(describe_ranks(server_, wait_status_, HangCause::deadlock));
+    }
     if (Clock::now() >= time_limit && interruption_ == 0 && !culprit_) time_out(timeout);
   }
   for (const auto& [process, rank] : running_) kill(process, SIGKILL);
@@ -86,9 +92,8 @@ JobResult Supervisor::run(std::chrono::seconds timeout) {
   return result;
 }
 
-void Supervisor::report_deadlock(const HangReport& report) {
-  JobResult result{status_deadlock, deadlock_headline, false,
-                   write_report(report, HangCause::deadlock)};
+void Supervisor::report_deadlock(std::vector<std::string> details) {
+  JobResult result{status_deadlock, deadlock_headline, false, std::move(details)};
   if (settings().deadlock == "hold") {
     log_line(result.line);
     for (const std::string& line : result.details) log_line(line);
@@ -98,16 +103,21 @@ void Supervisor::report_deadlock(const HangReport& report) {
   interrupt(SIGTERM, true);
 }
 
-void Supervisor::time_out(std::chrono::seconds timeout) {
+void Supervisor::await_reports(Clock::duration patience) {
   server_.request_reports();
-  const Clock::time_point enough = Clock::now() + time_to_report;
+  const Clock::time_point enough = Clock::now() + patience;
   while (!all_have_reported(server_) && Clock::now() < enough) {
     poller_.wait(enough);
     handle_signals();
     server_.serve();
   }
+}
+
+void Supervisor::time_out(std::chrono::seconds timeout) {
+  await_reports(time_to_report);
   hang_ = {status_timed_out, timeout_headline(timeout.count())};
-  if (server_.rounds() > 0) hang_->details = describe_ranks(server_, wait_status_);
+  if (server_.rounds() > 0)
+    hang_->details = describe_ranks(server_, wait_status_, HangCause::timeout);
   interrupt(SIGTERM, true);
 }
 

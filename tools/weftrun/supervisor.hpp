@@ -37,7 +37,8 @@ class Supervisor {
  private:
   void handle_signals();
   void interrupt(int signal, bool pass_on);
-  void report_deadlock(const HangReport& report);
+  void await_reports(Clock::duration patience);
+  void report_deadlock(std::vector<std::string> details);
   void time_out(std::chrono::seconds timeout);
   // The ranks that have just ended, in order.
   std::vector<int> reap();

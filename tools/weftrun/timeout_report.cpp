@@ -13,7 +13,8 @@ bool all_have_reported(const RankServer& server) {
 }
 
 std::vector<std::string> describe_ranks(const RankServer& server,
-                                        const std::vector<std::optional<int>>& wait_statuses) {
+                                        const std::vector<std::optional<int>>& wait_statuses,
+                                        HangCause cause) {
   HangReport blocked;
   std::vector<int> unblocked;
   std::vector<int> starting;
@@ -30,7 +31,7 @@ std::vector<std::string> describe_ranks(const RankServer& server,
     }
   }
 
-  std::vector<std::string> lines = write_report(blocked, HangCause::timeout);
+  std::vector<std::string> lines = write_report(blocked, cause);
   if (!unblocked.empty())
     lines.push_back(describe_unblocked(unblocked, server.seat(unblocked.front()).process));
   const auto add = [&](const std::vector<int>& ranks, const char* one, const char* many) {

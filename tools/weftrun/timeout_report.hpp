@@ -13,6 +13,7 @@ bool all_have_reported(const RankServer& server);
 
 // What each rank is doing. A rank has a wait status once its process has ended.
 std::vector<std::string> describe_ranks(const RankServer& server,
-                                        const std::vector<std::optional<int>>& wait_statuses);
+                                        const std::vector<std::optional<int>>& wait_statuses,
+                                        HangCause cause);
 
 }  // namespace weft::weftrun

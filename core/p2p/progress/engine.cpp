@@ -131,8 +131,8 @@ std::map<std::string_view, Traffic> Engine::traffic() const {
   return all;
 }
 
-Census Engine::census() const {
-  Census census;
+Census Engine::census(std::span<const PeerId> exited) const {
+  Census census{.exited = exited};
   for (const Protocol* protocol : loop_.endpoints.protocols()) protocol->add_to(census);
   return census;
 }

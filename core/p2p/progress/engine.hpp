@@ -112,7 +112,7 @@ class Engine {
   const Endpoint* endpoint(PeerId peer) const { return loop_.endpoints.find(peer); }
   // What each transport has carried, by its name; "self" is the process's way to itself.
   std::map<std::string_view, Traffic> traffic() const;
-  Census census() const;
+  Census census(std::span<const PeerId> exited = {}) const;
   PathInfo path_to(PeerId peer) const;
   // Brings every message that has arrived to its matcher. Returns whether any had not been there.
   bool claim_all() const {

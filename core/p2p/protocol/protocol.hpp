@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
+#include <span>
 
 #include "core/p2p/request/send.hpp"
 
@@ -19,9 +21,12 @@ struct Signal {
 
 // What the protocols have under way.
 struct Census {
-  std::size_t waiting_sends = 0;  // for credit, or for their receivers' answers
-  std::size_t open_sends = 0;     // those, and the ones that are moving
-  bool is_moving = false;         // some transfer will go on with no further arrival, or is half in
+  bool counts(PeerId peer) const { return !std::ranges::binary_search(exited, peer); }
+
+  std::span<const PeerId> exited;  // in rising order; `in_flight` leaves them out
+  std::size_t waiting_sends = 0;   // for credit, or for their receivers' answers
+  std::size_t open_sends = 0;      // those, and the ones that are moving
+  bool is_moving = false;  // some transfer will go on with no further arrival, or is half in
   // Messages and control packets between the job's ranks. `sent` only grows. Summed over the job,
   // the others are above 0 while one is on its way, or the word that a long one has been received.
   std::int64_t sent = 0;

@@ -51,6 +51,9 @@ class LauncherMonitor {
  public:
   // Never waits. Once it has returned true, the rank owes a `report_wait`.
   virtual bool take_report_request() = 0;
+  // The words of a FlatLeaf and its root. `take_report_request` reads those that have come.
+  virtual void send_signal(std::span<const std::byte> words) = 0;
+  virtual std::vector<std::vector<std::byte>> take_signals() = 0;
   // Each takes an encoded HangReport: this rank's own, or the whole job's.
   virtual void report_wait(std::span<const std::byte> report) = 0;
   virtual void report_deadlock(std::span<const std::byte> report) = 0;

@@ -75,7 +75,17 @@ class WeftrunClient final : public Launcher, private LauncherMonitor {
   }
 
   bool take_report_request() override {
-    return weftrun::receive(socket_, LocalSocket::Wait::no).has_value();
+    while (auto message = weftrun::receive(socket_, LocalSocket::Wait::no)) {
+      if (message->kind == Kind::report_request) return true;
+      signals_.push_back(std::move(message->payload));
+    }
+    return false;
+  }
+  void send_signal(std::span<const std::byte> words) override {
+    weftrun::send(socket_, Kind::signal, words);
+  }
+  std::vector<std::vector<std::byte>> take_signals() override {
+    return std::exchange(signals_, {});
   }
   void report_wait(std::span<const std::byte> report) override {
     send_in_pieces(report, Kind::wait_report);
@@ -87,6 +97,7 @@ class WeftrunClient final : public Launcher, private LauncherMonitor {
 
   LocalSocket socket_;
   Placement placement_;
+  std::vector<std::vector<std::byte>> signals_;
   bool active_ = true;
 };
 

@@ -10,7 +10,7 @@ namespace weft::weftrun {
 namespace {
 
 // Raise it with any change to the messages or to Placement.
-constexpr std::string_view version = "5";
+constexpr std::string_view version = "6";
 
 }  // namespace
 

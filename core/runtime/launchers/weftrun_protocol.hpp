@@ -45,6 +45,8 @@ enum class Kind : std::uint8_t {
   taken,
   records,         // carries a sealed memfd with a RecordTable
   report_request,  // answered by `wait_report` once the rank has been blocked for a moment
+  // From either.
+  signal,  // the words of a FlatLeaf or the FlatRoot
 };
 
 inline constexpr std::size_t max_payload = LocalSocket::max_message - sizeof(Kind);

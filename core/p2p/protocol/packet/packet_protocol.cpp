@@ -46,8 +46,9 @@ void PacketProtocol::add_to(Census& census) const {
   for (const PacketEndpoint* peer : ranks_) {
     const auto sent = static_cast<std::int64_t>(peer->traffic.sent.messages) + peer->controls_sent;
     census.sent += sent;
-    census.in_flight += sent - static_cast<std::int64_t>(peer->traffic.received.messages) -
-                        peer->unmatched - peer->controls_arrived;
+    const auto arrived = static_cast<std::int64_t>(peer->traffic.received.messages) +
+                         peer->unmatched + peer->controls_arrived;
+    if (census.counts(peer->peer)) census.in_flight += sent - arrived;
     census.is_moving |= peer->arriving != nullptr || peer->is_receiving();
   }
 }

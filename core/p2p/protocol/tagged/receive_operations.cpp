@@ -105,7 +105,7 @@ void Posting::finish(const Outcome& outcome) {
 void Posting::deliver(const Outcome& outcome) {
   const Envelope envelope = queue_.fabric.layout.envelope_of(outcome.label);
   ++queue_.matched;
-  ++queue_.arrived;
+  ++from_.arrived;
   // Providers disagree on what the lengths of a truncated message mean.
   Announcement message{outcome.kind == Outcome::Kind::truncated ? unknown_length : outcome.bytes,
                        envelope.detail};
@@ -121,10 +121,10 @@ void Posting::deliver(const Outcome& outcome) {
 ContextId Claim::note(const Outcome& found) {
   const Fabric& fabric = queue_.fabric;
   ++queue_.claimed;
-  ++queue_.arrived;
   label_ = found.label;
   envelope_ = fabric.layout.envelope_of(label_);
   from_ = &fabric.endpoint(envelope_.sender);
+  ++from_->arrived;
   Announcement message{found.bytes, envelope_.detail};
   if (envelope_.kind == MessageKind::announced) {
     const Outcome fetched =
@@ -156,7 +156,7 @@ void Claim::fetch_if_short() {
 void Claim::fetch(std::span<std::byte> room) {
   room_ = room;
   state_ = State::fetching;
-  --queue_.arrived;
+  --from_->arrived;
   bulk_.reset();
   if (from_->loss == nullptr) count_if_long(bulk_, queue_, length);
   queue_.begin(*this);
@@ -208,7 +208,7 @@ void Claim::finish(const Outcome& outcome) {
   state_ = State::fetched;
   fetch_hook.unlink();
   bulk_.reset();
-  ++queue_.arrived;
+  ++from_->arrived;
   if (outcome.kind != Outcome::Kind::done) failure_ = &queue_.fabric.fail(*from_, outcome.cause);
   if (taker_ != nullptr) {
     deliver();
@@ -248,7 +248,7 @@ void Stream::give_up() {
 
 void Stream::finish(const Outcome& outcome) {
   if (outcome.kind == Outcome::Kind::done) {
-    ++queue_.arrived;
+    ++from_.arrived;
     if (receive_.into.layout != nullptr) {
       receive_.into.write(received_, staging_.bytes().data(), outcome.bytes);
     }

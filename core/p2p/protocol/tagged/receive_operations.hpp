@@ -35,8 +35,6 @@ struct ReceiveQueue {
   int posted = 0;
   int bulk = 0;       // operations that may be moving a long message
   int held_bulk = 0;  // claims that may keep their senders waiting
-  // How many of the peers' operations are here, whole or as claims that wait for their receives.
-  std::int64_t arrived = 0;
   // Messages that the transport matched, that were claimed, and whose bytes came as a stream.
   std::uint64_t matched = 0;
   std::uint64_t claimed = 0;

@@ -132,6 +132,11 @@ struct TaggedEndpoint final : Endpoint {
   std::uint64_t receipts_sent = 0;
   int open_receives = 0;  // of the program's, whose buffers the transport has
 
+  // For the Census: the operations that have left, and the peer's that are here, whole or as claims
+  // that wait for their receives.
+  std::int64_t transmitted = 0;
+  std::int64_t arrived = 0;
+
   // For the checks of silent peers: what had come by the last, and how many have found it lost.
   std::uint64_t heard = 0;
   int checks_since_loss = 0;

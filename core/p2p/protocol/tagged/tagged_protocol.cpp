@@ -25,10 +25,9 @@ class TaggedProtocol::Listener final : public ReceiveOperation {
       fail(ErrorClass::other, "{} gave a damaged notice: {} bytes from process {}. {}",
            fabric_.transport->provider(), outcome.bytes, from, outcome.cause);
     }
-    if (notice.signal.is_counted()) ++protocol_.queue_.arrived;
-    if (TaggedEndpoint& sender = fabric_.endpoint(from); sender.loss == nullptr) {
-      protocol_.hear(sender, notice);
-    }
+    TaggedEndpoint& sender = fabric_.endpoint(from);
+    if (notice.signal.is_counted()) ++sender.arrived;
+    if (sender.loss == nullptr) protocol_.hear(sender, notice);
   }
 
  private:
@@ -171,11 +170,11 @@ void TaggedProtocol::add_to(Census& census) const {
   census.open_sends += counts.messages;
   census.waiting_sends += counts.starved;
   census.is_moving |= counts.undelivered > 0 || fabric_.bytes_in_rma() > 0;
-  census.sent += sender_.transmitted();
-  census.in_flight += sender_.transmitted() - queue_.arrived;
   census.unconfirmed += counts.bulk - queue_.held_bulk;
   census.receipts_owed += counts.receipts;
   for (const TaggedEndpoint* peer : fabric_.peers) {
+    census.sent += peer->transmitted;
+    if (census.counts(peer->peer)) census.in_flight += peer->transmitted - peer->arrived;
     census.waiting_sends += peer->numbered.size();
     census.receipts_awaited += peer->loss == nullptr && peer->confirmed < peer->sent ? 1 : 0;
   }

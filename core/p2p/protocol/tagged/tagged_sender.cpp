@@ -42,8 +42,7 @@ class Sender::SendOperation final : public OperationContext, public Queued, publ
       : sender_(sender), to_(to), phase_(Phase::notice) {
     bytes_ = staging_.resize(sender.fabric_.blocks, sizeof notice);
     std::memcpy(staging_.bytes().data(), &notice, sizeof notice);
-    if (notice.signal.is_counted())
-      ++sender.transmitted_;  // now, since `undelivered` may not hold it
+    if (notice.signal.is_counted()) ++to.transmitted;  // now, since `undelivered` may not hold it
     needs_peer_ = notice.kind == Notice::Kind::cancel;
     if (notice.kind == Notice::Kind::receipt) awaited_.set(sender.counts_.receipts);
     if (notice.kind != Notice::Kind::taken && notice.kind != Notice::Kind::cancelled) return;
@@ -98,7 +97,7 @@ class Sender::SendOperation final : public OperationContext, public Queued, publ
     if (!fabric.transport->send(to_.peer, label, part, *this)) return false;
 
     envelope_ = envelope;
-    if (phase_ != Phase::notice) ++sender_.transmitted_;
+    if (phase_ != Phase::notice) ++to_.transmitted;
     queue_hook.unlink();
     to_.in_transport.push_back(*this);
     in_transport_ = true;
@@ -255,6 +254,7 @@ class Sender::SendOperation final : public OperationContext, public Queued, publ
     if (in_transport_ || unanswered_) return;
     if (phase_ == Phase::stream && streamed_ < wanted_ && failure_ == nullptr) {
       if (queue_hook.is_linked()) return;
+      awaited_.set(sender_.counts_.undelivered);
       to_.urgent.push_back(*this);
       sender_.push(to_);
       return;

@@ -42,7 +42,6 @@ class Sender {
   bool push(TaggedEndpoint& to);
 
   const Counts& counts() const { return counts_; }
-  std::int64_t transmitted() const { return transmitted_; }
 
  private:
   class SendOperation;
@@ -55,7 +54,6 @@ class Sender {
   Fabric& fabric_;
   List<TaggedEndpoint, SelfUnlinkingHook, &TaggedEndpoint::backlog_hook> backlog_;
   Counts counts_;
-  std::int64_t transmitted_ = 0;
 };
 
 }  // namespace weft::tagged
