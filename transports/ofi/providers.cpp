@@ -48,6 +48,7 @@ constexpr Provider table[] = {
      .unexpected = 256},
     {.name = "verbs;ofi_rxm",
      .adapter = AdapterKind::verbs,
+     .wakes = true,
      .offloads_rma = true,
      .learns_addresses = rxm_learns_addresses,
      .prompt = rxm_buffer,
