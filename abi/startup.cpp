@@ -153,14 +153,16 @@ void leave_engine(Leaving leaving) {
   end_accesses_to_files();
   engine.leave(leaving, users == 1);
   if (users == 1) {
-    process_wide<NameService>().unpublish_all();
+    process_wide<NameService>().unpublish_all(process_job->launcher());
     this_process->leave_other_jobs();
   }
   if (leaving == Leaving::alone) process_job->launcher().expect_return();
   if (--users > 0) return;
   if (settings().stats) report_usage(engine, Clock::now() - joined_at);
-  process_job->launcher().set_active(false);
+  // The thread would take the launcher's hanging up for its death. Another session may start while
+  // it ends.
   engine.dismiss_progress_thread();
+  if (users == 0) process_job->launcher().set_active(false);
 }
 
 }  // namespace weft

@@ -51,16 +51,16 @@ inline void comm_disconnect(MPI_Comm& comm) { disconnect(free_comm(comm)); }
 // Names
 
 inline void publish_name(std::string_view service, const Hints& /*hints*/, std::string_view port) {
-  process_wide<NameService>().publish(service, port);
+  process_wide<NameService>().publish(process_job->launcher(), service, port);
 }
 
 inline void unpublish_name(std::string_view service, const Hints& /*hints*/,
                            std::string_view port) {
-  process_wide<NameService>().unpublish(service, port);
+  process_wide<NameService>().unpublish(process_job->launcher(), service, port);
 }
 
 inline void lookup_name(std::string_view service, const Hints& /*hints*/, char* port_name) {
-  const std::string port = process_wide<NameService>().look_up(service);
+  const std::string port = process_wide<NameService>().look_up(process_job->launcher(), service);
   if (port.size() >= MPI_MAX_PORT_NAME) {
     fail(ErrorClass::name,
          "the port name of the service \"{}\" has {} characters, too many for this ABI", service,

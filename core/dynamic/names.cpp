@@ -4,12 +4,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <boost/algorithm/hex.hpp>
 #include <cerrno>
 #include <cstring>
 
 #include "core/base/error.hpp"
 #include "core/base/files.hpp"
 #include "core/base/settings.hpp"
+#include "core/runtime/launchers/name_server.hpp"
 
 namespace weft {
 namespace {
@@ -90,23 +92,38 @@ bool is_in_place(const Entry& entry) {
          opened.st_ino == named.st_ino;
 }
 
-void remove_file(const Entry& entry) {
-  if (is_in_place(entry)) unlink(entry.path.c_str());
-}
-
 [[noreturn]] void refuse_taken(std::string_view service) {
   fail(ErrorClass::service, "the service \"{}\" is already published by a running process",
        service);
 }
 
+NameServer* server_of(Launcher& launcher) {
+  return settings().names_dir.empty() ? launcher.name_server() : nullptr;
+}
+
+std::optional<std::string> ask_server(Launcher& launcher, const std::string& name) {
+  NameServer* server = server_of(launcher);
+  const std::optional<std::string> digits = server ? server->look_up(name) : std::nullopt;
+  if (!digits || digits->size() % 2 != 0 ||
+      digits->find_first_not_of("0123456789ABCDEF") != std::string::npos) {
+    return std::nullopt;
+  }
+  return boost::algorithm::unhex(*digits);
+}
+
+void withdraw(Launcher& launcher, const std::string& name, const Entry& entry) {
+  if (is_in_place(entry)) unlink(entry.path.c_str());
+  if (NameServer* server = server_of(launcher)) server->unpublish(name);
+}
+
 }  // namespace
 
-void NameService::publish(std::string_view service, std::string_view port) {
+void NameService::publish(Launcher& launcher, std::string_view service, std::string_view port) {
   const std::string name = file_name_for(service);
   if (port.size() > max_length)
     fail(ErrorClass::port, "the port name has {} characters; the limit is {}", port.size(),
          max_length);
-  if (own_.contains(name)) refuse_taken(service);
+  if (own_.contains(name) || ask_server(launcher, name)) refuse_taken(service);
   Entry entry{std::string(service),
               std::string(port),
               private_folder(ErrorClass::service) + '/' + name,
@@ -124,20 +141,22 @@ void NameService::publish(std::string_view service, std::string_view port) {
     fail_on(ErrorClass::service, "write", entry.path);
   }
   if (!try_lock(entry, LockedByte::written)) refuse_taken(service);
+  if (NameServer* server = server_of(launcher); server != nullptr && !port.empty())
+    server->publish(name, boost::algorithm::hex(entry.port));
   own_.emplace(name, std::move(entry));
 }
 
-void NameService::unpublish(std::string_view service, std::string_view port) {
+void NameService::unpublish(Launcher& launcher, std::string_view service, std::string_view port) {
   const auto found = own_.find(file_name_for(service));
   if (found == own_.end())
     fail(ErrorClass::service, "this process has not published the service \"{}\"", service);
   if (found->second.port != port)
     fail(ErrorClass::service, "the service \"{}\" was published with another port name", service);
-  remove_file(found->second);
+  withdraw(launcher, found->first, found->second);
   own_.erase(found);
 }
 
-std::string NameService::look_up(std::string_view service) const {
+std::string NameService::look_up(Launcher& launcher, std::string_view service) const {
   const std::string name = file_name_for(service);
   if (const auto own = own_.find(name); own != own_.end()) return own->second.port;
   const std::string folder = private_folder(ErrorClass::name);
@@ -153,12 +172,13 @@ std::string NameService::look_up(std::string_view service) const {
       return contents.substr(start, contents.size() - start - 1);
     }
   }
+  if (auto port = ask_server(launcher, name)) return std::move(*port);
   fail(ErrorClass::name, "no running process has published the service \"{}\" in {}", service,
        folder);
 }
 
-void NameService::unpublish_all() {
-  for (const auto& [name, entry] : std::exchange(own_, {})) remove_file(entry);
+void NameService::unpublish_all(Launcher& launcher) {
+  for (const auto& [name, entry] : std::exchange(own_, {})) withdraw(launcher, name, entry);
 }
 
 }  // namespace weft

@@ -70,6 +70,18 @@ def test_three_jobs_of_several_ranks(cluster, programs, tmp_path):
         "first meets second@hostb second@hostb", "second meets first@hosta first@hosta"]
 
 
+@pytest.mark.parametrize("launcher", [
+    "mpiexec.mpich -hosts hosta,hostb", f"{OPEN_MPI} -H hosta,hostb", "srun --mpi=pmi2 -m cyclic"],
+    ids=["hydra", "openmpi", "srun-pmi2"])
+def test_a_job_finds_its_names_with_no_shared_folder(cluster, launcher, tmp_path):
+    done = cluster("bash", "-ec", f"""
+        mkdir -p -m 700 /tmp/weft-names-$UID
+        $ON_HOST hostb mount -t tmpfs -o mode=700 names /tmp/weft-names-$UID
+        weft-conform --mpiexec '{launcher}' --keep . dynamic/published_names""",
+                   cwd=tmp_path, slurm=launcher.startswith("srun"))
+    assert "passed dynamic/published_names" in done.stdout
+
+
 @pytest.mark.parametrize("launcher, host", [
     ("mpiexec.mpich -hosts hosta:1,hostb:2 -n 1", "hostb"),
     (f"{OPEN_MPI} -H hosta:1,hostb:2 -n 1", "hostb"),

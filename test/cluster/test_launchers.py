@@ -103,6 +103,11 @@ def test_clean_endings(launch, actor, steps):
     assert launch(actor, *steps, "0:sleep=300", "0:say=saved").stdout == "saved\n"
 
 
+def test_the_launchers_answer_to_a_goodbye_is_not_its_death(run, source, tmp_path):
+    run("weftcc", source / "test/cluster/slow_goodbye.c", "-o", tmp_path / "program")
+    assert run("mpiexec.mpich", "-n", 1, tmp_path / "program").stdout == "goodbye\n"
+
+
 def test_a_program_started_by_a_rank_runs_alone(launch, actor, records):
     result = launch(actor, "init", f"2:system={records}", "barrier", "finalize")
     assert json.loads(result.stdout)["launcher"] == "alone"

@@ -39,6 +39,7 @@ inline constexpr const char* universe_size_variable = "WEFTRUN_UNIVERSE_SIZE";
 inline constexpr const char* buffering_variable = "WEFTRUN_STREAM_BUFFERING";
 
 class LauncherMonitor;
+class NameServer;
 struct SpawnRequest;
 struct StackFrame;
 
@@ -74,6 +75,8 @@ class Launcher {
 
   // Null unless the launcher is one.
   virtual LauncherMonitor* monitor() { return nullptr; }
+  // Null on one host, and once the process has said goodbye.
+  virtual NameServer* name_server() { return nullptr; }
 
   // A descriptor that hangs up only if the launcher has gone, or -1.
   virtual int lifeline() const = 0;

@@ -160,6 +160,19 @@ class PmiClient final : public StoreClient {
     }
   }
 
+  void publish(const std::string& name, const std::string& value) override {
+    const std::string request = text("cmd=publish_name service={} port={}", name, value);
+    if (request.size() <= max_line) ask(request);
+  }
+
+  void unpublish(const std::string& name) override { ask("cmd=unpublish_name service=" + name); }
+
+  std::optional<std::string> look_up(const std::string& name) override {
+    const std::string reply = ask("cmd=lookup_name service=" + name);
+    if (!succeeded(reply) || field(reply, "port").empty()) return std::nullopt;
+    return std::string(field(reply, "port"));
+  }
+
   void finalize() override {
     if (send_line("cmd=finalize")) receive_line();
     // The launcher now closes its end, which must not look like its death on the lifeline.

@@ -182,12 +182,37 @@ class PmixClient final : public StoreClient {
   }
 
   std::string get(int rank, const std::string& key) override {
-    const Value value = look_up(rank, key.c_str(), {});
+    const Value value = get_value(rank, key.c_str(), {});
     if (!value || value->type != PMIX_BYTE_OBJECT || value->data.bo.size == 0) {
       fail(ErrorClass::other, "PMIx has no record of rank {}, which may not be running on Weft",
            rank);
     }
     return {value->data.bo.bytes, value->data.bo.size - 1};
+  }
+
+  void publish(const std::string& name, const std::string& value) override {
+    std::string copy = value;
+    pmix_info_t entry = flag_named(name);
+    entry.value.type = PMIX_STRING;
+    entry.value.data.string = copy.data();
+    WEFT_IMPORT(pmix_, PMIx_Publish)(&entry, 1);
+  }
+
+  void unpublish(const std::string& name) override {
+    std::string copy = name;
+    std::array<char*, 2> names{copy.data(), nullptr};
+    WEFT_IMPORT(pmix_, PMIx_Unpublish)(names.data(), nullptr, 0);
+  }
+
+  std::optional<std::string> look_up(const std::string& name) override {
+    pmix_pdata_t entry{};
+    name.copy(entry.key, PMIX_MAX_KEYLEN);
+    if (WEFT_IMPORT(pmix_, PMIx_Lookup)(&entry, 1, nullptr, 0) != PMIX_SUCCESS ||
+        entry.value.type != PMIX_STRING || entry.value.data.string == nullptr) {
+      return std::nullopt;
+    }
+    const std::unique_ptr<char, void (*)(void*)> value(entry.value.data.string, std::free);
+    return value.get();
   }
 
   void finalize() override { WEFT_IMPORT(pmix_, PMIx_Finalize)(nullptr, 0); }
@@ -204,7 +229,7 @@ class PmixClient final : public StoreClient {
     return other;
   }
 
-  Value look_up(pmix_rank_t rank, const char* key, std::span<const pmix_info_t> how) const {
+  Value get_value(pmix_rank_t rank, const char* key, std::span<const pmix_info_t> how) const {
     const pmix_proc_t owner = process(rank);
     pmix_value_t* value = nullptr;
     const pmix_status_t status =
@@ -215,7 +240,7 @@ class PmixClient final : public StoreClient {
   // Launchers give the same fact different types.
   std::optional<int> number(pmix_rank_t rank, const char* key) const {
     const pmix_info_t never_wait = flag_named(PMIX_OPTIONAL);
-    const Value value = look_up(rank, key, {&never_wait, 1});
+    const Value value = get_value(rank, key, {&never_wait, 1});
     switch (value ? value->type : PMIX_UNDEF) {
       case PMIX_INT:
       case PMIX_INT32:

@@ -65,6 +65,10 @@ void StoreClient::set_active(bool active) {
 
 void StoreClient::expect_return() { stays_until_exit_ = !exit_status_; }
 
+NameServer* StoreClient::name_server() {
+  return placement_.one_host || finalized_ || process_ != getpid() ? nullptr : this;
+}
+
 void StoreClient::abort(int status, std::string_view reason) {
   end_job(exit_status_for(status), text("aborted: {}", reason));
   _exit(exit_status_for(status));

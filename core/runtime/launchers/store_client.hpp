@@ -7,12 +7,13 @@
 
 #include "core/runtime/launchers/host_exchange.hpp"
 #include "core/runtime/launchers/launcher.hpp"
+#include "core/runtime/launchers/name_server.hpp"
 
 namespace weft {
 
 // What the clients of PMI-1 and PMIx have in common. Each gives a store that the whole job can
 // read after a fence, and one chance to say that the process is done.
-class StoreClient : public Launcher, protected Store {
+class StoreClient : public Launcher, protected Store, protected NameServer {
  public:
   StoreClient() = default;
   StoreClient(const StoreClient&) = delete;
@@ -24,6 +25,7 @@ class StoreClient : public Launcher, protected Store {
   void end_exchanges() final { exchange_.reset(); }
   void set_active(bool active) final;
   void expect_return() final;
+  NameServer* name_server() final;
   [[noreturn]] void abort(int status, std::string_view reason) final;
 
   // Collective over the job, once, before anything else.
