@@ -194,7 +194,8 @@ void OfiBid::make(bool any_provider, bool within_host) {
       fail(ErrorClass::other, "the job has more than {} ranks",
            1 << tagged::TagLayout::source_bits);
     }
-    ofi::prepare_environment(job_.placement().job, job_.placement().size, wishes.adapters);
+    ofi::prepare_environment(job_.placement().job, job_.placement().size, wishes.adapters,
+                             had_fabric_);
     const ofi::SignalKeeper keeper;
     opened_ = std::make_unique<Opened>(job_, wishes, within_host);
   } catch (const Error& error) {
@@ -226,7 +227,7 @@ std::unique_ptr<TaggedTransport> OfiBid::conclude() {
 std::vector<std::string> describe_ofi_providers() try {
   ofi::Wishes wishes = ofi::wishes_for(true);
   ofi::add_addresses(wishes, false);
-  ofi::prepare_environment(0, 1, wishes.adapters);
+  ofi::prepare_environment(0, 1, wishes.adapters, wishes.has_default());
   const ofi::SignalKeeper keeper;
   const ofi::Library library;
   const std::vector<ofi::Verdict> verdicts = ofi::judge(library.offers(), wishes);

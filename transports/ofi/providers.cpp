@@ -130,8 +130,9 @@ void set_keys(std::uint64_t job) {
 
 // rxm has one queue of completions, with room for both work queues of so many peers. One that is
 // too short may overrun, and one that is too long for the adapter does not open.
-int universe_size(int ranks, std::span<const Adapter> adapters, bool has_hardware) {
+int universe_size(int ranks, std::span<const Adapter> adapters) {
   constexpr int completions_per_peer = 256;
+  const bool has_hardware = !std::ranges::all_of(adapters, &Adapter::software);
   for (const Adapter& adapter : adapters) {
     if (adapter.kind != AdapterKind::verbs || (adapter.software && has_hardware)) continue;
     ranks = std::min(ranks, adapter.completions / completions_per_peer);
@@ -148,14 +149,13 @@ const Provider& provider_named(std::string_view name) {
                        [&](const Provider& row) { return row.name == name; });
 }
 
-void prepare_environment(std::uint64_t job, int ranks, std::span<const Adapter> adapters) {
-  const bool has_hardware = !std::ranges::all_of(adapters, &Adapter::software);
+void prepare_environment(std::uint64_t job, int ranks, std::span<const Adapter> adapters,
+                         bool uses_adapter) {
   for (const auto& [name, value, only_without_adapter] : variables) {
-    if (!only_without_adapter || !has_hardware) setenv(name, value, 0);
+    if (!only_without_adapter || !uses_adapter) setenv(name, value, 0);
   }
   set_keys(job);
-  setenv("FI_UNIVERSE_SIZE", std::to_string(universe_size(ranks, adapters, has_hardware)).c_str(),
-         0);
+  setenv("FI_UNIVERSE_SIZE", std::to_string(universe_size(ranks, adapters)).c_str(), 0);
 }
 
 void prepare_environment(Release release) {

@@ -56,7 +56,8 @@ const Provider& provider_named(std::string_view name);
 
 // These set the variables that providers read, except those that the user has set. The first comes
 // before libfabric is loaded, and the second before it is used.
-void prepare_environment(std::uint64_t job, int ranks, std::span<const Adapter> adapters);
+void prepare_environment(std::uint64_t job, int ranks, std::span<const Adapter> adapters,
+                         bool uses_adapter);
 void prepare_environment(Release release);
 
 }  // namespace weft::ofi

@@ -84,7 +84,7 @@ class Host {
 
 std::string_view universe_of(int ranks, const Host& host) {
   unsetenv("FI_UNIVERSE_SIZE");
-  prepare_environment(1, ranks, host.adapters());
+  prepare_environment(1, ranks, host.adapters(), true);
   return environment("FI_UNIVERSE_SIZE");
 }
 
