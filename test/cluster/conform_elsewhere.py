@@ -7,6 +7,7 @@
 import pickle
 import shlex
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,26 +19,37 @@ sys.path.insert(0, str(SHARE))
 from weft_conform import behaviour, catalogue, library, programs  # noqa: E402
 
 SECONDS_PER_JOB = 600
+# One job leaves a host idle while it waits for the other.
+JOBS_AT_ONCE = 3
+# These need their children on the parent's host, and to outlive them. Hydra gives them neither, so
+# Weft is to start the children itself, as it does under Slurm.
+SPAWNING = ["dynamic", "coll/many_ranks_get_no_data_from_the_dead"]
+AS_UNDER_SLURM = ["-genv", "PMI_JOBID", "1", "-genv", "SLURM_STEP_ID", "0"]
 
 
 def build(folder: Path, patterns: list[str]) -> None:
     sources = (SHARE / "cases/sections.tsv").resolve().parent
     cases = [case for case in catalogue.select(catalogue.read_cases(sources), patterns, [])
-             if "BIG" not in case.flags]
-    weft = library.identify([str(PREFIX / "bin/weftcc")], [str(PREFIX / "bin/weftrun")], sources,
-                            folder, SECONDS_PER_JOB)
+             if case.unit and "BIG" not in case.flags]
+    weft = library.identify([str(PREFIX / "bin/weftcc"), "-DSMALL_SIZES"],
+                            [str(PREFIX / "bin/weftrun")], sources, folder, SECONDS_PER_JOB)
     built = programs.Builder(weft, sources, folder).build(cases)
     (folder / "built").write_bytes(pickle.dumps((weft, cases, built)))
 
 
 def run(folder: Path, jobs: Path, mpiexec: str, patterns: list[str]) -> None:
     weft, cases, built = pickle.loads((folder / "built").read_bytes())
-    weft = replace(weft, mpiexec=shlex.split(mpiexec))
     jobs.mkdir()
-    for case in catalogue.select(cases, patterns, []):
-        result = behaviour.run_case(case, built[case.unit], weft, jobs, SECONDS_PER_JOB)
-        print(f"{result.verdict.value} {jobs} {case.name} {result.seconds:.1f} s", result.reason,
-              result.output, flush=True)
+
+    def run_one(case: catalogue.Case) -> None:
+        launcher = shlex.split(mpiexec) + AS_UNDER_SLURM * any(map(case.matches, SPAWNING))
+        result = behaviour.run_case(case, built[case.unit], replace(weft, mpiexec=launcher), jobs,
+                                    SECONDS_PER_JOB)
+        print(f"{result.verdict.value} {jobs} {case.name} {result.seconds:.1f} s {result.reason}\n"
+              f"{result.output}", end="", flush=True)
+
+    with ThreadPoolExecutor(JOBS_AT_ONCE) as pool:
+        list(pool.map(run_one, catalogue.select(cases, patterns, [])))
 
 
 if sys.argv[2] == "build":

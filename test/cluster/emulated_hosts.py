@@ -10,8 +10,9 @@ from pathlib import Path
 
 import pytest
 
-# Two NUMA nodes of one CPU each.
-SHAPE = """-smp 2,sockets=2
+# QEMU need not emulate atomic instructions and barriers for it.
+ONE_CPU = "-smp 1"
+TWO_NUMA_NODES = """-smp 2,sockets=2
     -object memory-backend-ram,id=a,size=1G -numa node,memdev=a,cpus=0
     -object memory-backend-ram,id=b,size=1G -numa node,memdev=b,cpus=1"""
 # Runs on hosta. It naps in a read, since starting a program is costly there.
@@ -27,12 +28,12 @@ SERVER = """export HYDRA_LAUNCHER=ssh HYDRA_LAUNCHER_EXEC=$ON_HOST
 class EmulatedHosts:
     """Of this machine's files, the hosts can write only those in `folder`."""
 
-    def __init__(self, start, folder):
+    def __init__(self, start, folder, shape):
         self.folder = folder
         self.numbers = itertools.count()
         with open(folder / "console", "w") as console:
             self.process = start(Path(__file__).with_name("two-vms.sh"), "bash", "-c", SERVER,
-                                 cwd=folder, env={"SHAPE": SHAPE}, stdout=console, stderr=console)
+                                 cwd=folder, env={"SHAPE": shape}, stdout=console, stderr=console)
 
     def run(self, *command, env=None, status=0, timeout=900):
         """Like the fixture `run`, on hosta. A timeout stops the hosts."""

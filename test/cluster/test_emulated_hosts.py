@@ -1,33 +1,34 @@
 """What needs real kernels: NFS with two clients, verbs over soft RoCE, Yama, and two NUMA nodes.
-One boot serves all. WEFTTEST_LONG=1, which `tools/check emulated` sets, runs the long selections.
+One boot serves all. WEFTTEST_LONG=1, which `tools/check emulated` sets, adds LAMMPS, and a second
+boot for the whole conformance suite on verbs.
 """
 
 import os
 import re
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 
-from emulated_hosts import EmulatedHosts
+from emulated_hosts import ONE_CPU, TWO_NUMA_NODES, EmulatedHosts
+from tools.conform.weft_conform.catalogue import read_cases, select
 
 pytestmark = pytest.mark.slow
 
 LONG = os.environ.get("WEFTTEST_LONG") == "1"
-ON_NFS = ["io"] if LONG else [
-    "file_is_created_after_a_vain_look", "file_names_are_current", "file_size_is_current",
-    "file_neighbouring_bytes", "file_atomic_mode_needs_no_sync", "file_modes",
-    "file_open_fails_everywhere", "file_shared_pointer_needs_no_other_rank", "file_external32"]
+ON_NFS = ["file_is_created_after_a_vain_look", "file_names_are_current", "file_size_is_current",
+          "file_neighbouring_bytes", "file_atomic_mode_needs_no_sync", "file_modes",
+          "file_open_fails_everywhere", "file_shared_pointer_needs_no_other_rank",
+          "file_external32"]
 # Version 4.1 cannot reserve space.
 ON_OLDER_NFS = ["file_preallocation_keeps_data"]
-# Their messages are short, since soft RoCE takes most of a minute for a megabyte on a busy machine.
-ON_VERBS = ["p2p/truncation", "p2p/order_of_posted_wildcards"]
-if LONG:
-    ON_VERBS += ["p2p/order_of_waiting_messages", "p2p/largest_tag", "p2p/wait_and_test",
-                 "p2p/synchronous_send_awaits_its_receive", "p2p/complete_any", "p2p/complete_some",
-                 "p2p/complete_all", "p2p/errors_in_statuses", "p2p/status_of_one_request",
-                 "p2p/status_of_many_requests", "p2p/cancel_receive", "p2p/partitioned",
-                 "p2p/partitioned_matches_in_order_of_init"]
+ON_VERBS = ["p2p/truncation", "p2p/order_of_posted_wildcards", "p2p/probe",
+            "rma/target_stays_outside_mpi"]
+# The standard ABI has none of their functions.
+ABSENT = ["abi/fortran_handles", "abi/fortran_status", "deprecated/removed_*"]
+CASES = [case for case in select(read_cases(Path(__file__).parent.parent / "mpi"), [], ABSENT)
+         if case.unit and "BIG" not in case.flags]
 
 VERBS = {"FI_PROVIDER": "verbs;ofi_rxm", "WEFT_VERBOSE": "1"}
 OVER_VERBS = "ofi (verbs;ofi_rxm)"
@@ -39,29 +40,40 @@ BLOCK_RDMA = """modprobe -a sch_prio cls_u32 act_gact
 
 
 @pytest.fixture(scope="module")
-def hosts(cluster, start, tmp_path_factory):
+def boot(cluster, start, tmp_path_factory):
     # `cluster` is here for its check of privilege; the emulated hosts have a network namespace too.
-    hosts = EmulatedHosts(start, tmp_path_factory.mktemp("hosts"))
-    yield hosts
-    hosts.stop()
+    with ExitStack() as running:
+        def boot_hosts(shape):
+            hosts = EmulatedHosts(start, tmp_path_factory.mktemp("hosts"), shape)
+            running.callback(hosts.stop)
+            return hosts
+        yield boot_hosts
 
 
 @pytest.fixture(scope="module")
-def conform(hosts, run, prefix):
+def hosts(boot):
+    return boot(TWO_NUMA_NODES)
+
+
+@pytest.fixture(scope="module")
+def conform(run, prefix, tmp_path_factory):
     """Runs cases in new folders in `jobs`, with even ranks on one host and odd ranks on the other.
     Fails unless all pass."""
-    program = [sys.executable, Path(__file__).with_name("conform_elsewhere.py"), prefix]
-    built = hosts.folder / "cases"
-    built.mkdir()
-    run(*program, "build", built, *ON_NFS, *ON_OLDER_NFS, *ON_VERBS, timeout=1800)
+    here = Path(__file__).parent
+    program = [sys.executable, here / "conform_elsewhere.py", prefix]
+    # Outside the folder that they can write, the hosts cache files and so their translated code.
+    built = tmp_path_factory.mktemp("cases")
+    run(*program, "build", built, *([] if LONG else ON_NFS + ON_OLDER_NFS + ON_VERBS), timeout=1800)
+    run("cc", "-shared", "-fPIC", here / "sleeping-yield.c", "-o", built / "yield.so")
 
-    def run_cases(jobs, cases, env=None):
-        done = hosts.run(*program, "run", built, jobs, "mpiexec.mpich -hosts hosta,hostb", *cases,
-                         env=env, timeout=7200 if LONG else 900)
+    def run_cases(hosts, jobs, patterns, env=None):
+        names = [case.name for case in select(CASES, patterns, [])]
+        done = hosts.run(*program, "run", built, jobs, "mpiexec.mpich -hosts hosta,hostb",
+                         *names, env={"LD_PRELOAD": built / "yield.so"} | (env or {}),
+                         timeout=7200 if LONG else 900)
         print(done.stdout)
-        listed = run("weft-conform", "--list", *cases).stdout.splitlines()
         assert set(re.findall(rf"^(\w+) {re.escape(str(jobs))} (\S+) ", done.stdout, re.M)) == {
-            ("passed", line.split("\t")[0]) for line in listed}
+            ("passed", name) for name in names}
     return run_cases
 
 
@@ -84,16 +96,21 @@ def melt(hosts):
     return done
 
 
-def test_files_on_nfs(conform):
-    conform("/srv/nfs/a", ON_NFS)
-    conform("/srv/nfs41/b", ON_OLDER_NFS)
+def check_verbs(conform, hosts, jobs, patterns):
+    """A job whose fabric fails its first test would pass over TCP."""
+    conform(hosts, jobs, patterns, VERBS)
+    used = hosts.run("grep", "-rh", "--include=output", "reaches rank", jobs, status=None).stdout
+    assert paths(used) <= {"shm", OVER_VERBS}
+    return paths(used)
+
+
+def test_files_on_nfs(conform, hosts):
+    conform(hosts, "/srv/nfs/a", ON_NFS)
+    conform(hosts, "/srv/nfs41/b", ON_OLDER_NFS)
 
 
 def test_cases_on_verbs(conform, hosts):
-    jobs = hosts.folder / "verbs"
-    conform(jobs, ON_VERBS, VERBS)
-    used = paths("".join(file.read_text() for file in jobs.glob("*/output")))
-    assert used - {"shm"} == {OVER_VERBS}
+    assert OVER_VERBS in check_verbs(conform, hosts, hosts.folder / "verbs", ON_VERBS)
 
 
 def test_with_rdma_blocked_a_job_falls_back(hosts, actor, rdma_blocked):
@@ -152,3 +169,13 @@ if LONG:
 
     def test_lammps_melts_on_tcp_with_rdma_blocked(hosts, rdma_blocked):
         assert paths(melt(hosts).stderr) == {"tcp"}
+
+    @pytest.fixture(scope="module")
+    def small_hosts(boot):
+        return boot(ONE_CPU)
+
+    @pytest.mark.parametrize("chapter", sorted({case.chapter for case in CASES}))
+    def test_chapter_on_verbs(conform, small_hosts, chapter):
+        # The shared folder has no locks between hosts.
+        folder = Path("/srv/nfs") if chapter == "io" else small_hosts.folder
+        check_verbs(conform, small_hosts, folder / chapter, [chapter])

@@ -66,8 +66,9 @@ trap 'rm -rf "$state"' EXIT
 cat > "$state/on-host" <<'END'
 #!/bin/bash
 while [[ $1 == -* ]]; do shift; done
-printf 'cd %q; exec < /dev/null; %s; exit\n' "$PWD" "${*:2}" |
-    socat -t 86400 - "TCP:$1:2222,retry=3000,interval=0.2"
+exec <> "/dev/tcp/$1/2222" || exit
+printf 'cd %q; exec < /dev/null; %s; exit\n' "$PWD" "${*:2}" >&0
+exec cat
 END
 chmod +x "$state/on-host"
 {
@@ -83,8 +84,11 @@ mount --bind "$KERNEL/lib/modules" /lib/modules
 modprobe -a virtio_net crc32_generic rdma_rxe rdma_ucm ib_uverbs nfsd nfsv4
 printf '127.0.0.1 localhost\n10.78.0.1 hosta\n10.78.0.2 hostb\n' > /etc/hosts
 printf '%s: files\n' passwd group hosts services protocols > /etc/nsswitch.conf
-hostname "$name"; ip link set lo up; ip addr add "10.78.0.$number/24" dev eth0; ip link set eth0 up
+hostname "$name"; ip link set lo up; ip addr add "10.78.0.$number/24" dev eth0
+ip link set eth0 mtu 9000 up
 rdma link add rxe0 type rxe netdev eth0
+# libfabric reads this twice in each process, for seconds, to learn how GPU memory is registered.
+mount --bind /dev/null /proc/kallsyms
 ulimit -l unlimited
 export ON_HOST=$state/on-host HOME=/root
 if [ "$name" = hosta ]; then
@@ -96,7 +100,7 @@ until [ -e /run/state/served ]; do sleep 0.2; done
 mount -t nfs4 -o vers=4.2 hosta:/ /srv/nfs; mount -t nfs4 -o vers=4.1 hosta:/ /srv/nfs41
 socat TCP-LISTEN:2222,fork,reuseaddr EXEC:bash,nofork,stderr &
 [ "$name" = hosta ] || wait
-cd "$folder"; "$ON_HOST" hostb true
+cd "$folder"; until "$ON_HOST" hostb true 2> /dev/null; do sleep 0.2; done
 set +e
 "${command[@]}" < /dev/null 2>&1 | cat > /dev/ttyS1
 echo "${PIPESTATUS[0]}" > /run/state/status
@@ -105,19 +109,26 @@ END
 } > "$state/boot"
 
 read -r -d '' -a shape <<< "${SHAPE:--smp 2}" || true
-boot() { # NAME NUMBER OTHER-NUMBER OUTPUT
+# QEMU translates code anew for each address at which it runs, so addresses must not be random.
+# Every clock but the TSC is an emulated device, behind a system call.
+options="console=ttyS0 quiet panic=-1 net.ifnames=0 no_timer_check norandmaps tsc=reliable"
+options+=" mitigations=off init_on_alloc=0 lsm=yama audit=0 cryptomgr.notests"
+boot() { # NAME NUMBER SERVES-THE-LINK OUTPUT
+    # With a newer processor, memcpy and the kernel use string instructions, emulated byte by byte.
+    # The link is a stream, since RoCE crawls once a packet is dropped.
     # QEMU reads two commas as one that belongs to the value.
-    qemu-system-x86_64 -accel tcg -cpu max "${shape[@]}" -m 2G -nodefaults -display none -no-reboot \
+    qemu-system-x86_64 -accel tcg -cpu Nehalem "${shape[@]}" -m 2G -nodefaults -display none -no-reboot \
         -serial "file:$state/$1.log" -serial "$4" -kernel "$KERNEL/vmlinuz" -initrd "$KERNEL/initrd" \
-        -append "console=ttyS0 quiet panic=-1 mitigations=off net.ifnames=0 no_timer_check name=$1 number=$2 script=$state/boot" \
+        -append "$options name=$1 number=$2 script=$state/boot" \
         -virtfs local,path=/,mount_tag=root,security_model=none,readonly=on,multidevs=remap \
         -virtfs "local,path=${PWD//,/,,},mount_tag=folder,security_model=none" \
         -virtfs "local,path=$state,mount_tag=state,security_model=none" \
-        -netdev "socket,id=n,udp=127.0.0.1:700$3,localaddr=127.0.0.1:700$2" \
-        -device "virtio-net-pci,netdev=n,mac=52:54:00:00:00:0$2,romfile="
+        -netdev "stream,id=n,server=$3,addr.type=unix,addr.path=$state/link" \
+        -device "virtio-net-pci,netdev=n,mac=52:54:00:00:00:0$2,rx_queue_size=1024,romfile="
 }
-boot hostb 2 1 null < /dev/null &
-boot hosta 1 2 stdio < /dev/null | stdbuf -oL tr -d '\r' &
+boot hostb 2 on null < /dev/null &
+until [ -S "$state/link" ]; do kill -0 $!; sleep 0.1; done
+boot hosta 1 off stdio < /dev/null | stdbuf -oL tr -d '\r' &
 wait -n || true
 [ -e "$state/status" ] || { echo "$0: a host stopped early" >&2; tail -n 30 "$state"/*.log >&2; exit 1; }
 exit "$(< "$state/status")"

@@ -73,7 +73,7 @@ class Stages:
             self.mpi_tests(build, "threads")
 
     def emulated(self) -> None:
-        """the long selections on two emulated hosts: verbs, LAMMPS and NFS; only if it is named"""
+        """weft-conform and LAMMPS on verbs, between two emulated hosts; only if it is named"""
         self.pytest("emulated", ["WEFTTEST_LONG=1"], "test/cluster/test_emulated_hosts.py")
 
     def pytest(self, name: str, settings: list[str], *arguments: str | Path) -> None:

@@ -126,7 +126,7 @@ static long shared_kib(void) {
 }
 
 CASE(many_communicators_stay_within_the_cap_of_the_host, "7.4.2", RANKS(9), PROMISE) {
-  enum { COMMS = 140 };
+  enum { COMMS = SIZED(140, 3) };
   static MPI_Comm comms[COMMS];
   static char data[1 << 16];
   const char* transports = getenv("WEFT_TRANSPORTS");

@@ -26,7 +26,7 @@ CASE(barriers_hold_in_a_long_run, "6.3", RANKS(2, 3, 8, 9)) {
   *arrivals = 0;
   MPI_Win_shared_query(win, 0, &size, &unit, (void*)&arrivals);
   MPI_Barrier(WORLD);
-  for (int round = 1; round <= LONG_RUN + 200; ++round) {
+  for (int round = 1; round <= LONG_RUN + SIZED(200, 30); ++round) {
     if (round > LONG_RUN) dawdle(round);
     ++*arrivals;
     MPI_Barrier(WORLD);
@@ -44,7 +44,7 @@ CASE(allreduces_keep_their_bits_in_a_long_run, "6.9.6", RANKS(2, 3, 8, 11), PROM
   MPI_Comm reversed;
   MPI_Comm_split(WORLD, 0, -me, &reversed);
   const MPI_Comm comms[] = {well_used(WORLD), well_used(reversed)};
-  for (int round = 0; round < 300; ++round) {
+  for (int round = 0; round < SIZED(300, 30); ++round) {
     const int count = round % 2 == 0 ? 1 : round / 2 % (MOST + 1);
     const MPI_Comm comm = comms[round % 5 % 2];
     double mine[MOST], expected[MOST] = {0}, sums[MOST] = {0};

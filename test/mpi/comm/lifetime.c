@@ -23,7 +23,7 @@ CASE(freed_while_in_use, "7.4.3", RANKS(2)) {
 }
 
 CASE(made_and_freed_many_times, "7.4.3", RANKS(2)) {
-  for (int i = 0; i < 5000; ++i) {
+  for (int i = 0; i < SIZED(5000, 500); ++i) {
     MPI_Comm comm = duplicate(WORLD);
     if (me == i % 2) send_int(i, right, 0, comm);
     if (me != i % 2) CHECK_EQ(receive_int(MPI_ANY_SOURCE, MPI_ANY_TAG, comm), i);

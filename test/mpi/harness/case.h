@@ -33,6 +33,13 @@ enum CaseFlag {
 #define CASE_SUFFIX ""
 #endif
 
+// A count or length that is too much for emulated hosts, and what -DSMALL_SIZES makes of it.
+#ifdef SMALL_SIZES
+#define SIZED(usual, small) (small)
+#else
+#define SIZED(usual, small) (usual)
+#endif
+
 // CASE(name, "section", RANKS(2, 5), FLAG | FLAG) { ... }
 // weft-conform reads the section and the rank counts from the source. 0 ranks means no launcher.
 #define CASE(name, section, rank_counts, ...)                                          \

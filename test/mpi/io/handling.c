@@ -159,7 +159,7 @@ static MPI_File open_atomic(void) {
 static void* overwrite(void* file) {
   static _Atomic int writes;
   int items[SCATTERED];
-  for (int round = 0; round < 40; ++round) {
+  for (int round = 0; round < SIZED(40, 4); ++round) {
     const int mark = 1000 * me + ++writes;
     for (int i = 0; i < SCATTERED; ++i) items[i] = mark;
     MPI_File_write_at(*(MPI_File*)file, 0, items, SCATTERED, MPI_INT, MPI_STATUS_IGNORE);

@@ -3,7 +3,7 @@
 
 #include "harness/files.h"
 
-enum { ROUNDS = 24, MOST_SLOTS = 400, MOST_TILES = 4, NOBODY = -1 };
+enum { ROUNDS = SIZED(24, 4), MOST_SLOTS = 400, MOST_TILES = 4, NOBODY = -1 };
 enum { MOST_BYTES = 64 + MOST_SLOTS * MOST_TILES * (int)sizeof(int) };
 
 static uint64_t state;

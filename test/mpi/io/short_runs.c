@@ -73,7 +73,8 @@ static void write_runs(int run, int runs, int spare, int way) {
 }
 
 CASE(file_short_runs_are_written, "14.4.3", RANKS(1, 3, 5), PROMISE) {
-  const int shapes[][2] = {{1, 2500}, {8, 3}, {24, 1100}, {1000, 70}, {9000, 5}};
+  const int shapes[][2] = {
+      {1, SIZED(2500, 20)}, {8, 3}, {24, SIZED(1100, 20)}, {1000, SIZED(70, 10)}, {9000, 5}};
   for (int shape = 0; shape < LENGTH(shapes); ++shape) {
     for (int way = 0; way < WAYS; ++way) {
       write_runs(shapes[shape][0], shapes[shape][1], 0, way);

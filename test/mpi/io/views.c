@@ -112,7 +112,7 @@ static long writes_so_far(void) {
 
 // Each rank has a million separate runs, in memory and in the file.
 CASE(file_collectives_merge_in_bounded_memory, "14.4.1", RANKS(2), PROMISE) {
-  enum { RUNS = 1 << 20, RUN = 64, BYTES = RUNS * RUN };
+  enum { RUNS = SIZED(1 << 20, 1 << 18), RUN = 64, BYTES = RUNS * RUN };
   MPI_File file = open_file("data", NEW_FILE | MPI_MODE_DELETE_ON_CLOSE);
   MPI_Datatype memory;
   MPI_Type_vector(RUNS, RUN, RUN + 1, MPI_BYTE, &memory);

@@ -28,14 +28,14 @@ CASE(flood_is_slowed_down, "3.5", RANKS(2), PROMISE) {
   MPI_Barrier(WORLD);
   const long before = peak_mib();
   if (me == 0) {
-    send_numbered(1000000, 256);
+    send_numbered(SIZED(1000000, 10000), 256);
   } else {
     int found = 0;
     for (const double start = MPI_Wtime(); MPI_Wtime() - start < 2 && !found;) {
       MPI_Iprobe(0, 1, WORLD, &found, MPI_STATUS_IGNORE);
     }
     CHECK(!found);
-    receive_numbered(1000000, 256);
+    receive_numbered(SIZED(1000000, 10000), 256);
   }
   context("grew by %ld MiB", peak_mib() - before);
   CHECK(peak_mib() - before <= 64);
@@ -45,11 +45,11 @@ CASE(flood_is_slowed_down, "3.5", RANKS(2), PROMISE) {
 CASE(flood_waits_with_its_receiver, "3.5", RANKS(3), PROMISE) {
   MPI_Barrier(WORLD);
   const long before = peak_mib();
-  if (me == 0) send_numbered(30000, 8000);
+  if (me == 0) send_numbered(SIZED(30000, 1000), 8000);
   if (me == 2) sleep_ms(1500), send_int(5, 1, 1, WORLD);
   if (me == 1) {
     CHECK_EQ(receive_int(2, 1, WORLD), 5);
-    receive_numbered(30000, 8000);
+    receive_numbered(SIZED(30000, 1000), 8000);
   }
   context("grew by %ld MiB", peak_mib() - before);
   CHECK(peak_mib() - before <= 150);
@@ -58,19 +58,19 @@ CASE(flood_waits_with_its_receiver, "3.5", RANKS(3), PROMISE) {
 // Here rank 2 waits for the flood to end, so it all has to be buffered.
 CASE(flow_control_lets_a_chain_of_waits_through, "3.5", RANKS(3), PROMISE) {
   const double start = MPI_Wtime();
-  if (me == 0) send_numbered(40000, 8000), send_int(5, 2, 1, WORLD);
+  if (me == 0) send_numbered(SIZED(40000, 1000), 8000), send_int(5, 2, 1, WORLD);
   if (me == 2) send_int(receive_int(MPI_ANY_SOURCE, 1, WORLD), 1, 1, WORLD);
   if (me == 1) {
     CHECK_EQ(receive_int(2, 1, WORLD), 5);
     // With no proof that it is needed, this much would be allowed only after 35 s.
     CHECK(MPI_Wtime() - start < 30);
-    receive_numbered(40000, 8000);
+    receive_numbered(SIZED(40000, 1000), 8000);
   }
 }
 
 // 200 MiB of credit would take 20 s to come by other means.
 CASE(truncated_messages_return_their_credit, "3.2.4", RANKS(2), PROMISE) {
-  enum { MESSAGES = 25000, BYTES = 8000 };
+  enum { MESSAGES = SIZED(25000, 700), BYTES = 8000 };
   static char data[BYTES];
   const double start = MPI_Wtime();
   return_errors();
@@ -141,17 +141,17 @@ CASE(finalize_delivers_queued_sends, "11.2.2", RANKS(2), PROMISE) {
 // Each of these sends far more than the allowance before anything is received.
 CASE(flow_control_lets_a_blocked_receiver_through, "3.5", RANKS(2), PROMISE) {
   if (me == 0) {
-    send_numbered(20000, 1000);
+    send_numbered(SIZED(20000, 5000), 1000);
     send_int(5, 1, 1, WORLD);
   } else {
     CHECK_EQ(receive_int(0, 1, WORLD), 5);
-    receive_numbered(20000, 1000);
+    receive_numbered(SIZED(20000, 5000), 1000);
   }
 }
 
 CASE(flow_control_lets_two_senders_through, "3.5", RANKS(1, 2), PROMISE) {
-  send_numbered(20000, 1000);
-  receive_numbered(20000, 1000);
+  send_numbered(SIZED(20000, 5000), 1000);
+  receive_numbered(SIZED(20000, 5000), 1000);
 }
 
 CASE(flow_control_lets_a_polling_receiver_through, "3.5", RANKS(2), PROMISE) {

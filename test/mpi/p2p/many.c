@@ -2,7 +2,7 @@
 #include "harness/case.h"
 #include "harness/scaling.h"
 
-enum { TWINS = 700, MOST = 60000 };
+enum { TWINS = SIZED(700, 280), MOST = SIZED(60000, 1000) };
 static MPI_Request requests[MOST];
 static MPI_Message messages[TWINS];
 static int values[MOST];
@@ -171,7 +171,7 @@ static void check_messages_cost(void (*work)(int), int count) {
 }
 
 CASE(many_cancels_cost_little, "3.8.4", RANKS(2), PROMISE) {
-  check_messages_cost(cancel_last_first, 30000);
+  check_messages_cost(cancel_last_first, SIZED(30000, 500));
 }
 
 CASE(many_synchronous_sends_cost_little, "3.4", RANKS(2), PROMISE) {
@@ -183,5 +183,5 @@ CASE(many_posted_receives_cost_little, "3.5", RANKS(2), PROMISE) {
 }
 
 CASE(many_listeners_cost_little, "3.5", RANKS(2), PROMISE) {
-  check_messages_cost(listen_on_communicators, 8000);
+  check_messages_cost(listen_on_communicators, SIZED(8000, 200));
 }

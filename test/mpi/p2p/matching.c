@@ -31,7 +31,7 @@ CASE(order_across_sizes, "3.5", RANKS(2, 4)) {
 }
 
 CASE(order_of_a_long_stream, "3.5", RANKS(2)) {
-  for (int i = 0; i < 50000; ++i) {
+  for (int i = 0; i < SIZED(50000, 5000); ++i) {
     if (me == 0) {
       send_int(i, 1, 0, WORLD);
     } else {

@@ -28,7 +28,7 @@ CASE(posted_transfers_overlap_computing, "3.7.4", RANKS(2), PROMISE) {
   for (int away = 0; away < 2; ++away) {
     check_overlap(away, 8, 1);
     check_overlap(away, 300000, 0);
-    check_overlap(away, 20000000, 0);
+    check_overlap(away, SIZED(20000000, 5000000), 0);
     // The progress thread has ended by then, and a spare receive is at hand.
     sleep_ms(400);
     check_overlap(away, 8, 1);

@@ -1,7 +1,7 @@
 // Seeded random traffic to rank 0, against a matcher that searches plain lists.
 #include "harness/case.h"
 
-enum { MESSAGES = 60, TAGS = 3, MOST_BYTES = 70001, ROUNDS = 40 };
+enum { MESSAGES = 60, TAGS = 3, MOST_BYTES = 70001, ROUNDS = SIZED(40, 4) };
 
 static uint64_t state;
 

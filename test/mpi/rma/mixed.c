@@ -126,8 +126,8 @@ static void mix_operations(int slice, int rounds) {
   }
 }
 
-CASE(mixed_operations, "12.3", RANKS(2, 5)) { mix_operations(30000, 30); }
-CASE(mixed_long_operations, "12.3", RANKS(2)) { mix_operations(1000000, 5); }
+CASE(mixed_operations, "12.3", RANKS(2, 5)) { mix_operations(30000, SIZED(30, 10)); }
+CASE(mixed_long_operations, "12.3", RANKS(2)) { mix_operations(SIZED(1000000, 300000), 5); }
 
 // Each get must find the accumulate of the epoch before, though the two may take different ways.
 CASE(fence_orders_all_ways, "12.5.1", RANKS(2, 3)) {

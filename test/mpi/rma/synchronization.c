@@ -158,7 +158,7 @@ CASE(flush_completes_a_fetching_accumulate, "12.5.4", RANKS(2)) {
 
 // Single values, whole arrays and the target's own process all meet on the first int.
 CASE(accumulates_are_atomic, "12.7.1", RANKS(4)) {
-  enum { ROUNDS = 1500, LONG = 5000, LONG_EVERY = 50 };
+  enum { ROUNDS = SIZED(1500, 200), LONG = 5000, LONG_EVERY = 50 };
   static int ones[LONG];
   for (int i = 0; i < LONG; ++i) ones[i] = 1;
   EACH_WINDOW(w, sizeof ones, 0) {
@@ -198,7 +198,7 @@ CASE(compare_and_swap_counts, "12.3.4", RANKS(3)) {
 
 // More than a sender may have under way eagerly, with short operations between the long ones.
 CASE(accumulates_keep_their_order, "12.7.2", RANKS(2)) {
-  enum { ROUNDS = 6, LONG = 300000 };
+  enum { ROUNDS = 6, LONG = SIZED(300000, 100000) };
   static int values[ROUNDS][LONG];
   EACH_WINDOW(w, sizeof values[0], 0) {
     const MPI_Aint start = w.starts[right], end = start + (LONG - 1) * sizeof(int);
