@@ -136,7 +136,7 @@ class Request : public Pooled {
       discard();
   }
   // The whole of `complete` for a request that has no sequel.
-  void mark_complete() {
+  [[gnu::always_inline]] void mark_complete() {
     done_ = true;
     if (table_ != nullptr) table_->completions.add(1);
   }
