@@ -34,10 +34,10 @@ inline void cancel(MPI_Request& request) {
 
 inline void request_free(MPI_Request& handle) {
   Request* request = handle == finished_request() ? nullptr : &object_of<Request>(handle);
-  handle = MPI_REQUEST_NULL;
   end_burst();
+  if (request != nullptr) with_request<Request>(handle, "live", std::mem_fn(&Request::detach));
+  handle = MPI_REQUEST_NULL;
   if (request == nullptr) return;
-  request->detach();
   request->generalized() ? static_cast<GeneralizedRequest*>(request)->mark_freed()
                          : request->release();
 }

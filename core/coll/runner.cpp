@@ -7,12 +7,21 @@ namespace {
 
 constexpr Data nothing;
 
+// A collective's tags mean nothing to the program.
+[[gnu::cold]] Error failure_of(const Request& transfer) {
+  if (transfer.error()->error_class() != ErrorClass::truncate) return *transfer.error();
+  return {ErrorClass::truncate,
+          text("rank {} sent more than the {} bytes that this rank expects: the ranks' calls or "
+               "counts differ",
+               transfer.status().source, transfer.status().bytes)};
+}
+
 }  // namespace
 
 Error short_message(const Status& status, Count room) {
   return {ErrorClass::not_same,
-          text("rank {} sent {} bytes where this rank expects {}: the ranks' counts differ, or the "
-               "operation has failed on that rank",
+          text("rank {} sent {} bytes where this rank expects {}: the ranks' calls or counts differ, "
+               "or the operation has failed on that rank",
                status.source, status.bytes, room)};
 }
 
@@ -113,7 +122,7 @@ template <class Transfer>
 [[gnu::always_inline]] inline Request* Runner::unfinished_of(Transfers<Transfer>& transfers) {
   while (Transfer* transfer = transfers.oldest()) {
     if (!transfer->done()) return transfer;
-    if (transfer->error() != nullptr) note(*transfer->error());
+    if (transfer->error() != nullptr) note(failure_of(*transfer));
     check_length(*transfer);
     transfers.retire();
   }

@@ -82,6 +82,8 @@ class Comm : public Object<Comm, ErrorOwner> {
 
   // The buffer attached for buffered sends.
   Ref<Counted> send_buffer;
+  // For messages: the window or file whose own communicator this is, as `window "halo"`.
+  std::string serves;
 
  private:
   void start_collectives(const Ref<Context>& context);

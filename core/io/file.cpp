@@ -74,6 +74,7 @@ File::File(Comm& comm, std::string_view name, unsigned mode, const Hints& hints,
       view_(make_ref<io::View>(representations.named("native"))) {
   comm.require_intra();
   file_group_ = make_ref<io::FileGroup>(comm);
+  file_group_->comm().serves = text("file {:?}", name_);
   file_group_->agree(io::attempt([&] { check_mode(mode); }), mode, "the access mode");
   open(io::FileName(name), hints);
   shared_ = std::make_unique<io::SharedPointer>(*file_group_, spares);

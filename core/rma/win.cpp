@@ -59,6 +59,7 @@ Win::Win(Comm& parent, rma::Flavor flavor, rma::Extent own, const Hints& hints)
 
   comm_ = split_comm(parent, Color{}, 0);
   targets_.resize(comm_->size());
+  set_name("");
   if (allocates) share_host_memory(own, alignment);
   if (segment_.mapping) {
     own.base = targets_[rank_].base;
@@ -174,6 +175,12 @@ void Win::connect(rma::Extent own) {
 void Win::keep_progress() {
   if (!needs_serving_ || size() == 1 || progress_thread_ || rma::is_set(hints_, "no_locks")) return;
   progress_thread_ = rma::serve_in_background(comm_->engine());
+}
+
+void Win::set_name(std::string name) {
+  name_ = std::move(name);
+  comm_->serves =
+      name_.empty() ? text("an unnamed window of {} ranks", size()) : text("window {:?}", name_);
 }
 
 void Win::set_hints(const Hints& hints) {

@@ -64,7 +64,7 @@ class Win : public Object<Win, ErrorOwner> {
 
   Attributes& attributes() { return attributes_; }
   const std::string& name() const { return name_; }
-  void set_name(std::string name) { name_ = std::move(name); }
+  void set_name(std::string name);
   const Hints& hints() const { return hints_; }
   void set_hints(const Hints& hints);
 

@@ -68,7 +68,13 @@ Comm* comm_of(const Context& context) {
   return comm != nullptr && comm->handles() > 0 ? comm : nullptr;
 }
 
+const std::string* served_by(const Context& context) {
+  const auto* comm = static_cast<const Comm*>(context.owner);
+  return comm != nullptr && !comm->serves.empty() ? &comm->serves : nullptr;
+}
+
 std::string comm_name(const Context& context) {
+  if (const std::string* served = served_by(context)) return *served;
   const Comm* comm = comm_of(context);
   if (comm == nullptr) return "a freed or internal communicator";
   if (comm->name().empty()) {
@@ -83,7 +89,7 @@ std::string comm_name(const Context& context) {
 std::string describe(const Pending& pending, std::string_view partner) {
   const auto& [rank, tag, bytes, cancelled] = pending.envelope;
   const std::string place = comm_name(*pending.context);
-  if (pending.lane != Lane::user) {
+  if (pending.lane != Lane::user || served_by(*pending.context) != nullptr) {
     return text("{} to do its part in a {} on {}", partner,
                 is_collective(pending.lane) ? "collective" : "joint call", place);
   }
@@ -96,7 +102,7 @@ std::vector<Stray> find_strays(Engine& engine, std::size_t most_each) {
   engine.claim_all();
   std::vector<Stray> strays;
   for (Context* context : engine.contexts()) {
-    if (context->partners(Lane::user) == nullptr) continue;
+    if (context->partners(Lane::user) == nullptr || served_by(*context) != nullptr) continue;
     for (const Status& envelope : context->matcher(Lane::user).unexpected(most_each))
       strays.push_back({context, envelope});
   }

@@ -35,6 +35,8 @@ std::vector<std::optional<Pending>> pending_of(Engine& engine, const Needs& need
 
 // Null for a communicator that the program has freed, or that is a window's or a file's own.
 Comm* comm_of(const Context& context);
+// Null unless the context is a window's or a file's, whose tags are Weft's own.
+const std::string* served_by(const Context& context);
 std::string comm_name(const Context& context);
 
 // "a message from rank 1 with tag 7 on MPI_COMM_WORLD", if the partner is "rank 1".

@@ -56,7 +56,7 @@ void add_strays(const Process& process, std::vector<ReportLine>& lines) {
   }
   std::size_t count = 0;
   for (const Context* context : process.engine.contexts())
-    count += context->matcher(Lane::user).unexpected_count();
+    count += served_by(*context) != nullptr ? 0 : context->matcher(Lane::user).unexpected_count();
   if (count > strays.size())
     lines.push_back({text("has not received {} more messages", count - strays.size())});
 }

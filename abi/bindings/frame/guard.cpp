@@ -99,7 +99,10 @@ int raise_failure(const char* function, Blame blame) {
   const Failure failure = take_failure();
   const ErrorClass error_class = nearest_in_abi(failure.error_class);
   const int code = code_for_program(error_class);
-  const std::string sentence = text("{}: {}", function, failure.cause);
+  const Win* win = blame.on == Blame::On::win ? blamed<Win>(blame) : nullptr;
+  const std::string sentence =
+      text("{}: {}{}", function, failure.cause,
+           win != nullptr && !win->name().empty() ? text(", on window {:?}", win->name()) : "");
   remember_sentence(error_class, sentence);
   if (blame.on == Blame::On::no_handler) return code;
 

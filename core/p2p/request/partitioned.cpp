@@ -9,6 +9,11 @@ void check_partition(int partition, std::size_t partitions) {
   }
 }
 
+void refuse_while_active(const Request& request, const char* fate) {
+  if (request.active())
+    fail(ErrorClass::request, "a partitioned request cannot be {} while it is active", fate);
+}
+
 }  // namespace
 
 PartitionedSend::PartitionedSend(const Team& team, const Transfer& transfer, int partitions)
@@ -37,6 +42,9 @@ void PartitionedSend::mark_ready(int partition) {
   --unready_;
   send_if_ready();
 }
+
+void PartitionedSend::cancel() { refuse_while_active(*this, "cancelled"); }
+void PartitionedSend::detach() { refuse_while_active(*this, "freed"); }
 
 void PartitionedSend::send_if_ready() {
   if (unready_ == 0) start(team_, transfer_.rank, transfer_.tag, transfer_.data);
@@ -73,6 +81,9 @@ bool PartitionedReceive::has_arrived(int partition) const {
   return done();
 }
 
+void PartitionedReceive::cancel() { refuse_while_active(*this, "cancelled"); }
+void PartitionedReceive::detach() { refuse_while_active(*this, "freed"); }
+
 void PartitionedReceive::restart() {
   deferred_ = true;
   run();
@@ -87,7 +98,16 @@ void PartitionedReceive::run() {
   if (!last.done()) return;
   status_ = last.status();
   status_.tag = pairing_->status().tag;
-  if (last.error() != nullptr) set_error(*last.error());
+  const bool is_longer = last.error() && last.error()->error_class() == ErrorClass::truncate;
+  if (last.error() != nullptr && !is_longer) {
+    set_error(*last.error());
+  } else if (is_longer || (transfer_.rank != proc_null && status_.bytes < transfer_.data.bytes)) {
+    set_error({is_longer ? ErrorClass::truncate : ErrorClass::count,
+               text("the partitioned send from rank {} with tag {} is {} than its receive of {} "
+                    "bytes; their sizes must be equal",
+                    status_.source, status_.tag, is_longer ? "longer" : "shorter",
+                    transfer_.data.bytes)});
+  }
   complete();
 }
 

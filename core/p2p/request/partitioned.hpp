@@ -22,6 +22,8 @@ class PartitionedSend final : public Send {
 
   // Throws unless the request is started and the partition is not yet ready.
   void mark_ready(int partition);
+  void cancel() override;
+  void detach() override;
 
  private:
   void restart() override;
@@ -40,6 +42,8 @@ class PartitionedReceive final : public Request, private Task {
   ~PartitionedReceive() override;
 
   bool has_arrived(int partition) const;
+  void cancel() override;
+  void detach() override;
 
  private:
   struct Pairing;

@@ -91,7 +91,8 @@ class Request : public Pooled {
   // MPI_Cancel. If it works, the request becomes done with a cancelled status.
   virtual void cancel();
 
-  // Says that nobody will wait for this request, so that what it sends must leave unaided.
+  // Says that nobody will wait for this request, so that what it sends must leave unaided. It
+  // throws if the request may not be left.
   virtual void detach() {}
 
   // The send or receive that holds up this pending request, if it is made of such; or else itself.
