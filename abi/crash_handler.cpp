@@ -111,10 +111,11 @@ void install_crash_handler(Launcher& launcher) {
   }
 }
 
+bool sends_backtraces() { return getpid() == traced_process; }
+
 void send_abort_backtrace(int status, std::string_view reason) {
   pid_t first = 0;
-  if (getpid() != traced_process || !tracing_thread.compare_exchange_strong(first, gettid()))
-    return;
+  if (!sends_backtraces() || !tracing_thread.compare_exchange_strong(first, gettid())) return;
   abort_status = status;
   abort_reason = reason;
   send_backtrace_or(abort_without_backtrace, false);

@@ -10,6 +10,8 @@ namespace weft {
 // still dies of the signal, at the same instruction.
 void install_crash_handler(Launcher& launcher);
 
+bool sends_backtraces();
+
 // For a rank that is about to abort. If the walk is stuck, it prints the reason and exits.
 void send_abort_backtrace(int status, std::string_view reason);
 

@@ -7,6 +7,7 @@ abi_deps = [dependency('dl'), core_dep, transports_dep]
 
 subdir('api')
 subdir('bindings')
+subdir('check')
 subdir('weft')
 
 abi_lib = static_library('abi', abi_sources, dependencies: abi_deps, pic: true)

@@ -1,5 +1,6 @@
 #include "abi/observers.hpp"
 
+#include "abi/check/process_check.hpp"
 #include "abi/process_state.hpp"
 
 namespace weft {
@@ -19,6 +20,12 @@ CurrentCall& current_call() {
 ObservedCall::ObservedCall(const char* name, const void* caller)
     : current_(current_call()), outer_(current_) {
   current_ = {name, call_sites().find(name, caller)};
+  if (checking && outer_.name == nullptr) check_start_of_call();
+}
+
+ObservedCall::~ObservedCall() {
+  if (checking && outer_.name == nullptr) check_end_of_call();
+  current_ = outer_;
 }
 
 bool resumes_observed_call() noexcept { return std::exchange(current_call().resumes, false); }

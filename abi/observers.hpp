@@ -10,6 +10,8 @@ namespace weft {
 inline constinit std::atomic<bool> observing = false;
 // Whether the functions of rows marked `checked` run. It is set before `start_observing`.
 inline bool checking = false;
+// The same for the rows marked `unbuffered`.
+inline bool unbuffering = false;
 
 // From the next call on, each is observed and none takes a shortcut. It needs the engine lock.
 void start_observing();
@@ -29,7 +31,7 @@ CurrentCall& current_call();
 class ObservedCall {
  public:
   ObservedCall(const char* name, const void* caller);
-  ~ObservedCall() { current_ = outer_; }
+  ~ObservedCall();
   ObservedCall(const ObservedCall&) = delete;
   ObservedCall& operator=(const ObservedCall&) = delete;
 

@@ -6,8 +6,10 @@
 #include <cstdlib>
 
 #include "abi/bindings/frame/failure.hpp"
+#include "abi/check/process_check.hpp"
 #include "abi/crash_handler.hpp"
 #include "abi/objects.hpp"
+#include "abi/observers.hpp"
 #include "abi/single_abi.hpp"
 #include "core/base/log.hpp"
 #include "core/base/settings.hpp"
@@ -72,6 +74,7 @@ void join_job() {
   }
 
   TransportSelection transports(job);
+  offer_check();
   job.exchange();
   auto engine = std::make_unique<Engine>(
       EngineConfig{.self = job.self(),
@@ -92,6 +95,7 @@ void join_job() {
   joined_at = Clock::now();
   process_engine = engine.release();
   watch->start(has_one_thread);
+  watch->observe_with(start_check());
   std::atexit(close_transports);
 }
 
@@ -103,12 +107,13 @@ void end_accesses_to_files() {
 
 }  // namespace
 
-void start_engine(bool threaded) {
+void start_engine(ThreadLevel level) {
   process_lock.adopt();
-  if (threaded) process_lock.admit_threads();
+  if (level == ThreadLevel::multiple) process_lock.admit_threads();
   if (process_job == nullptr) join_job();
   if (process_engine == nullptr) fail(ErrorClass::other, "an earlier start of MPI failed");
   if (users++ == 0) process_job->launcher().set_active(true);
+  if (checking) check_start_of_use(level);
 }
 
 bool is_copy_of_rank() {
@@ -139,11 +144,13 @@ void await_other_ranks() {
   end_accesses_to_files();
   watch->ends_with_barrier = false;
   engine.expect_barrier(false);
+  if (checking) check_start_of_finalize();
   flush(engine);
   // An open session may have more to say.
   if (users == 1) watch->finishers.announce();
   Collectives everyone(this_process->job_team);
   everyone.barrier();
+  if (checking) check_end_of_job(everyone, users > 1);
   watch->finishers.fall_silent();
   if (engine.has_fabric()) outstay_barrier(engine, everyone);
 }
@@ -151,6 +158,7 @@ void await_other_ranks() {
 void leave_engine(Leaving leaving) {
   Engine& engine = *process_engine;
   end_accesses_to_files();
+  if (checking && users == 1) check_end_of_use();
   engine.leave(leaving, users == 1);
   if (users == 1) {
     process_wide<NameService>().unpublish_all(process_job->launcher());

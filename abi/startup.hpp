@@ -1,6 +1,7 @@
 #pragma once
 
 #include "abi/process_state.hpp"
+#include "core/comm/session.hpp"
 #include "core/p2p/progress/engine.hpp"
 
 namespace weft {
@@ -10,8 +11,8 @@ extern const char* const abi_name;
 
 // Joins the job, opens the transports and sets the pointers of process_state.hpp. The first call
 // is collective over the job; they then stay up until the process exits. Each Init and
-// Session_init calls this once, with the engine lock held. `threaded` is MPI_THREAD_MULTIPLE.
-void start_engine(bool threaded);
+// Session_init calls this once, with the engine lock held.
+void start_engine(ThreadLevel level);
 
 // Whether this process was forked from a rank of a job that has others. It inherits the rank's exit
 // handlers, but must not end MPI in the rank's name.

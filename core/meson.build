@@ -11,6 +11,7 @@ subdir('dynamic')
 subdir('rma')
 subdir('mpit')
 subdir('watch')
+subdir('check')
 
 core_lib = static_library('core', core_sources, dependencies: core_deps, pic: true)
 core_dep = declare_dependency(link_with: core_lib, dependencies: core_deps)

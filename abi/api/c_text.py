@@ -6,7 +6,7 @@ from table import Constant, Function, Parameter, Section
 # which no caller has a reason to pass.
 FIRST_ABSENT_VALUE = -0x7fff0000
 # For each mark, innermost first: when its function runs, and the namespace of that function.
-INTERCEPTORS = {"checked": ("checking", "checks")}
+INTERCEPTORS = {"unbuffered": ("unbuffering", "unbuffered"), "checked": ("checking", "checks")}
 
 
 def declaration(parameter: Parameter, large: bool) -> str:
@@ -67,6 +67,17 @@ def body(function: Function) -> str:
         f"return guard({guarded}, [&]() __attribute__((always_inline)) {{ {call}; }});")
 
 
+def check(function: Function) -> str:
+    """The lambda for the mark `checked`, which may choose its function's arguments."""
+    name, _, chosen = (function.marks["checked"] or function.binding).partition(":")
+    passed = chosen.split(",") if chosen else [
+        parameter.name for parameter in function.parameters if parameter.kind.name != "hints"]
+    taken = [f"auto& {parameter.name}" if parameter.name in passed else "auto&"
+             for parameter in function.parameters]
+    return (f"[](Proceed& proceed, {', '.join(taken)}) {{ "
+            f"return checks::settled(checks::{name}(proceed, {', '.join(passed)})); }}")
+
+
 def hook(function: Function, prefix: str) -> str:
     """Hands the call to the observers, who come back to the same function for its binding."""
     if not function.observed:
@@ -75,8 +86,9 @@ def hook(function: Function, prefix: str) -> str:
     for mark, (flag, namespace) in INTERCEPTORS.items():
         if mark in function.marks:
             name = function.marks[mark] or function.binding
-            inner = (f"Intercept{{{flag}, [](auto&... all) {{ "
-                     f"return {namespace}::{name}(all...); }}, {inner}}}")
+            outer = check(function) if mark == "checked" else (
+                f"[](auto&... all) {{ return {namespace}::{name}(all...); }}")
+            inner = f"Intercept{{{flag}, {outer}, {inner}}}"
     called = function.marks.get("called", function.name)
     words = [f'"{called}"', blame(function), "__builtin_return_address(0)", inner,
              *(parameter.name for parameter in function.parameters)]

@@ -48,7 +48,7 @@ def exported(definitions: Iterable[str]) -> list[str]:
 
 def abi_files(table: Table, abi: str) -> dict[str, list[str]]:
     functions = table.functions(abi)
-    files = {f"{chapter}.inc": ['#include "abi/bindings/frame/observe.hpp"', *exported(
+    files = {f"{chapter}.inc": ['#include "abi/check/checks.hpp"', *exported(
                  c_text.entry_point(function) for function in functions
                  if function.chapter == chapter and function.bound)]
              for chapter in table.chapters}

@@ -10,7 +10,8 @@ from pathlib import Path
 
 ABIS = ("standard", "mpich", "openmpi")
 FUNCTION_MARKS = {"large", "missing", "declined", "internal", "only", "errors", "binding", "mutex",
-                  "called", "shortcut", "instead", "unguarded", "checked", "profiled"}
+                  "called", "shortcut", "instead", "unguarded", "checked", "profiled",
+                  "unbuffered"}
 
 
 class TableError(Exception):

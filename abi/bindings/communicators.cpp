@@ -256,7 +256,7 @@ inline void session_init(const Hints& hints, Errhandler& errhandler, MPI_Session
   errhandler.check_target(Errhandler::Target::session);
   const ThreadLevel level = requested_thread_level(hints);
   const Ref<Errhandler> kept(&errhandler);
-  start_engine(level == ThreadLevel::multiple);
+  start_engine(level);
   auto made = make_ref<Session>(*process_job, level);
   made->set_errhandler(kept);
   session = publish(std::move(made));

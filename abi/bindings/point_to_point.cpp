@@ -1,10 +1,10 @@
 #include "abi/bindings/buffered.hpp"
 #include "abi/bindings/partitioned.hpp"
 #include "abi/bindings/point_to_point_shortcuts.hpp"
+#include "abi/bindings/probes.hpp"
 #include "abi/bindings/transfers.hpp"
 #include "core/p2p/request/exchange.hpp"
 #include "core/p2p/request/persistent.hpp"
-#include "core/p2p/request/probe.hpp"
 
 namespace weft::bindings {
 
@@ -19,13 +19,6 @@ namespace weft::bindings {
 
 inline void rsend(auto&&... arguments) { send(arguments...); }
 inline void ssend(auto&&... arguments) { send(arguments..., SendMode::synchronous); }
-
-[[gnu::noinline]] inline MPI_Request start_send(const Transfer& out, Comm& comm, SendMode mode) {
-  std::unique_ptr<Send> request(new (comm.team().blocks()) Send);
-  leave_pending(overlap_for(out.data));  // before the receiver chooses who copies
-  request->start(comm.team(), out.rank, out.tag, out.data, mode, SendFlags::burst);
-  return publish_request(std::move(request), &comm, overlap_for(out.data));
-}
 
 [[gnu::always_inline]] inline void isend(const void* buf, Count count, MPI_Datatype datatype,
                                          int dest, int tag, Comm& comm, MPI_Request& request,
@@ -131,42 +124,6 @@ inline void isendrecv_replace(void* buf, Count count, MPI_Datatype datatype, int
 }
 
 // Probes
-
-enum class Patience : bool { look, wait };
-
-// Takes a probed message out of matching for good.
-inline MPI_Message take_probed(UnexpectedMessage& message, Comm& comm) {
-  const Index index = handle_table<UnexpectedMessage>->add(&message);
-  message.owner = &comm;
-  comm.team().matcher().remove(message);
-  return handle_at<UnexpectedMessage>(index);
-}
-
-// For the handle of a message that is being received.
-inline void release_message(MPI_Message& handle) {
-  if (handle != MPI_MESSAGE_NO_PROC)
-    handle_table<UnexpectedMessage>->remove(index_of<UnexpectedMessage>(handle));
-  handle = MPI_MESSAGE_NULL;
-}
-
-// Returns whether there is a message, and takes it out of matching if `message` is not null.
-[[gnu::always_inline]] inline bool find_message(int source, int tag, Comm& comm,
-                                                MPI_Message* message, MPI_Status* status,
-                                                Patience patience) {
-  source = source_of(source, comm.remote_size());
-  if (source == proc_null) [[unlikely]] {
-    write_status(status, proc_null_status);
-    if (message != nullptr) *message = MPI_MESSAGE_NO_PROC;
-    return true;
-  }
-  const Ref<Comm> in_use(&comm);
-  const Team& team = comm.team();
-  UnexpectedMessage* found =
-      patience == Patience::wait ? &weft::probe(team, source, tag) : try_probe(team, source, tag);
-  if (found != nullptr) write_status(status, found->status());
-  if (message != nullptr) *message = found ? take_probed(*found, comm) : MPI_MESSAGE_NULL;
-  return found != nullptr;
-}
 
 inline void probe(int source, int tag, Comm& comm, MPI_Status* status) {
   find_message(source, tag, comm, nullptr, status, Patience::wait);

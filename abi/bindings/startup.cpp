@@ -26,7 +26,9 @@ const char* name_of_level(int level) {
 inline void init_thread(int* /*argc*/, char*** /*argv*/, int required, int& provided) {
   require_no_world();
   const char* level = name_of_level(required);
-  start_engine(required == MPI_THREAD_MULTIPLE);
+  Hints asked;
+  asked.set("thread_level", level);
+  start_engine(requested_thread_level(asked));
   provided = thread_level = required;
   main_thread = pthread_self();
   Hints& environment = find_or_make<Info>(Info::environment_index)->hints();

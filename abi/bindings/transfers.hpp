@@ -45,6 +45,13 @@ inline void leave_pending(Overlap overlap) {
   return handle_at<Request>(request.release()->publish(*handle_table<Request>, owner));
 }
 
+[[gnu::noinline]] inline MPI_Request start_send(const Transfer& out, Comm& comm, SendMode mode) {
+  std::unique_ptr<Send> request(new (comm.team().blocks()) Send);
+  leave_pending(overlap_for(out.data));  // before the receiver chooses who copies
+  request->start(comm.team(), out.rank, out.tag, out.data, mode, SendFlags::burst);
+  return publish_request(std::move(request), &comm, overlap_for(out.data));
+}
+
 // For a call that takes one kind of request, whose errors go to that request's owner.
 template <class T, class Action>
 void with_request(MPI_Request handle, const char* kind, Action action) {

@@ -22,6 +22,9 @@ struct Settings {
   std::string names_dir;
   bool verbose{};
   bool stats{};
+  bool check{};
+  std::vector<std::string> check_suppress;
+  bool buffering{};
   std::string deadlock;
   bool backtrace{};
   bool audit{};

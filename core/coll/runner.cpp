@@ -19,10 +19,11 @@ constexpr Data nothing;
 }  // namespace
 
 Error short_message(const Status& status, Count room) {
-  return {ErrorClass::not_same,
-          text("rank {} sent {} bytes where this rank expects {}: the ranks' calls or counts differ, "
-               "or the operation has failed on that rank",
-               status.source, status.bytes, room)};
+  return {
+      ErrorClass::not_same,
+      text("rank {} sent {} bytes where this rank expects {}: the ranks' calls or counts differ, "
+           "or the operation has failed on that rank",
+           status.source, status.bytes, room)};
 }
 
 void Runner::send(Side side, int to, const Data& data) try {

@@ -38,6 +38,10 @@ void Win::finish_operations() {
   rma::fence_all();
 }
 
+void Win::await_results(int rank) {
+  if (client_) client_->settle(rank, rma::Client::Goal::local);
+}
+
 // Comes last in a call, which has then done its part for the other ranks.
 void Win::report_failure() {
   if (client_) client_->report_failure();

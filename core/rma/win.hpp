@@ -89,6 +89,9 @@ class Win : public Object<Win, ErrorOwner> {
   void compare_and_swap(const void* value, const void* expected, void* result,
                         const rma::Place& place);
 
+  // Waits until the results of the operations on one target are in their buffers, in any epoch.
+  void await_results(int rank);
+
   // Active target.
   void fence(bool opens_epoch);
   void post(const Group& origins);

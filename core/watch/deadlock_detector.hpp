@@ -49,6 +49,8 @@ class DeadlockDetector {
   bool observe(const std::optional<Activity>& activity, Clock::time_point now);
   // Follows `observe`. Returns true once, at the root, if the job is deadlocked.
   bool advance(Clock::time_point now);
+  // After that, for a root that has a way to end the deadlock.
+  void resume() { phase_ = Phase::watching; }
 
  private:
   enum class Phase : std::uint8_t { watching, awaiting_probe, awaiting_answers, over };

@@ -103,6 +103,7 @@ void HangMonitor::inspect(const Stall& stall, bool only_arrivals) {
   } else if (now >= deadline_) {
     report_for(HangCause::timeout);
   } else if (settings().deadlock != "ignore" && finds_deadlock(only_arrivals, now)) {
+    if (observer != nullptr && observer->try_to_end_deadlock()) return detector_.resume();
     report_for(HangCause::deadlock);
   }
 }

@@ -6,6 +6,7 @@
 #include "core/p2p/progress/engine.hpp"
 #include "core/watch/flat_detector.hpp"
 #include "core/watch/report_collector.hpp"
+#include "core/watch/stall_observer.hpp"
 
 namespace weft {
 
@@ -22,6 +23,8 @@ class HangMonitor final : ReportCollector::Network {
   bool hear(PeerId from, Signal signal);
   // `only_arrivals` says that nothing but an arrival could end one of the stall's waits.
   void inspect(const Stall& stall, bool only_arrivals);
+
+  StallObserver* observer = nullptr;
 
  private:
   template <class Operation>

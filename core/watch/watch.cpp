@@ -66,6 +66,9 @@ bool Watch::all_callers_are_blocked(const Stall& stall) const {
 }
 
 void Watch::inspect(const Stall& stall) {
+  if (StallObserver* observer = hang_monitor_.observer)
+    observer->inspect(stall, awaited_peers(engine_, stall).value_or(std::vector<PeerId>()));
+
   const bool all_blocked = all_callers_are_blocked(stall);
   if (!engine_.stirred() && all_blocked && wait_graph_.is_due()) {
     if (const auto awaited = awaited_peers(engine_, stall)) wait_graph_.advance(*awaited);

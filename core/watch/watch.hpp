@@ -26,6 +26,9 @@ class Watch final : public Monitor {
   // or a provider, and never call MPI.
   void start(bool began_with_one_thread);
 
+  // It may be null.
+  void observe_with(StallObserver* observer) { hang_monitor_.observer = observer; }
+
   void inspect(const Stall& stall) override;
   void hear(PeerId from, Signal signal) override;
 

@@ -216,6 +216,13 @@ constexpr OptionRow report_rows[] = {
      [](R r, V v) { r.options.reports.pid_file = v; }},
     {"--print-all-exitcodes", "", "At the end, print each rank's wait status",
      [](R r, V) { r.options.reports.exit_codes = true; }},
+    {"--check", "", "Look for the program's mistakes, and end with status 123 if it has errors",
+     [](R, V) { setenv("WEFT_CHECK", "1", 1); }},
+    {"--check-suppress", "LIST", "Leave out the findings KIND or KIND:LIBRARY, joined by commas",
+     [](R, V v) {
+       const std::string_view before = environment("WEFT_CHECK_SUPPRESS");
+       setenv("WEFT_CHECK_SUPPRESS", (before.empty() ? v : text("{},{}", before, v)).c_str(), 1);
+     }},
     {"--stats", "", "At the end, print each rank's waiting time and traffic",
      [](R, V) { setenv("WEFT_STATS", "1", 1); }},
     {"-v --verbose --display-comm --display-comm-finalize", "",

@@ -9,7 +9,9 @@
 #include <stdexcept>
 #include <utility>
 
+#include "abi/check/process_check.hpp"
 #include "abi/crash_handler.hpp"
+#include "abi/observers.hpp"
 #include "abi/world.hpp"
 #include "core/base/log.hpp"
 #include "datatypes/error.hpp"
@@ -96,7 +98,18 @@ void end_job(int code, std::string_view reason) {
   end_job_with_status(code > 0 && code < 126 ? code : 1, reason);
 }
 
+void end_job_for_error(int code, std::string_view sentence) {
+  std::string reason(sentence);
+  // A backtrace has the caller too, unless that is a line of Python.
+  const CallSite site =
+      current_call().name != nullptr ? call_sites()[current_call().site] : find_call_site();
+  if (!site.file.empty() && (site.line != 0 || !sends_backtraces()))
+    reason += ", called at " + find_source_lines(std::span(&site, 1)).front().place;
+  end_job(checking ? checked_status(code, true) : code, reason);
+}
+
 void end_job_with_status(int status, std::string_view reason) {
+  if (checking) status = checked_status(status, false);
   std::fflush(nullptr);
   send_abort_backtrace(status, reason);
   if (process_job != nullptr) process_job->launcher().abort(status, reason);

@@ -48,6 +48,8 @@ std::string_view latest_sentence(ErrorClass error_class);
 
 // Ends the job, or this process if it has joined none.
 [[noreturn]] void end_job(int code, std::string_view reason);
+// The same for a fatal error of the present call, whose caller it names.
+[[noreturn]] void end_job_for_error(int code, std::string_view sentence);
 [[noreturn]] void end_job_with_status(int status, std::string_view reason);
 
 }  // namespace weft::bindings

@@ -79,12 +79,12 @@ void check_callback(int code, const char* callback) {
 }
 
 int run_errhandler(ErrorOwner* owner, int code, std::string_view sentence) {
-  if (owner == nullptr) end_job(code, sentence);
+  if (owner == nullptr) end_job_for_error(code, sentence);
   const Ref<Errhandler> handler(&errhandler_of(*owner));  // It may replace itself.
   switch (handler->action()) {
     case Errhandler::Action::fatal:
     case Errhandler::Action::abort:
-      end_job(code, sentence);
+      end_job_for_error(code, sentence);
     case Errhandler::Action::call_user:
       code_from_errhandler = code;
       handler->function()(*owner, code);
@@ -97,6 +97,7 @@ int run_errhandler(ErrorOwner* owner, int code, std::string_view sentence) {
 
 int raise_failure(const char* function, Blame blame) {
   const Failure failure = take_failure();
+  if (checking) check_failure();
   const ErrorClass error_class = nearest_in_abi(failure.error_class);
   const int code = code_for_program(error_class);
   const Win* win = blame.on == Blame::On::win ? blamed<Win>(blame) : nullptr;

@@ -8,7 +8,9 @@
 #include <traits.hpp>
 #include <type_traits>
 
+#include "abi/check/process_check.hpp"
 #include "abi/objects.hpp"
+#include "abi/observers.hpp"
 #include "abi/process_state.hpp"
 #include "core/p2p/match/unexpected_message.hpp"
 
@@ -264,10 +266,26 @@ Handle<T> handle_of(const T& object) {
   return handle_at<T>(object.index());
 }
 
+template <class T>
+bool is_live(Index index) {
+  return object_at<T>(index) != nullptr;
+}
+
+template <class T>
+[[gnu::cold, gnu::noinline]] void note_new_handle(const T& object) {
+  if constexpr (requires { object.permanent(); }) {
+    if (object.permanent()) return;
+  }
+  if (!object.is_predefined() && object.handles() == 1)
+    check_new_handle(Kind<T>::noun, object.index(), is_live<T>);
+}
+
 // A new handle for the program, which it will free. A null reference gives the null handle.
 template <class T>
 Handle<T> publish(T& object) {
   object.add_handle(*handle_table<T>);
+  if (checking) [[unlikely]]
+    note_new_handle(object);
   return handle_of(object);
 }
 

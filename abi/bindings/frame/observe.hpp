@@ -4,6 +4,7 @@
 
 #include "abi/bindings/frame/guard.hpp"
 #include "abi/observers.hpp"
+#include "datatypes/error.hpp"
 
 // What an entry point runs while there are observers. docs/internals/abi-layer.md describes it.
 namespace weft::bindings {
@@ -26,7 +27,8 @@ class Proceed {
  public:
   template <class Rest>
   explicit Proceed(const Rest& rest)
-      : rest_(&rest), run_([](const void* erased) { return (*static_cast<const Rest*>(erased))(); }) {}
+      : rest_(&rest),
+        run_([](const void* erased) { return (*static_cast<const Rest*>(erased))(); }) {}
 
   // Only the first use runs it.
   int operator()() {
@@ -54,6 +56,8 @@ struct Intercept {
     try {
       return function(proceed, arguments...);
     } catch (const Error&) {
+      return proceed();
+    } catch (const TypeError&) {
       return proceed();
     }
   }

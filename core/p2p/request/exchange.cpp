@@ -2,13 +2,14 @@
 
 namespace weft {
 
-Exchange::Exchange(const Team& team, const Transfer& out, const Transfer& in, Replace replace)
+Exchange::Exchange(const Team& team, const Transfer& out, const Transfer& in, Replace replace,
+                   SendMode mode)
     : Task(team.engine()),
       copy_(replace == Replace::yes ? PackedCopy(team.blocks(), out.data) : PackedCopy()) {
   send_.notify(this);
   receive_.notify(this);
   receive_.start(team, in.rank, in.tag, in.data);
-  send_.start(team, out.rank, out.tag, replace == Replace::yes ? copy_.data() : out.data);
+  send_.start(team, out.rank, out.tag, replace == Replace::yes ? copy_.data() : out.data, mode);
 }
 
 void Exchange::run() {

@@ -13,7 +13,8 @@ enum class Replace : bool { no, yes };
 // A send and a receive that end together, with the status of the receive.
 class Exchange final : public Request, private Task {
  public:
-  Exchange(const Team& team, const Transfer& out, const Transfer& in, Replace replace);
+  Exchange(const Team& team, const Transfer& out, const Transfer& in, Replace replace,
+           SendMode mode = SendMode::standard);
   // The send goes on; the status tells whether the receive was cancelled.
   void cancel() override { receive_.cancel(); }
   void detach() override { send_.detach(); }

@@ -1,0 +1,16 @@
+core_sources += files(
+  'agreements.cpp',
+  'buffers.cpp',
+  'checked_transfer.cpp',
+  'checker.cpp',
+  'collective_call.cpp',
+  'findings.cpp',
+  'holds.cpp',
+  'mailbox.cpp',
+  'messages.cpp',
+  'reporter.cpp',
+  'snapshot.cpp',
+  'type_signatures.cpp',
+  'window_origin.cpp',
+  'window_target.cpp',
+)
