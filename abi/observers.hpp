@@ -2,6 +2,7 @@
 
 #include <atomic>
 
+#include "core/profile/profiler.hpp"
 #include "core/watch/call_sites.hpp"
 
 // The hook through which --check, --stats and --trace see the program's calls.
@@ -12,6 +13,8 @@ inline constinit std::atomic<bool> observing = false;
 inline bool checking = false;
 // The same for the rows marked `unbuffered`.
 inline bool unbuffering = false;
+// Null unless there are statistics or a trace to keep. It is set before `start_observing` too.
+inline profile::Profiler* profiler = nullptr;
 
 // From the next call on, each is observed and none takes a shortcut. It needs the engine lock.
 void start_observing();

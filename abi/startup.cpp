@@ -17,6 +17,7 @@
 #include "core/coll/forms.hpp"
 #include "core/dynamic/names.hpp"
 #include "core/p2p/progress/engine.hpp"
+#include "core/profile/profile_reporter.hpp"
 #include "core/runtime/cpus.hpp"
 #include "core/runtime/job.hpp"
 #include "core/runtime/modex.hpp"
@@ -33,7 +34,9 @@ int users = 0;
 pid_t joined_process = 0;
 bool forked_amid_calls = false;
 Watch* watch = nullptr;
-Clock::time_point joined_at;
+profile::ProfileReporter* profile_reporter = nullptr;
+// As it was before the profiles were gathered.
+constinit Immortal<std::optional<Usage>> final_traffic;
 
 void end_job_for(const std::exception& cause) {
   const bool no_memory = dynamic_cast<const std::bad_alloc*>(&cause) != nullptr;
@@ -59,6 +62,25 @@ Gateway& open_process_gateway() {
 // A session may start after any other has ended, so transports stay open until the exit.
 void close_transports() {
   if (users == 0 && getpid() == joined_process) process_engine->before_exit();
+  if (users > 0) report_profile_at_abort();
+}
+
+void start_profile() {
+  profile_reporter = new profile::ProfileReporter(*this_process, call_sites());
+  watch->attach(*profile_reporter, profile_reporter->thread_id());
+  profiler = &profile_reporter->profiler();
+  process_engine->set_wait_listener(*profiler);
+  start_observing();
+}
+
+void end_profile() {
+  profile_reporter->leave(false);
+  if (!settings().stats) return;
+  Usage usage = final_traffic->value_or(measure_traffic(*process_engine));
+  const auto [all, waiting] = profiler->times();
+  usage.seconds = profile::in_seconds(all);
+  usage.seconds_waiting = profile::in_seconds(waiting);
+  report_usage(*process_engine, usage);
 }
 
 void join_job() {
@@ -80,7 +102,7 @@ void join_job() {
       EngineConfig{.self = job.self(),
                    .job = &job,
                    .ranks_per_core = job.ranks_per_core(),
-                   .times_waits = settings().stats,
+                   .times_waits = profile::is_wanted(),
                    .lifeline = job.launcher().lifeline(),
                    .peer_timeout = std::chrono::seconds(settings().tcp_timeout),
                    .abort = end_job_for,
@@ -92,10 +114,10 @@ void join_job() {
   event_dispatcher().start(*engine);
   engine->serve_program(*handle_table<Request>);
   job.end_start_up();
-  joined_at = Clock::now();
   process_engine = engine.release();
   watch->start(has_one_thread);
   watch->observe_with(start_check());
+  if (profile::is_wanted()) start_profile();
   std::atexit(close_transports);
 }
 
@@ -114,6 +136,14 @@ void start_engine(ThreadLevel level) {
   if (process_engine == nullptr) fail(ErrorClass::other, "an earlier start of MPI failed");
   if (users++ == 0) process_job->launcher().set_active(true);
   if (checking) check_start_of_use(level);
+}
+
+void report_profile_at_abort(std::string_view reason) {
+  if (profile_reporter == nullptr) return;
+  // With nobody to merge them, the figures of one that has only lost a peer would replace the
+  // first.
+  if (process_job->launcher().monitor() != nullptr || !reason.ends_with("(MPI_ERR_PROC_ABORTED)"))
+    profile_reporter->leave(true);
 }
 
 bool is_copy_of_rank() {
@@ -152,6 +182,10 @@ void await_other_ranks() {
   everyone.barrier();
   if (checking) check_end_of_job(everyone, users > 1);
   watch->finishers.fall_silent();
+  if (profile_reporter != nullptr) {
+    if (users == 1) *final_traffic = measure_traffic(engine);
+    profile_reporter->gather(everyone);
+  }
   if (engine.has_fabric()) outstay_barrier(engine, everyone);
 }
 
@@ -166,7 +200,7 @@ void leave_engine(Leaving leaving) {
   }
   if (leaving == Leaving::alone) process_job->launcher().expect_return();
   if (--users > 0) return;
-  if (settings().stats) report_usage(engine, Clock::now() - joined_at);
+  if (profile_reporter != nullptr) end_profile();
   // The thread would take the launcher's hanging up for its death. Another session may start while
   // it ends.
   engine.dismiss_progress_thread();

@@ -18,6 +18,9 @@ void start_engine(ThreadLevel level);
 // handlers, but must not end MPI in the rank's name.
 bool is_copy_of_rank();
 
+// For a process that ends without a finalize. It needs no lock.
+void report_profile_at_abort(std::string_view reason = {});
+
 // The promise of the barrier of Finalize, and the barrier.
 void expect_barrier();
 void await_other_ranks();

@@ -12,6 +12,7 @@ subdir('rma')
 subdir('mpit')
 subdir('watch')
 subdir('check')
+subdir('profile')
 
 core_lib = static_library('core', core_sources, dependencies: core_deps, pic: true)
 core_dep = declare_dependency(link_with: core_lib, dependencies: core_deps)

@@ -92,13 +92,14 @@ if get_option('generic_names')
                       'bin/mpif77': 'weftfort'}
 endif
 
-foreach tool : ['bench', 'conform']
+foreach tool : ['bench', 'conform', 'report']
   programs += {'weft-' + tool: configure_file(input: 'common/start.py', output: 'weft-' + tool,
                                               configuration: {'TOOL': tool}, install_dir: 'bin',
                                               install_mode: 'rwxr-xr-x')}
 endforeach
 subdir('bench')
 subdir('conform')
+subdir('report')
 subdir('dss')
 subdir('man')
 subdir('pkgconfig')

@@ -6,7 +6,8 @@ from table import Constant, Function, Parameter, Section
 # which no caller has a reason to pass.
 FIRST_ABSENT_VALUE = -0x7fff0000
 # For each mark, innermost first: when its function runs, and the namespace of that function.
-INTERCEPTORS = {"unbuffered": ("unbuffering", "unbuffered"), "checked": ("checking", "checks")}
+INTERCEPTORS = {"unbuffered": ("unbuffering", "unbuffered"), "checked": ("checking", "checks"),
+                "profiled": ("profiler != nullptr", "profiled")}
 
 
 def declaration(parameter: Parameter, large: bool) -> str:
@@ -100,7 +101,8 @@ def definition(function: Function, prefix: str) -> str:
         return f"{signature(function, prefix)} {{\n  {hook(function, prefix)}{body(function)}\n}}"
     names = ", ".join(parameter.name for parameter in function.parameters)
     return (f"[[gnu::noinline]] static {signature(function, 'guarded_')} {{\n"
-            f"  {hook(function, 'guarded_')}{body(function)}\n}}\n{signature(function, prefix)} {{\n"
+            f"  {hook(function, 'guarded_')}{body(function)}\n}}\n"
+            f"{signature(function, prefix)} {{\n"
             "  if (weft::process_lock.try_for_shortcut()) [[likely]] {\n"
             f"    const bool served = shortcut::{function.binding}({names});\n"
             "    weft::process_lock.release_bias();\n"

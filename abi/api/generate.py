@@ -48,7 +48,8 @@ def exported(definitions: Iterable[str]) -> list[str]:
 
 def abi_files(table: Table, abi: str) -> dict[str, list[str]]:
     functions = table.functions(abi)
-    files = {f"{chapter}.inc": ['#include "abi/check/checks.hpp"', *exported(
+    observers = ['#include "abi/bindings/profiled.hpp"', '#include "abi/check/checks.hpp"']
+    files = {f"{chapter}.inc": [*observers, *exported(
                  c_text.entry_point(function) for function in functions
                  if function.chapter == chapter and function.bound)]
              for chapter in table.chapters}

@@ -130,6 +130,8 @@ def read_function(row: str, chapter: str, kinds: dict[str, Kind]) -> Function:
         r"((?:MPI[IX]?|weft_private)_\w+)\((.*)\)(?: +-> +(\w+))?(.*)", row)
     words = [word.strip() for word in inside.split(",") if word.strip()]
     marks = read_marks(rest)
+    if words[-1:] == ["request: out request"]:
+        marks.setdefault("profiled", "other_request")
     return Function(
         name=name, chapter=chapter,
         binding=marks.get("binding", name.removeprefix("MPI").lstrip("_").lower()),

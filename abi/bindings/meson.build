@@ -8,6 +8,7 @@ front_sources += files(
   'frame/arguments.cpp',
   'frame/guard.cpp',
   'frame/handles.cpp',
+  'frame/observe.cpp',
   'frame/unbound.cpp',
   'attributes.cpp',
   'environment.cpp',

@@ -25,6 +25,8 @@ struct Settings {
   bool check{};
   std::vector<std::string> check_suppress;
   bool buffering{};
+  std::string trace;
+  std::int64_t trace_events{};
   std::string deadlock;
   bool backtrace{};
   bool audit{};

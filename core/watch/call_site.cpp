@@ -21,15 +21,6 @@ struct WalkedFrame {
   const char* symbol;
   std::uint64_t offset;
   bool interrupted;  // by a signal
-  std::uintptr_t return_address;
-  const std::byte* stack;
-
-  // Weft's, or a vendor's Fortran or C++ library over it.
-  bool in_mpi_library() const {
-    const std::string_view path = file;
-    const std::string_view name = path.substr(path.rfind('/') + 1);
-    return name.starts_with("libmpi") || name.starts_with("libweft");
-  }
 };
 
 // Goes outwards while `visit` returns true. Allocates nothing.
@@ -46,8 +37,7 @@ void walk_stack(Visit visit) {
                 RTLD_DL_LINKMAP) == 0)
       return _URC_NO_REASON;
     const WalkedFrame frame{object->l_name, info.dli_sname != nullptr ? info.dli_sname : "",
-                            address - object->l_addr, interrupted != 0, address + 1,
-                            reinterpret_cast<const std::byte*>(_Unwind_GetCFA(context))};
+                            address - object->l_addr, interrupted != 0};
     return (*static_cast<Visit*>(visitor))(frame) ? _URC_NO_REASON : _URC_NORMAL_STOP;
   };
   _Unwind_Backtrace(step, &visit);
@@ -62,34 +52,16 @@ void write_full_path(const char* file, std::span<char> path) {
   std::string_view(file).copy(&path[used], path.size() - 1 - used);
 }
 
-CallSite site_in(const WalkedFrame& frame, std::string_view call) {
-  std::error_code ignored;
-  return {std::string(call),
-          std::filesystem::canonical(*frame.file != '\0' ? frame.file : "/proc/self/exe", ignored),
-          frame.offset};
-}
-
-// A wrapper may be in the program, or be any function of a library that intercepts the call.
-bool is_wrapper(const WalkedFrame& frame, const char* call) {
-  const std::string_view symbol = frame.symbol;
-  if (symbol == call || symbol.starts_with("_ZN3MPI") || symbol.starts_with("_ZNK3MPI")) return true;
-  Dl_info interceptor{};
-  return *frame.file != '\0' && dladdr(dlsym(RTLD_DEFAULT, call), &interceptor) != 0 &&
-         std::strcmp(interceptor.dli_fname, frame.file) == 0;
-}
-
 }  // namespace
 
-std::vector<Caller> find_callers(const char* call, std::uintptr_t return_address) {
-  std::vector<Caller> callers;
-  walk_stack([&](const WalkedFrame& frame) {
-    if (callers.empty() && frame.return_address != return_address) return true;
-    const bool is_layer = frame.in_mpi_library() || is_wrapper(frame, call);
-    callers.push_back({frame.return_address, frame.stack, is_layer,
-                       is_layer ? CallSite{} : site_in(frame, call)});
-    return is_layer && std::ssize(callers) < max_stack_depth;
-  });
-  return callers;
+bool is_mpi_library(std::string_view path) {
+  const std::string_view name = path.substr(path.rfind('/') + 1);
+  return name.starts_with("libmpi") || name.starts_with("libweft");
+}
+
+std::string full_path_of(const char* file) {
+  std::error_code ignored;
+  return std::filesystem::canonical(*file != '\0' ? file : "/proc/self/exe", ignored);
 }
 
 std::vector<SourceLine> find_source_lines(std::span<const CallSite> sites) {
@@ -121,8 +93,9 @@ CallSite find_call_site() {
   walk_stack([&](const WalkedFrame& frame) {
     if (site.call.empty()) {
       site.call = mpi_call_named(frame.symbol);
-    } else if (!frame.in_mpi_library()) {
-      site = site_in(frame, site.call);
+    } else if (!is_mpi_library(frame.file)) {
+      site.file = full_path_of(frame.file);
+      site.offset = frame.offset;
       return false;
     }
     return ++depth < max_stack_depth;
@@ -135,7 +108,7 @@ void send_backtrace(Launcher& launcher, bool in_handler) {
   walk_stack([&](const WalkedFrame& walked) {
     in_handler &= !walked.interrupted;
     if (in_handler) return true;
-    StackFrame frame{.offset = walked.offset, .in_mpi_library = walked.in_mpi_library()};
+    StackFrame frame{.offset = walked.offset, .in_mpi_library = is_mpi_library(walked.file)};
     std::string_view(walked.symbol).copy(frame.symbol.data(), frame.symbol.size() - 1);
     write_full_path(walked.file, frame.file);
     launcher.take_frame(frame);

@@ -21,16 +21,10 @@ struct CallSite {
   auto operator<=>(const CallSite&) const = default;
 };
 
-// A frame of the calling thread.
-struct Caller {
-  std::uintptr_t return_address;
-  const std::byte* stack;  // the frame's lowest address
-  bool is_layer;           // it only passes a call on: Weft's, a language's, or a PMPI wrapper
-  CallSite site;           // of a frame that is no layer
-};
-
-// The frames from the one with this return address out to the first that is no layer.
-std::vector<Caller> find_callers(const char* call, std::uintptr_t return_address);
+// Weft's, or a vendor's Fortran or C++ library over it.
+bool is_mpi_library(std::string_view path);
+// Of a file as the loader names it, which for the program is an empty string.
+std::string full_path_of(const char* file);
 
 // Where each site is in the source. Without debugging information the place is "FILE+0x1f". It runs
 // addr2line once for each file.

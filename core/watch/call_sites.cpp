@@ -1,5 +1,7 @@
 #include "core/watch/call_sites.hpp"
 
+#include "core/watch/callers.hpp"
+
 namespace weft {
 namespace {
 
@@ -51,9 +53,8 @@ CallSites::Step CallSites::learn(const char* call, std::uintptr_t caller, const 
   const std::vector<Caller> callers = find_callers(call, caller);
   const CallSite site =
       callers.empty() || callers.back().is_layer ? CallSite{call, ""} : callers.back().site;
-  const auto python = site.file.find("/mpi4py/") != std::string::npos
-                          ? PythonLine::find_interpreter()
-                          : nullptr;
+  const auto python =
+      site.file.find("/mpi4py/") != std::string::npos ? PythonLine::find_interpreter() : nullptr;
 
   const std::lock_guard held(mutex_);
   if (!python_) python_ = python;

@@ -52,7 +52,7 @@ class CallSites {
   SiteId find_in_python(const char* call, SiteId otherwise);
   SiteId number(const CallSite& site);
 
-  mutable std::mutex mutex_;
+  mutable std::recursive_mutex mutex_;  // A signal handler may call MPI.
   tsl::robin_map<Key, Step*, HashOfKey> by_address_;
   std::deque<Step> steps_;
   std::deque<CallSite> sites_{CallSite{}};

@@ -134,6 +134,8 @@ bool HangMonitor::finds_deadlock(bool only_arrivals, Clock::time_point now) {
 // The program does not go on meanwhile, or the reports that this rank has taken would be lost.
 void HangMonitor::collect(HangCause cause, HangReport own) {
   const bool held = cause == HangCause::deadlock && settings().deadlock == "hold";
+  if (attachments_ != nullptr && process_.job.launcher().monitor() == nullptr)
+    own.attachments.push_back(attachments_->attachment());
   const Clock::time_point start = Clock::now();
   ReportCollector collector(tree_, *this, cause, start);
   collector.add(std::move(own));
@@ -175,6 +177,7 @@ void HangMonitor::publish(HangCause cause, const HangReport& report) const {
 
   const bool deadlock = cause == HangCause::deadlock;
   const std::vector<std::string> lines = write_report(report, cause);
+  if (attachments_ != nullptr) attachments_->publish_attachments(report.attachments);
   log_line(deadlock ? deadlock_headline : timeout_headline(timeout_));
   for (const std::string& line : lines) log_line(line);
   if (deadlock && settings().deadlock == "hold") return log_line(hold_notice);

@@ -13,7 +13,19 @@ namespace weft {
 // Runs a rank's DeadlockDetector and ReportCollector over its engine, and ends a job that hangs.
 class HangMonitor final : ReportCollector::Network {
  public:
+  // What each rank adds to a report that no launcher takes: its profile.
+  class Attachments {
+   public:
+    virtual std::vector<std::byte> attachment() const = 0;
+    virtual void publish_attachments(const std::vector<std::vector<std::byte>>& all) = 0;
+
+   protected:
+    ~Attachments() = default;
+  };
+
   explicit HangMonitor(Process& process);
+
+  void attach(Attachments& attachments) { attachments_ = &attachments; }
 
   // Collective, at start-up. Connects the edges of the tree that are not in shared memory: later
   // the other end may be computing or gone, which would block or fail a new connection.
@@ -47,6 +59,7 @@ class HangMonitor final : ReportCollector::Network {
   const Team team_;  // for reports
   DeadlockDetector detector_;
   std::optional<FlatLeaf> leaf_;  // under a LauncherMonitor
+  Attachments* attachments_ = nullptr;
   std::vector<PeerId> greeted_by_;
   std::vector<std::pair<PeerId, Signal>> for_collector_;
   std::list<Transfer<Send>> sends_;

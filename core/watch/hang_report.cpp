@@ -114,6 +114,7 @@ void HangReport::merge(HangReport other) {
   }
   while (groups.size() > most_groups && fold_groups(groups)) {
   }
+  std::ranges::move(other.attachments, std::back_inserter(attachments));
   collectives.merge(other.collectives);
   for (const auto& [id, collective] : other.collectives) {
     for (const auto& [call, ranks] : collective.ranks_by_call)
@@ -131,6 +132,8 @@ std::vector<std::byte> HangReport::encode() const {
   dss::Buffer buffer;
   buffer.pack(job_size).pack(groups.size());
   for (const RankGroup& group : groups) pack_group(buffer, group);
+  buffer.pack(attachments.size());
+  for (const std::vector<std::byte>& attachment : attachments) buffer.pack(attachment);
   for (const auto& [id, collective] : collectives) {
     buffer.pack(std::span(id)).pack(collective.communicator).pack(collective.size);
     buffer.pack(collective.ranks_by_call.size());
@@ -144,6 +147,8 @@ HangReport HangReport::decode(std::span<const std::byte> bytes) {
   HangReport report{buffer.unpack<int>()};
   for (auto count = buffer.unpack<std::size_t>(); count > 0; --count)
     report.groups.push_back(unpack_group(buffer));
+  for (auto count = buffer.unpack<std::size_t>(); count > 0; --count)
+    report.attachments.push_back(buffer.unpack_vector<std::byte>());
   while (buffer.unread() > 0) {
     BlockedCollective::Id id{};
     buffer.unpack(std::span(id));

@@ -67,6 +67,7 @@ struct HangReport {
   int job_size = 0;
   std::vector<RankGroup> groups{};
   std::map<BlockedCollective::Id, BlockedCollective> collectives{};
+  std::vector<std::vector<std::byte>> attachments{};  // see HangMonitor
 };
 
 // Adds ranks to a list. Both are in rising order.

@@ -1,6 +1,7 @@
 core_sources += files(
   'call_site.cpp',
   'call_sites.cpp',
+  'callers.cpp',
   'deadlock_detector.cpp',
   'finishers.cpp',
   'flat_detector.cpp',

@@ -20,8 +20,8 @@ struct PythonLine::Api {
   void* (*frame)() = load<void*()>("PyEval_GetFrame");
   int (*line_of)(void*) = load<int(void*)>("PyFrame_GetLineNumber");
   void* (*code_of)(void*) = load<void*(void*)>("PyFrame_GetCode");
-  void* (*attribute)(void*, const char*) =
-      load<void*(void*, const char*)>("PyObject_GetAttrString");
+  void* (*attribute)(void*,
+                     const char*) = load<void*(void*, const char*)>("PyObject_GetAttrString");
   void* (*encode_path)(void*) = load<void*(void*)>("PyUnicode_EncodeFSDefault");
   const char* (*bytes_of)(void*) = load<const char*(void*)>("PyBytes_AsString");
   void (*hold)(void*) = load<void(void*)>("Py_IncRef");

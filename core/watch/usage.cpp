@@ -5,16 +5,16 @@
 #include "core/base/log.hpp"
 #include "core/p2p/progress/engine.hpp"
 #include "core/runtime/job.hpp"
-#include "core/runtime/launchers/launcher_monitor.hpp"
 
 namespace weft {
 namespace {
 
 Usage::Flow flow_of(const Tally& tally) { return {tally.messages, tally.bytes}; }
 
-Usage measure_usage(Engine& engine, Clock::duration since_start) {
-  using Seconds = std::chrono::duration<double>;
-  Usage usage{Seconds(since_start).count(), Seconds(engine.time_blocked()).count(), {}, {}};
+}  // namespace
+
+Usage measure_traffic(const Engine& engine) {
+  Usage usage;
   for (const auto& [name, traffic] : engine.traffic()) {
     const auto& [sent, received] = traffic;
     if (sent.messages + received.messages > 0)
@@ -31,10 +31,7 @@ Usage measure_usage(Engine& engine, Clock::duration since_start) {
   return usage;
 }
 
-}  // namespace
-
-void report_usage(Engine& engine, Clock::duration since_start) {
-  const Usage usage = measure_usage(engine, since_start);
+void report_usage(Engine& engine, const Usage& usage) {
   if (LauncherMonitor* monitor = engine.config().job->launcher().monitor())
     return monitor->account(usage);
   std::string line = text("waited {:.3f} s of {:.3f} s", usage.seconds_waiting, usage.seconds);

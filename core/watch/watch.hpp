@@ -28,6 +28,11 @@ class Watch final : public Monitor {
 
   // It may be null.
   void observe_with(StallObserver* observer) { hang_monitor_.observer = observer; }
+  // For a profile, which goes along with the report of a hang, and may have a thread.
+  void attach(HangMonitor::Attachments& attachments, pid_t thread) {
+    hang_monitor_.attach(attachments);
+    library_threads_.push_back(thread);
+  }
 
   void inspect(const Stall& stall) override;
   void hear(PeerId from, Signal signal) override;

@@ -14,6 +14,7 @@ summaries = {
   'weft-dss': 'turn DSS buffers into text and back',
   'weft-bench': 'measure Weft beside other MPI libraries',
   'weft-conform': 'judge an MPI library against the standard',
+  'weft-report': 'draw where the time of a traced MPI job went',
 }
 foreach name, summary : summaries
   custom_target(output: name + '.1', input: [programs[name], 'see_also.h2m'], capture: true,

@@ -13,6 +13,7 @@
 #include "core/base/machine.hpp"
 #include "core/base/settings.hpp"
 #include "core/base/words.hpp"
+#include "core/profile/trace_writer.hpp"
 #include "core/runtime/launchers/launcher_clients.hpp"
 #include "core/runtime/launchers/spawn_request.hpp"
 #include "tools/common/foreign_mpi.hpp"
@@ -52,8 +53,9 @@ void fill_closed_streams() {
 
 // Returns the limit from before.
 rlimit raise_open_file_limit(std::int64_t ranks, const Streams& streams) {
-  // Two pipes and a socket, and what is the rank's own of input and files.
-  const int each = 3 + int{streams.copies_input()} + int{has_field(streams.output_file, "rR")} +
+  // Two pipes and a socket, and what is the rank's own of profile, input and files.
+  const int each = 3 + int{profile::is_wanted()} + int{streams.copies_input()} +
+                   int{has_field(streams.output_file, "rR")} +
                    int{has_field(streams.error_file, "rR")};
   const auto needed = static_cast<rlim_t>((each * ranks) + 24);
   rlimit original{};
@@ -180,6 +182,8 @@ int supervise(const Plan& plan) {
   if (!plan.spawned.empty()) {
     for (int& appnum : appnums) appnum = plan.spawned[appnum].appnum;
   }
+  const std::string trace = profile::trace_path(plan.job);
+  if (!trace.empty()) profile::check_trace_file(trace);
   RankServer server(plan.job, appnums);
   Relay relay(plan.options.streams, plan.job.size, 0, plan.job.size);
   JobResult result;
@@ -201,6 +205,8 @@ int supervise(const Plan& plan) {
   if (result.failed_before_init && plan.job.size > 1) point_out_static_mpi(plan, result);
   if (settings().verbose && server.rounds() == 0) relay.report("no rank called Weft's MPI_Init");
   for (const std::string& line : describe_usage(server)) relay.report(line);
+  const profile::Publication profiles = publish_profiles(server, trace);
+  for (const std::string& line : profiles.lines) relay.report(line);
   if (!result.line.empty()) relay.report(result.line);
   for (const std::string& line : result.details) relay.report(line);
   if (result.rank) {
@@ -209,7 +215,7 @@ int supervise(const Plan& plan) {
          describe_backtrace(*result.rank, seat.backtrace, seat.abort ? seat.abort->reason : ""))
       relay.report(line);
   }
-  return result.status == 0 && relay.lost_output() ? 1 : result.status;
+  return result.status == 0 && (relay.lost_output() || profiles.trace_failed) ? 1 : result.status;
 }
 
 int carry_out(Plan plan) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include "tools/weftrun/usage_report.hpp"
 
 #include "core/base/words.hpp"
 #include "core/runtime/launchers/launcher.hpp"
@@ -223,8 +224,10 @@ constexpr OptionRow report_rows[] = {
        const std::string_view before = environment("WEFT_CHECK_SUPPRESS");
        setenv("WEFT_CHECK_SUPPRESS", (before.empty() ? v : text("{},{}", before, v)).c_str(), 1);
      }},
-    {"--stats", "", "At the end, print each rank's waiting time and traffic",
+    {"--stats", "", "At the end, print where the time went, who waited for whom, and the traffic",
      [](R, V) { setenv("WEFT_STATS", "1", 1); }},
+    {"--trace", "FILE", "Write a timeline that Perfetto opens and weft-report draws",
+     [](R, V v) { ask_for_trace(std::string(v)); }},
     {"-v --verbose --display-comm --display-comm-finalize", "",
      "Have each rank report its ABI, binding and transports: sets WEFT_VERBOSE",
      [](R, V) { setenv("WEFT_VERBOSE", "1", 1); }},

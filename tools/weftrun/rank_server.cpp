@@ -1,6 +1,7 @@
 #include "tools/weftrun/rank_server.hpp"
 
 #include <fcntl.h>
+#include <sys/eventfd.h>
 #include <sys/mman.h>
 
 #include <algorithm>
@@ -8,6 +9,7 @@
 #include "core/base/error.hpp"
 #include "core/base/files.hpp"
 #include "core/runtime/record_table.hpp"
+#include "core/runtime/shared_memory.hpp"
 
 namespace weft::weftrun {
 namespace {
@@ -110,6 +112,16 @@ bool RankServer::handle(Caller& caller, Message& message) {
     case Kind::usage:
       seat.usage = Usage::decode(message.payload);
       return true;
+    case Kind::profile_bell:
+      seat.profile_bell = std::move(message.attached);
+      return true;
+    case Kind::profile:
+      seat.owes_profile = false;
+      if (const auto size = message.as<std::uint64_t>(); size && message.attached) {
+        const Mapping memory(message.attached, 0, *size, Mapping::Access::read);
+        seat.profile.assign(memory.data(), memory.data() + *size);
+      }
+      return true;
     case Kind::frame:
       if (const auto frame = message.as<StackFrame>()) seat.backtrace.push_back(*frame);
       return true;
@@ -164,6 +176,18 @@ void RankServer::signal(PeerId rank, std::span<const std::byte> words) const {
   for (const auto& [descriptor, caller] : callers_) {
     if (caller.rank == static_cast<int>(rank)) send(caller.socket, Kind::signal, words);
   }
+}
+
+void RankServer::request_profiles() {
+  for (Seat& seat : seats_) {
+    seat.owes_profile = seat.connected && seat.active && !seat.abort && seat.profile_bell &&
+                        eventfd_write(seat.profile_bell.get(), 1) == 0;
+  }
+}
+
+bool RankServer::awaits_profiles() const {
+  return std::ranges::any_of(seats_,
+                             [](const Seat& seat) { return seat.connected && seat.owes_profile; });
 }
 
 void RankServer::publish_records() {

@@ -37,6 +37,9 @@ class RankServer {
     bool deserted = false;  // one has left while active
     std::optional<Abort> abort;
     std::optional<Usage> usage;
+    Descriptor profile_bell;
+    bool owes_profile = false;
+    std::vector<std::byte> profile;  // the latest
     std::optional<HangReport> wait;  // its answer to `request_reports`
     std::vector<StackFrame> backtrace;
   };
@@ -57,6 +60,9 @@ class RankServer {
   bool is_starting(int rank) const { return records_.contains(rank); }
   // Asks each connected rank for its hang report. Only one that is blocked answers.
   void request_reports() const;
+  // Asks each rank that keeps a profile and is still in MPI for it.
+  void request_profiles();
+  bool awaits_profiles() const;
   // The report of a deadlock that the ranks have found since the last call.
   std::optional<HangReport> take_deadlock() { return std::exchange(deadlock_, std::nullopt); }
   // Whether, since the last call, the ranks that have not exited have been found in a deadlock.

@@ -27,6 +27,8 @@ constexpr auto linger = std::chrono::milliseconds(500);
 constexpr auto time_to_report = std::chrono::milliseconds(500);
 // In a deadlock every rank answers, however busy the machine.
 constexpr auto time_to_report_deadlock = std::chrono::seconds(5);
+// Only a rank that is stopped takes so long.
+constexpr auto time_for_profiles = std::chrono::seconds(5);
 
 // Whether the rank has aborted only because it lost another.
 bool is_echo(const RankServer::Seat& seat) {
@@ -75,6 +77,7 @@ JobResult Supervisor::run(std::chrono::seconds timeout) {
     }
     if (Clock::now() >= time_limit && interruption_ == 0 && !culprit_) time_out(timeout);
   }
+  if (interruption_ == 0) collect_profiles();
   for (const auto& [process, rank] : running_) kill(process, SIGKILL);
 
   JobResult result;
@@ -90,6 +93,18 @@ JobResult Supervisor::run(std::chrono::seconds timeout) {
   }
   result.interrupted = interruption_ != 0;
   return result;
+}
+
+void Supervisor::collect_profiles() {
+  server_.request_profiles();
+  if (!server_.awaits_profiles()) return;
+  net::Poller answers;
+  answers.watch(server_.descriptor());
+  const Clock::time_point enough = Clock::now() + time_for_profiles;
+  while (server_.awaits_profiles() && Clock::now() < enough) {
+    answers.wait(enough);
+    server_.serve();
+  }
 }
 
 void Supervisor::report_deadlock(std::vector<std::string> details) {
@@ -142,6 +157,7 @@ void Supervisor::handle_signals() {
 void Supervisor::interrupt(int signal, bool pass_on) {
   constexpr std::int64_t year = std::int64_t{365} * 24 * 3600;
   interruption_ = signal;
+  if (pass_on) collect_profiles();
   end_within(std::chrono::seconds(std::min(settings().grace, year)));
   if (!pass_on) return;
   // As a terminal does, reach the programs inside scripts too.

@@ -37,6 +37,8 @@ class Supervisor {
  private:
   void handle_signals();
   void interrupt(int signal, bool pass_on);
+  // Before the ranks are ended.
+  void collect_profiles();
   void await_reports(Clock::duration patience);
   void report_deadlock(std::vector<std::string> details);
   void time_out(std::chrono::seconds timeout);

@@ -1,6 +1,8 @@
 #include "tools/weftrun/usage_report.hpp"
 
 #include <algorithm>
+#include <cstdlib>
+#include <filesystem>
 
 #include "datatypes/text.hpp"
 
@@ -42,6 +44,22 @@ std::vector<std::string> describe_usage(const RankServer& server) {
                          to.sent.messages));
   }
   return lines;
+}
+
+void ask_for_trace(const std::string& file) {
+  if (file.empty()) fail(ErrorClass::arg, "--trace needs the name of a file");
+  setenv("WEFT_TRACE", std::filesystem::absolute(file).c_str(), 1);
+}
+
+profile::Publication publish_profiles(const RankServer& server, const std::string& trace_path) {
+  std::vector<profile::RankProfile> ranks;
+  for (int rank = 0; rank < server.size(); ++rank) {
+    if (const std::vector<std::byte>& bytes = server.seat(rank).profile; !bytes.empty())
+      ranks.push_back(profile::RankProfile::decode(bytes));
+  }
+  if (ranks.empty() && !trace_path.empty())
+    return {{text("no rank has left a trace for {}", trace_path)}};
+  return profile::publish(std::move(ranks), trace_path);
 }
 
 }  // namespace weft::weftrun

@@ -12,6 +12,7 @@
 #include "abi/check/process_check.hpp"
 #include "abi/crash_handler.hpp"
 #include "abi/observers.hpp"
+#include "abi/startup.hpp"
 #include "abi/world.hpp"
 #include "core/base/log.hpp"
 #include "datatypes/error.hpp"
@@ -111,6 +112,7 @@ void end_job_for_error(int code, std::string_view sentence) {
 void end_job_with_status(int status, std::string_view reason) {
   if (checking) status = checked_status(status, false);
   std::fflush(nullptr);
+  report_profile_at_abort(reason);
   send_abort_backtrace(status, reason);
   if (process_job != nullptr) process_job->launcher().abort(status, reason);
   log_line(reason);

@@ -34,11 +34,6 @@ ErrorClass nearest_in_abi(ErrorClass code) {
   return ErrorCodes::is_added(code) || find_class(code) != nullptr ? code : ErrorClass::arg;
 }
 
-template <class T>
-T* blamed(Blame blame) {
-  return find_object<T>(from_bits<T>(static_cast<Bits<T>>(blame.bits)));
-}
-
 Ref<ErrorOwner> owner_of(Blame blame) {
   if (blame.on == Blame::On::comm) return blamed<Comm>(blame);
   if (blame.on == Blame::On::session) return blamed<Session>(blame);

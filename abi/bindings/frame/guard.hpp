@@ -51,6 +51,12 @@ Blame blame(Handle<T>* handle) {
   return handle == nullptr ? no_object : blame<T>(*handle);
 }
 
+// Null if the handle is not live.
+template <class T>
+T* blamed(Blame blame) {
+  return find_object<T>(from_bits<T>(static_cast<Bits<T>>(blame.bits)));
+}
+
 // A handler of the program's may change the code, and as in MPICH and Open MPI the call then
 // returns the new one. The handler's invoker leaves it here.
 inline thread_local int code_from_errhandler = 0;

@@ -69,11 +69,24 @@ struct Intercept {
 template <class Function, class Inner>
 Intercept(bool, Function, Inner) -> Intercept<Function, Inner>;
 
+// Has the profiler, if there is one, time a call.
+class ProfiledCall {
+ public:
+  explicit ProfiledCall(Blame owner);
+  ~ProfiledCall();
+  ProfiledCall(const ProfiledCall&) = delete;
+  ProfiledCall& operator=(const ProfiledCall&) = delete;
+
+ private:
+  profile::Call outer_;
+};
+
 // Functions that nothing intercepts share this with all others of their signature.
 template <class Inner, class... Args>
-[[gnu::noinline]] int observe(const char* name, Blame /*owner*/, const void* caller, Inner inner,
+[[gnu::noinline]] int observe(const char* name, Blame owner, const void* caller, Inner inner,
                               Args... arguments) {
   const ObservedCall call(name, caller);
+  const ProfiledCall profiled(owner);
   return inner(arguments...);
 }
 

@@ -86,7 +86,7 @@ void Engine::block_until_done(const Request& request) {
   const auto done = [&] { return request.done(); };
   loop_.arrive();
   if (!waiter_.spin(done)) {
-    waiter_.block(Condition(done, [&] { return Needs{.requests = {&request}}; }));
+    waiter_.block(Condition(done, [&] { return Needs{.requests = {&request}}; }), &request);
   }
   loop_.depart();
   loop_.packets.receiver.await(nullptr);

@@ -118,7 +118,7 @@ class Engine {
   bool claim_all() const {
     return loop_.contexts.external() != nullptr && loop_.contexts.external()->claim_all();
   }
-  Clock::duration time_blocked() const { return waiter_.time_blocked; }
+  void set_wait_listener(WaitListener& listener) { waiter_.listener = &listener; }
 
   // For the monitor.
 

@@ -45,14 +45,35 @@ void Waiter::idle(const Condition& over, const Pause& pause) {
   idler_ = nullptr;
 }
 
-void Waiter::block(const Condition& over) {
+bool Waiter::take_timed_turn(PollDepth depth) {
+  const bool streamed = is_streaming_.value_or(false);
+  const Clock::time_point start = streamed ? last_turn_ : loop_.config.now();
+  const bool moved = loop_.progress(depth);
+  if (moved) {
+    is_streaming_.reset();
+  } else if (!is_streaming_) {
+    bool any = false;
+    loop_.endpoints.for_each([&](const Endpoint& each) { any |= each.is_streaming(); });
+    is_streaming_ = any;
+  }
+  last_turn_ = moved || is_streaming_.value_or(false) ? loop_.config.now() : start;
+  if (moved || streamed) time_moving_ += last_turn_ - start;
+  return moved;
+}
+
+void Waiter::block(const Condition& over, const Request* awaited) {
   blocked_.add(1);
   const Clock::time_point blocked_since = loop_.config.now();
   note_idle(blocked_since);
   stirred = true;
+  is_streaming_.reset();
+  const Clock::duration moved_before = time_moving_;
   wait_out(over, blocked_since);
   stirred = true;
-  if (loop_.config.times_waits) time_blocked += loop_.config.now() - blocked_since;
+  if (listener != nullptr) {
+    const Clock::duration idle = loop_.config.now() - blocked_since - (time_moving_ - moved_before);
+    listener->waited(std::max(idle, Clock::duration()), awaited);
+  }
   ++ended_waits;
   note_visit();
   blocked_.add(-1);
@@ -85,7 +106,7 @@ void Waiter::wait_out(const Condition& over, Clock::time_point blocked_since) {
     }
     if (over()) return;
 
-    moved = loop_.progress(PollDepth::quick);
+    moved = take_turn(PollDepth::quick);
     if (over()) return;
     if (moved) {
       stirred = true;
@@ -116,7 +137,7 @@ void Waiter::sleep(const Condition& over, std::optional<Clock::time_point> block
   int ready = 0;
   for (Clock::duration span = WaitPolicy::first_sleep; ready == 0; span *= 8) {
     if (blocked_since) loop_.relieve_starving_senders(*blocked_since);
-    const bool moved = loop_.progress(PollDepth::thorough);
+    const bool moved = take_turn(PollDepth::thorough);
     loop_.has_new_work = false;
     stirred |= moved;
     if (moved || over() || idler_ != nullptr) break;
@@ -145,7 +166,7 @@ void Waiter::sleep(const Condition& over, std::optional<Clock::time_point> block
   eventfd_t rung = 0;
   if (watched[1].revents != 0) eventfd_read(alarm_.get(), &rung);
   if (watched[0].revents != 0) fail(ErrorClass::proc_aborted, "the launcher has gone");
-  if (ready > 0) stirred |= loop_.progress(PollDepth::thorough);
+  if (ready > 0) stirred |= take_turn(PollDepth::thorough);
 } catch (...) {
   loop_.give_up();
 }

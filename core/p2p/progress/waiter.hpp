@@ -37,7 +37,7 @@ class Waiter final : public EngineLock::Client {
     return false;
   }
   // Goes on with a wait that `spin` did not end.
-  void block(const Condition& over);
+  void block(const Condition& over, const Request* awaited = nullptr);
 
   // Waits briefly, and at little cost, for what another process writes in shared memory. It never
   // sleeps. Returns whether the wait is over. `lane` is for `progress_around`.
@@ -76,8 +76,8 @@ class Waiter final : public EngineLock::Client {
   const WaitPolicy policy;
   // Since the present stall began, something has moved or a wait has begun or ended.
   bool stirred = true;
-  std::uint32_t ended_waits = 0;   // that outlasted their first turns
-  Clock::duration time_blocked{};  // summed over threads, if the configuration asks for it
+  std::uint32_t ended_waits = 0;     // that outlasted their first turns
+  WaitListener* listener = nullptr;  // It hears of every wait if the configuration times them.
 
  private:
   struct Follower {
@@ -87,6 +87,11 @@ class Waiter final : public EngineLock::Client {
   };
 
   void note_visit() { visits_.add(1); }
+  // A turn of progress within a wait.
+  bool take_turn(PollDepth depth) {
+    return listener == nullptr ? loop_.progress(depth) : take_timed_turn(depth);
+  }
+  bool take_timed_turn(PollDepth depth);
   void wake_followers();
   // Yields the CPU, with the lock released.
   void yield();
@@ -112,6 +117,11 @@ class Waiter final : public EngineLock::Client {
   int empty_polls_ = 0;
   unsigned yields_ = 0;
   Clock::time_point next_report_;
+  // For the listener: the time of turns that moved something, and of those between the pieces of a
+  // long message.
+  Clock::duration time_moving_{};
+  Clock::time_point last_turn_;
+  std::optional<bool> is_streaming_;  // unknown once something has moved
 };
 
 }  // namespace weft

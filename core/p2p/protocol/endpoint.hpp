@@ -19,6 +19,8 @@ struct Endpoint {
   virtual bool is_backlogged() const { return false; }
   virtual bool is_sending(ContextId /*address*/) const { return false; }
   virtual bool is_receiving() const { return false; }
+  // Whether the bytes of a message are on their way, in either direction.
+  virtual bool is_streaming() const { return false; }
 
   // One of the peer's messages no longer takes memory here.
   [[gnu::always_inline]] void release(Count charge) {

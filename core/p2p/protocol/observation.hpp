@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 
 #include "core/runtime/peer.hpp"
@@ -46,6 +47,17 @@ class EventListener {
 
  protected:
   ~EventListener() = default;
+};
+
+class Request;
+
+class WaitListener {
+ public:
+  // Ends a wait of the calling thread, in which nothing moved for so long. `awaited` may be null.
+  virtual void waited(std::chrono::steady_clock::duration idle, const Request* awaited) = 0;
+
+ protected:
+  ~WaitListener() = default;
 };
 
 }  // namespace weft

@@ -58,6 +58,10 @@ class LauncherMonitor {
   virtual void report_wait(std::span<const std::byte> report) = 0;
   virtual void report_deadlock(std::span<const std::byte> report) = 0;
   virtual void account(const Usage& usage) = 0;
+  // The launcher rings this eventfd when it wants the profile of a rank that it is about to end.
+  virtual void offer_profile(int bell) = 0;
+  // Takes an encoded RankProfile. Any thread may call it.
+  virtual void report_profile(std::span<const std::byte> profile) = 0;
 
  protected:
   ~LauncherMonitor() = default;

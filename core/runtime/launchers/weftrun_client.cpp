@@ -10,6 +10,7 @@
 #include "core/runtime/launchers/launcher_monitor.hpp"
 #include "core/runtime/launchers/stack_frame.hpp"
 #include "core/runtime/launchers/weftrun_protocol.hpp"
+#include "core/runtime/shared_memory.hpp"
 
 namespace weft {
 namespace {
@@ -94,6 +95,13 @@ class WeftrunClient final : public Launcher, private LauncherMonitor {
     send_in_pieces(report, Kind::deadlock);
   }
   void account(const Usage& usage) override { weftrun::send(socket_, Kind::usage, usage.encode()); }
+  void offer_profile(int bell) override { weftrun::send(socket_, Kind::profile_bell, {}, bell); }
+  void report_profile(std::span<const std::byte> profile) override {
+    const Descriptor file = make_shared_memory("weft-profile", profile.size());
+    std::ranges::copy(profile, Mapping(file, 0, profile.size()).data());
+    const std::uint64_t size = profile.size();
+    weftrun::send(socket_, Kind::profile, weftrun::bytes_of(size), file.get());
+  }
 
   LocalSocket socket_;
   Placement placement_;

@@ -39,7 +39,9 @@ enum class Kind : std::uint8_t {
   wait_report,  // its own hang report is complete
   deadlock,     // the job's is
   usage,
-  frame,  // the next StackFrame of its backtrace
+  profile_bell,  // carries an eventfd, which is answered by `profile`
+  profile,       // a size; carries memory with its RankProfile
+  frame,         // the next StackFrame of its backtrace
   // From weftrun.
   welcome,  // a Placement
   taken,

@@ -37,6 +37,9 @@ struct PacketEndpoint final : Endpoint {
     return found;
   }
   bool is_receiving() const override { return !accepted.empty(); }
+  bool is_streaming() const override {
+    return is_receiving() || arriving != nullptr || !streams.empty();
+  }
 
   // Whether an eager message may go to the link now.
   bool may_send(Count length) const { return credit.covers(charge_for(length)) && queue.empty(); }

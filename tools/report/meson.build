@@ -1,0 +1,1 @@
+install_subdir('weft_report', install_dir: 'share/weft/report', exclude_directories: '__pycache__')

@@ -1,0 +1,1 @@
+"""weft-report: draws a job from its trace."""
