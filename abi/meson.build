@@ -30,6 +30,13 @@ vendors_library_names = {
                    'mpi_usempif08', 'mpi_usempi_ignore_tkr', 'mpi_f77', 'mpi_f90'],
 }
 
+foreach name : ['mpi-ext.h', 'mpif-ext.h']
+  install_headers(name, subdir: 'weft/standard')
+  foreach abi : ['mpich', 'openmpi']
+    installed_links += {get_option('includedir') / 'weft' / abi / name: '../standard' / name}
+  endforeach
+endforeach
+
 subdir('fortran')
 subdir('cxx')
 subdir('standard')

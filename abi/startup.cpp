@@ -15,6 +15,7 @@
 #include "core/base/settings.hpp"
 #include "core/coll/collectives.hpp"
 #include "core/coll/forms.hpp"
+#include "core/comm/failures.hpp"
 #include "core/dynamic/names.hpp"
 #include "core/p2p/progress/engine.hpp"
 #include "core/profile/profile_reporter.hpp"
@@ -23,6 +24,7 @@
 #include "core/runtime/modex.hpp"
 #include "core/watch/usage.hpp"
 #include "core/watch/watch.hpp"
+#include "transports/detector/detector.hpp"
 #include "transports/gateway/gateway.hpp"
 #include "transports/selection.hpp"
 #include "transports/tcp/leader_tree.hpp"
@@ -97,6 +99,8 @@ void join_job() {
 
   TransportSelection transports(job);
   offer_check();
+  std::unique_ptr<FailureDetector> detector =
+      wants_fault_tolerance() ? make_failure_detector(job) : nullptr;
   job.exchange();
   auto engine = std::make_unique<Engine>(
       EngineConfig{.self = job.self(),
@@ -105,10 +109,16 @@ void join_job() {
                    .times_waits = profile::is_wanted(),
                    .lifeline = job.launcher().lifeline(),
                    .peer_timeout = std::chrono::seconds(settings().tcp_timeout),
+                   .tolerates_failures = detector != nullptr,
                    .abort = end_job_for,
                    .event_listener = &event_dispatcher()},
       process_lock);
   transports.add_to(*engine);
+  if (detector) {
+    detector->start();
+    engine->add(std::move(detector));
+    job.launcher().tolerate_failures();
+  }
   this_process = new Process(*engine, open_process_gateway);
   engine->set_monitor(*(watch = new Watch(*this_process)));
   event_dispatcher().start(*engine);
@@ -178,6 +188,11 @@ void await_other_ranks() {
   flush(engine);
   // An open session may have more to say.
   if (users == 1) watch->finishers.announce();
+  end_recovery(*this_process, Model::world);
+  if (engine.config().tolerates_failures) {
+    await_surviving_ranks(*this_process);
+    return watch->finishers.fall_silent();
+  }
   Collectives everyone(this_process->job_team);
   everyone.barrier();
   if (checking) check_end_of_job(everyone, users > 1);
@@ -193,6 +208,8 @@ void leave_engine(Leaving leaving) {
   Engine& engine = *process_engine;
   end_accesses_to_files();
   if (checking && users == 1) check_end_of_use();
+  if (users == 1 && engine.config().tolerates_failures)
+    end_recovery(*this_process, Model::sessions);
   engine.leave(leaving, users == 1);
   if (users == 1) {
     process_wide<NameService>().unpublish_all(process_job->launcher());

@@ -1,9 +1,12 @@
 #include "abi/world.hpp"
 
 #include <atomic>
+#include <cstdlib>
 
 #include "abi/startup.hpp"
+#include "core/base/log.hpp"
 #include "core/dynamic/spawn.hpp"
+#include "core/p2p/progress/engine.hpp"
 
 namespace weft {
 namespace {
@@ -23,13 +26,26 @@ void make_predefined_comm(Index index, const char* name, const Ref<Context>& con
   comm->set_name(name);
 }
 
+// A job that was to replace dead ranks may lose its parents too. To them its end is one more death,
+// whereas an abort would have a cluster's launcher end them as well.
+Parents meet_surviving_parents() try {
+  return meet_parents(*comm_world());
+} catch (const Error& error) {
+  if (!process_engine->config().tolerates_failures) throw;
+  log("cannot meet the processes that spawned this one: {}", error.what());
+  std::_Exit(1);
+}
+
 void adopt_parents() {
-  const auto [parents, action] = meet_parents(*comm_world());
-  if (!parents) return;
-  if (action == Errhandler::Action::abort || action == Errhandler::Action::return_code) {
-    for (Comm* comm : {comm_world(), comm_self(), parents.get()})
+  const auto [parents, given] = meet_surviving_parents();
+  const bool is_given =
+      given == Errhandler::Action::abort || given == Errhandler::Action::return_code;
+  const Errhandler::Action action = is_given ? given : Errhandler::initial_action();
+  for (Comm* comm : {comm_world(), comm_self(), parents.get()}) {
+    if (comm != nullptr && action != Errhandler::Action::fatal)
       comm->set_errhandler(&errhandler_for(action));
   }
+  if (!parents) return;
   parents->set_name("MPI_COMM_PARENT");
   parents->add_handle(*handle_table<Comm>);
   parent_comm = parents.get();

@@ -93,6 +93,15 @@ def actor(run, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def heat(run, tmp_path_factory):
+    """The docs' solver that outlives its ranks, with failures/killer.c linked in."""
+    program = tmp_path_factory.mktemp("heat") / "heat"
+    run("weftcc", "-O2", "-Wall", "-Werror", SOURCE / "docs/examples/heat.c",
+        SOURCE / "test/failures/killer.c", "-o", program)
+    return program
+
+
+@pytest.fixture(scope="session")
 def records(prefix):
     """A program that exchanges records through the launcher, and prints its placement as JSON."""
     return prefix / "test/programs/records"

@@ -1,4 +1,6 @@
 transports_sources = files(
+  'detector/detector.cpp',
+  'detector/partners.cpp',
   'selection.cpp',
   'shm/copier.cpp',
   'shm/cpu_balancer.cpp',

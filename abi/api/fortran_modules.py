@@ -199,7 +199,10 @@ def types(fortran: Language) -> list[str]:
 
 
 def modules(fortran: Language) -> list[str]:
-    parts = {"TYPES": types(fortran)}
+    extensions = [name for name, _ in fortran.numbers("int") if name.startswith("MPIX_")]
+    extensions += [prefix + procedure.name for procedure in fortran.mpi for prefix in ("", "P")
+                   if procedure.name.startswith("MPIX_")]
+    parts = {"TYPES": types(fortran), "EXTENSIONS": [", &\n".join(extensions)]}
     for name, f08, interfaces in (("MPI", False, mpi_interfaces), ("F08", True, f08_interfaces)):
         parts[f"{name}_CONSTANTS"] = constants(fortran, f08) + sentinels(fortran, f08)
         parts[f"{name}_PROCEDURES"] = callbacks(fortran, f08) + interfaces(fortran)

@@ -2,7 +2,7 @@ chapters = [
   'attributes', 'collectives', 'communicators', 'datatypes', 'environment', 'errors', 'extensions',
   'info', 'io', 'languages', 'one_sided', 'point_to_point', 'processes', 'requests', 'startup',
   'tools', 'topologies',
-  'cxx',
+  'cxx', 'failures',
 ]
 
 generate = [python, '-B', files('generate.py')]

@@ -23,8 +23,8 @@ inline std::optional<int> predefined_value(int keyval) {
       return placement.universe_size;
     case MPI_LASTUSEDCODE:
       return code_for_program(error_codes().last_used());
-    case MPI_FT:
-      return 0;
+    case MPIX_FT:
+      return static_cast<int>(process_engine->config().tolerates_failures);
     default:
       return std::nullopt;
   }

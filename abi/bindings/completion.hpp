@@ -6,6 +6,7 @@
 #include "abi/bindings/spare_receives.hpp"
 #include "abi/bindings/transfers.hpp"
 #include "abi/bindings/vain_search.hpp"
+#include "abi/bindings/wildcards.hpp"
 #include "core/p2p/progress/engine.hpp"
 #include "core/p2p/request/generalized.hpp"
 
@@ -32,6 +33,7 @@ class Tracked {
   bool active() const { return active_; }
   bool pending() const { return request_ != nullptr && !request_->done(); }
   bool ready() const { return active_ && !pending(); }
+  bool interrupted() const { return request_ != nullptr && interruption_of(*request_) != nullptr; }
 
  private:
   Request* request_;
@@ -107,6 +109,14 @@ class Statuses {
     const int code = conclude(handle, tracked, next_, failure_);
     if (next_ != nullptr) (next_++)->MPI_ERROR = code;
   }
+  // For a request that stays pending, in a call that ends because of an interruption.
+  void add_pending(Tracked tracked) {
+    if (tracked.interrupted() && !failure_)
+      failure_ = std::make_unique<OwnedError>(pending_error_of(*tracked.request()));
+    if (next_ != nullptr)
+      (next_++)->MPI_ERROR = tracked.interrupted() ? MPIX_ERR_PROC_FAILED_PENDING : MPI_ERR_PENDING;
+  }
+
   void raise_errors() const {
     if (failure_) [[unlikely]]
       throw ErrorInStatus(*failure_);
@@ -155,7 +165,7 @@ inline bool search_outwards(std::span<const MPI_Request> requests, Count reach, 
 [[gnu::always_inline]] inline void wait(MPI_Request& request, MPI_Status* status) {
   const Tracked tracked(request);
   end_burst();
-  if (tracked.pending()) block_until_done(running_engine(), *tracked.request());
+  if (tracked.pending()) block_unless_interrupted(running_engine(), *tracked.request());
   conclude_one(request, tracked, status);
 }
 
@@ -163,7 +173,9 @@ inline void test(auto& request, int& flag, MPI_Status* status) {
   const Tracked tracked(request);
   end_burst();
   flag = look_for([&] { return !tracked.pending(); }) ? 1 : 0;
-  if (flag != 0) conclude_one(request, tracked, status);
+  if (flag != 0) return conclude_one(request, tracked, status);
+  if (has_losses() && tracked.interrupted()) [[unlikely]]
+    throw pending_error_of(*tracked.request());
 }
 
 inline void request_get_status(const MPI_Request request, int& flag, MPI_Status* status) {
@@ -176,6 +188,54 @@ template <class Handle>
 std::span<Handle> requests_of(Handle* first, Count count) {
   end_burst();
   return array_of(first, count, "array_of_requests");
+}
+
+// The index of one that is interrupted, or MPI_UNDEFINED.
+inline int find_interrupted(std::span<const MPI_Request> requests) {
+  if (!has_losses()) [[likely]]
+    return MPI_UNDEFINED;
+  const auto found = std::ranges::find_if(
+      requests, [](MPI_Request handle) { return Tracked(handle).interrupted(); });
+  return found != requests.end() ? static_cast<int>(found - requests.begin()) : MPI_UNDEFINED;
+}
+
+inline Needs needs_of(std::span<const MPI_Request> requests) {
+  Needs needs;
+  for (MPI_Request handle : requests) {
+    if (const Request* request = object_at<Request>(index_of<Request>(handle));
+        request != nullptr && request->active()) {
+      needs.requests.push_back(request);
+    }
+  }
+  return needs;
+}
+
+// Throws if one is interrupted, having concluded those that are done.
+template <class Handle>
+void raise_interruptions(std::span<Handle> requests, MPI_Status* first_status) {
+  if (find_interrupted(requests) == MPI_UNDEFINED) [[likely]]
+    return;
+  Statuses statuses(first_status);
+  for (Handle& handle : requests) {
+    const Tracked tracked(handle);
+    tracked.pending() ? statuses.add_pending(tracked) : statuses.add(handle, tracked);
+  }
+  statuses.raise_errors();
+}
+
+// Returns once no request is pending that a death could interrupt.
+[[gnu::noinline]] inline void await_wildcards(std::span<MPI_Request> requests,
+                                              MPI_Status* statuses) {
+  for (MPI_Request handle : requests) {
+    const Request* request = Tracked(handle).request();
+    if (request == nullptr || request->done() || !is_wildcard(*request)) continue;
+    poll(*process_engine);
+    wait_until(
+        *process_engine,
+        [&] { return request->done() || find_interrupted(requests) != MPI_UNDEFINED; },
+        [&] { return Needs{.requests = {request}}; });
+    raise_interruptions(requests, statuses);
+  }
 }
 
 // Waits for those that are pending.
@@ -215,7 +275,10 @@ inline void waitall(Count count, MPI_Request* first, MPI_Status* statuses) {
     if (handle == finished_request()) continue;
     if (const Tracked tracked(handle); tracked.pending()) last_pending = tracked.request();
   }
-  if (last_pending != nullptr) block_until_done(running_engine(), *last_pending);
+  if (last_pending != nullptr) {
+    if (running_engine().config().tolerates_failures) await_wildcards(requests, statuses);
+    weft::wait(*process_engine, *last_pending);
+  }
   conclude_all(statuses == nullptr ? retire_plain(requests) : requests, statuses);
 }
 
@@ -229,7 +292,7 @@ inline bool any_pending(std::span<const MPI_Request> requests) {
 inline void testall(Count count, auto* first, int& flag, MPI_Status* statuses) {
   const std::span requests = requests_of(first, count);
   flag = look_for([&] { return !any_pending(requests); }) ? 1 : 0;
-  if (flag != 0) conclude_all(requests, statuses);
+  flag != 0 ? conclude_all(requests, statuses) : raise_interruptions(requests, statuses);
 }
 
 inline void request_get_status_all(auto&&... arguments) { testall(arguments...); }
@@ -269,29 +332,32 @@ inline bool find_ready(std::span<const MPI_Request> requests, int& index) {
   return !any_active;
 }
 
-// Searches again each time some request has become done.
+// Searches again each time some request has become done. One that is interrupted will also do.
 inline void wait_for_any(std::span<const MPI_Request> requests, int& index) {
-  const auto explain = [requests] {
-    Needs needs;
-    for (MPI_Request handle : requests) {
-      if (const Request* request = object_at<Request>(index_of<Request>(handle));
-          request != nullptr && request->active()) {
-        needs.requests.push_back(request);
-      }
+  for (bool has_polled = false; !find_ready(requests, index);) {
+    index = find_interrupted(requests);
+    if (index != MPI_UNDEFINED) [[unlikely]] {
+      if (std::exchange(has_polled, true)) return;
+      poll(*process_engine);
+      continue;
     }
-    return needs;
-  };
-  while (!find_ready(requests, index)) {
     const std::uint32_t seen = handle_table<Request>->completions.get();
     wait_until(
-        running_engine(), [seen] { return handle_table<Request>->completions.get() != seen; },
-        explain);
+        running_engine(),
+        [&] {
+          return handle_table<Request>->completions.get() != seen ||
+                 find_interrupted(requests) != MPI_UNDEFINED;
+        },
+        [requests] { return needs_of(requests); });
   }
 }
 
 inline void conclude_any(auto requests, int index, MPI_Status* status) {
   if (index == MPI_UNDEFINED) return write_empty_status(status);
-  conclude_one(requests[index], Tracked(requests[index]), status);
+  const Tracked tracked(requests[index]);
+  if (tracked.pending()) [[unlikely]]
+    throw pending_error_of(*tracked.request());
+  conclude_one(requests[index], tracked, status);
 }
 
 inline void waitany(Count count, MPI_Request* first, int& index, MPI_Status* status) {
@@ -304,7 +370,8 @@ inline void testany(Count count, auto* first, int& index, int& flag, MPI_Status*
   const std::span requests = requests_of(first, count);
   index = MPI_UNDEFINED;
   flag = look_for([&] { return find_ready(requests, index); }) ? 1 : 0;
-  if (flag != 0) conclude_any(requests, index, status);
+  if (flag == 0) index = find_interrupted(requests);
+  if (flag != 0 || index != MPI_UNDEFINED) conclude_any(requests, index, status);
 }
 
 inline void request_get_status_any(auto&&... arguments) { testany(arguments...); }
@@ -315,7 +382,9 @@ inline void testsome(Count count, auto* first, int& outcount, int* indices,
                      MPI_Status* first_status) {
   const std::span requests = requests_of(first, count);
   const std::span found = array_of(indices, count, "array_of_indices");
-  const auto is_vain = [&] { return count > short_array && VainSearch::covers(requests); };
+  const auto is_vain = [&] {
+    return count > short_array && !has_losses() && VainSearch::covers(requests);
+  };
   bool any_active = is_vain();
   bool some_pending = any_active;
   for (MPI_Request handle : any_active ? requests.first(0) : requests) {
@@ -327,12 +396,13 @@ inline void testsome(Count count, auto* first, int& outcount, int* indices,
 
   outcount = any_active ? 0 : MPI_UNDEFINED;
   if (is_vain()) return;
+  const bool may_be_interrupted = has_losses();
   Statuses statuses(first_status);
   for (int index = 0; index < count; ++index) {
     const Tracked tracked(requests[index]);
-    if (!tracked.ready()) continue;
+    if (!tracked.ready() && !(may_be_interrupted && tracked.interrupted())) continue;
     found[outcount++] = index;
-    statuses.add(requests[index], tracked);
+    tracked.pending() ? statuses.add_pending(tracked) : statuses.add(requests[index], tracked);
   }
   if (count > short_array && outcount == 0) VainSearch::note(requests);
   statuses.raise_errors();

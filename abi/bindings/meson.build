@@ -13,6 +13,7 @@ front_sources += files(
   'attributes.cpp',
   'environment.cpp',
   'errors.cpp',
+  'failures.cpp',
   'info.cpp',
   'io.cpp',
   'languages.cpp',

@@ -12,7 +12,7 @@ namespace weft::bindings::shortcut {
   const Count bytes = plain_bytes(buf, count, datatype);
   if (bytes < 0 || bytes > longest_short_send || tag < 0) return false;
   const Comm* comm = live_comm(handle);
-  return comm != nullptr && is_rank(dest, comm->remote_size()) &&
+  return comm != nullptr && is_rank(dest, comm->open_destinations()) &&
          try_send_short(comm->team(), dest, tag, static_cast<const std::byte*>(buf), bytes);
 }
 

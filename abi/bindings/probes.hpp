@@ -27,7 +27,7 @@ inline void release_message(MPI_Message& handle) {
                                                 MPI_Message* message, MPI_Status* status,
                                                 Patience patience) {
   source = source_of(source, comm.remote_size());
-  if (source == proc_null) [[unlikely]] {
+  if (source == proc_null && !comm.team().context().revoked()) [[unlikely]] {
     write_status(status, proc_null_status);
     if (message != nullptr) *message = MPI_MESSAGE_NO_PROC;
     return true;

@@ -1,9 +1,13 @@
 #include "abi/startup.hpp"
 
 #include <pthread.h>
+#include <cstdio>
+#include <cstdlib>
 
 #include "abi/bindings/frame/guard.hpp"
 #include "abi/world.hpp"
+#include "core/base/settings.hpp"
+#include "core/p2p/progress/engine.hpp"
 
 const char* const weft::abi_name = weft::bindings::Abi::name;
 
@@ -34,6 +38,7 @@ inline void init_thread(int* /*argc*/, char*** /*argv*/, int required, int& prov
   Hints& environment = find_or_make<Info>(Info::environment_index)->hints();
   environment.set("maxprocs", std::to_string(process_job->placement().size));
   environment.set("thread_level", level);
+  environment.set("mpi_initial_errhandler", settings().initial_errhandler);
   open_world();
 }
 
@@ -54,12 +59,17 @@ inline void is_thread_main(int& flag) {
   flag = world_initialized() && pthread_equal(main_thread, pthread_self()) != 0 ? 1 : 0;
 }
 
-// The whole job ends whatever the communicator is, so it need not be valid. It takes no lock, since
-// a watchdog thread may call it while another is stuck.
-[[noreturn]] inline int abort(MPI_Comm /*comm*/, int errorcode) {
+// The whole job ends, unless it outlives its ranks and one aborts only itself. So the communicator
+// need not be valid. It takes no lock, since a watchdog thread may call it while another is stuck.
+[[noreturn]] inline int abort(MPI_Comm comm, int errorcode) {
   const int low_byte = errorcode & 0xff;
-  end_job_with_status(low_byte == 0 && errorcode != 0 ? 1 : low_byte,
-                      text("MPI_Abort was called with code {}", errorcode));
+  const int status = low_byte == 0 && errorcode != 0 ? 1 : low_byte;
+  if (comm == MPI_COMM_SELF && process_engine != nullptr &&
+      process_engine->config().tolerates_failures) {
+    std::fflush(stdout);
+    std::_Exit(status);
+  }
+  end_job_with_status(status, text("MPI_Abort was called with code {}", errorcode));
 }
 
 }  // namespace weft::bindings

@@ -16,7 +16,7 @@ fortran_printing = {
 
 # gfortran leaves a module alone if it would not change, which Ninja notices.
 fortran_compiling = {
-  'output': ['mpi.mod', 'mpi_f08.mod', 'modules.o'],
+  'output': ['mpi.mod', 'mpi_f08.mod', 'modules.o', 'mpi_ext.mod', 'mpi_f08_ext.mod'],
   'command': [gfortran, '-O2', '-fPIC', '-J@OUTDIR@', '-c', '@INPUT@', '-o', '@OUTPUT2@'],
   'install': true,
 }

@@ -22,7 +22,7 @@ printed = custom_target(command: [generate_fortran, 'mpich', '@OUTDIR@'],
 installed_links += {headers / 'wide/mpif.h': '../mpif_wide.h'}
 modules = []
 if gfortran.found()
-  modules = custom_target(input: printed[1], install_dir: [headers, headers, false],
+  modules = custom_target(input: printed[1], install_dir: [headers, headers, false, headers, headers],
                           kwargs: fortran_compiling)[2]
 endif
 # Not under MPICH's names, since MPICH's own library must win where there is one.

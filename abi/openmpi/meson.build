@@ -14,8 +14,6 @@ installed_links += {vendor_libdir / 'libmpi.so': 'libmpi.so.40'}
 shared_library('mpi_cxx', cxx_sources, openmpi_generated[0], name_suffix: 'so.40',
                link_with: openmpi_lib, install_dir: vendor_libdir, kwargs: cxx_options)
 
-install_headers('mpi-ext.h', subdir: 'weft/openmpi')
-
 headers = get_option('includedir') / 'weft/openmpi'
 printed = custom_target(command: [generate_fortran, 'openmpi', '@OUTDIR@'],
                         install_dir: [headers, false, false, false, headers],
@@ -23,7 +21,7 @@ printed = custom_target(command: [generate_fortran, 'openmpi', '@OUTDIR@'],
 installed_links += {headers / 'wide/mpif.h': '../mpif_wide.h'}
 modules = []
 if gfortran.found()
-  modules = custom_target(input: printed[1], install_dir: [headers, headers, false],
+  modules = custom_target(input: printed[1], install_dir: [headers, headers, false, headers, headers],
                           kwargs: fortran_compiling)[2]
 endif
 shared_library('mpi_mpifh', fortran_sources, openmpi_generated[0], printed[2], printed[3],

@@ -16,7 +16,7 @@ printed = custom_target(command: [generate_fortran, 'standard', '@OUTDIR@'],
 installed_links += {headers / 'wide/mpif.h': '../mpif_wide.h'}
 modules = []
 if gfortran.found()
-  modules = custom_target(input: printed[1], install_dir: [headers, headers, false],
+  modules = custom_target(input: printed[1], install_dir: [headers, headers, false, headers, headers],
                           kwargs: fortran_compiling)[2]
 endif
 shared_library('weft_fortran', fortran_sources, standard_generated[0], printed[2], printed[3],
@@ -25,7 +25,8 @@ shared_library('weft_fortran', fortran_sources, standard_generated[0], printed[2
 # For makefiles that name MPI's folders and libraries themselves. Without these links they would
 # find another MPI's files in the system's folders.
 if get_option('generic_names')
-  foreach name : ['mpi.h', 'mpif.h'] + (gfortran.found() ? ['mpi.mod', 'mpi_f08.mod'] : [])
+  module_files = gfortran.found() ? ['mpi.mod', 'mpi_f08.mod', 'mpi_ext.mod', 'mpi_f08_ext.mod'] : []
+  foreach name : ['mpi.h', 'mpif.h', 'mpi-ext.h', 'mpif-ext.h'] + module_files
     installed_links += {get_option('includedir') / name: 'weft/standard' / name}
   endforeach
   foreach own, names : vendors_library_names

@@ -75,6 +75,10 @@ enum class ErrorClass : int {
   session,
   errhandler,
   abi,
+  // Those of fault tolerance, which the standard ABI does not number.
+  proc_failed = 101,
+  proc_failed_pending,
+  revoked,
   last_predefined = 16383,
 };
 
@@ -91,6 +95,12 @@ class Error : public std::exception {
   ErrorClass class_;
   std::string cause_;
 };
+
+// Whether its cause is a process that has died or left.
+inline bool is_loss(const Error& error) {
+  return error.error_class() == ErrorClass::proc_aborted ||
+         error.error_class() == ErrorClass::proc_failed;
+}
 
 [[noreturn]] void throw_error(ErrorClass error_class, fmt::string_view pattern,
                               fmt::format_args arguments);

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <optional>
 
@@ -56,6 +57,11 @@ constexpr Setting table[] = {
      Setting::Change::never, 1, 20'000'000},
     {"WEFT_DEADLOCK", &Settings::deadlock, "end", "end,hold,ignore",
      "Whether a deadlocked job is reported and ended, held for a debugger, or left as it is."},
+    {"WEFT_FAULT_TOLERANCE", &Settings::fault_tolerance, "0", "",
+     "The job outlives ranks that die. weftrun --with-ft ulfm sets it."},
+    {"WEFT_INITIAL_ERRHANDLER", &Settings::initial_errhandler, "mpi_errors_are_fatal",
+     "mpi_errors_are_fatal,mpi_errors_abort,mpi_errors_return",
+     "The error handler that a program starts with. weftrun --initial-errhandler sets it."},
     {"WEFT_BACKTRACE", &Settings::backtrace, "1", "",
      "Under weftrun, a rank that crashes or aborts gets a backtrace."},
     {"WEFT_AUDIT", &Settings::audit, "1", "",
@@ -150,6 +156,13 @@ std::string Setting::accepted() const {
 std::span<const Setting> setting_table() { return table; }
 
 const Settings& settings() { return values(); }
+
+bool wants_fault_tolerance() {
+  if (setting_given("WEFT_FAULT_TOLERANCE")) return settings().fault_tolerance;
+  return std::ranges::any_of(
+      std::array{"OMPI_MCA_mpi_ft_enable", "MPIR_CVAR_ENABLE_FT"},
+      [](const char* name) { return environment(name) == "1" || environment(name) == "true"; });
+}
 
 void change_setting(const Setting& setting, std::string value) {
   assign(values(), setting, value.empty() ? setting.default_value : value);

@@ -28,6 +28,8 @@ struct Settings {
   std::string trace;
   std::int64_t trace_events{};
   std::string deadlock;
+  bool fault_tolerance{};
+  std::string initial_errhandler;
   bool backtrace{};
   bool audit{};
   std::int64_t grace{};
@@ -65,6 +67,9 @@ std::span<const Setting> setting_table();
 
 // Reads the environment on the first call. A bad value throws an Error with the accepted ones.
 const Settings& settings();
+
+// Whether the job is to outlive its ranks, by Weft's setting or by what a vendor's launcher sets.
+bool wants_fault_tolerance();
 
 // Overrides the environment for this process. A bad value throws, and changes nothing.
 void change_setting(const Setting& setting, std::string value);

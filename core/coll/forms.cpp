@@ -6,6 +6,7 @@
 #include "core/coll/plan.hpp"
 #include "core/coll/runner.hpp"
 #include "core/coll/shm/algorithms.hpp"
+#include "core/p2p/progress/engine.hpp"
 
 namespace weft::coll {
 namespace {
@@ -186,8 +187,14 @@ void run(TeamState& state, const Reduce& call) {
 void run_among(const Team& team, std::span<const int> members, int tag, Operation operation) {
   Runner::Stack stack;
   Runner runner({Route{&team, tag}, Route{}}, stack.bytes);
+  // No death closes this lane, so a rank that has lost a partner passes that on in empty messages.
+  runner.demand_exact_lengths();
   operation(Subteam(runner, team.size(), team.rank()).among(members));
-  throw_if_failed(runner);
+  const auto error = runner.take_error();
+  if (error && error->error_class() == ErrorClass::not_same &&
+      team.engine().config().tolerates_failures)
+    fail(ErrorClass::proc_failed, "a member of the group has failed");
+  if (error) throw Error(*error);
 }
 
 std::unique_ptr<Request> start(TeamState& state, Operation operation) {

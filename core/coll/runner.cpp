@@ -123,7 +123,7 @@ template <class Transfer>
 [[gnu::always_inline]] inline Request* Runner::unfinished_of(Transfers<Transfer>& transfers) {
   while (Transfer* transfer = transfers.oldest()) {
     if (!transfer->done()) return transfer;
-    if (transfer->error() != nullptr) note(failure_of(*transfer));
+    if (transfer->error() != nullptr) note_transfer_error(failure_of(*transfer));
     check_length(*transfer);
     transfers.retire();
   }
@@ -138,6 +138,11 @@ Request* Runner::unfinished() {
 const Error* Runner::closure() const {
   const Team& team = *routes_.front().team;
   return team.context().closure(team.lane());
+}
+
+void Runner::note_transfer_error(const Error& error) {
+  note(error);
+  routes_.front().team->context().close_if_failure(error);
 }
 
 void Runner::note_closure() {

@@ -150,6 +150,7 @@ class Runner final : public Executor {
   void check_length(const SizedReceive& receive) { check_length(receive.status(), receive.room); }
   void check_length(const Status& status, Count room);
   Engine& engine() const { return routes_.front().team->engine(); }
+  [[gnu::cold]] void note_transfer_error(const Error& error);
   [[gnu::cold]] void note_closure();
   const Error* closure() const;
   // After an exception, takes back the transfers that would otherwise outlive their memory.

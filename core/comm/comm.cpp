@@ -4,6 +4,7 @@
 #include <array>
 #include <string_view>
 
+#include "core/coll/recovery/recovery.hpp"
 #include "core/comm/hints.hpp"
 #include "core/comm/process_topology.hpp"
 
@@ -36,7 +37,17 @@ Comm::~Comm() {
 }
 
 void Comm::leave_context() {
-  if (team_.context().owner == this) team_.context().owner = nullptr;
+  Context& context = team_.context();
+  if (context.owner != this) return;
+  context.owner = nullptr;
+  context.on_closure = nullptr;
+  process_.recovery->release(context);
+}
+
+// Turns off the fast paths, which do not ask the context.
+void Comm::note_closure() {
+  collectives_->local().provider().withdraw_flat_team();
+  if (team_.context().revoked()) open_destinations_ = 0;
 }
 
 void Comm::start_collectives(const Ref<Context>& context) {
@@ -46,16 +57,25 @@ void Comm::start_collectives(const Ref<Context>& context) {
   } else {
     collectives_.emplace(team_);
   }
+  open_destinations_ = team_.size();
   // A pending duplicate only borrows the job's context.
-  if (context != &process_.job_team.context()) context->owner = this;
+  if (context == &process_.job_team.context()) return;
+  context->owner = this;
+  context->on_closure = [this] { note_closure(); };
+  context->note_change();
 }
 
 void Comm::connect(const Ref<Context>& context, Ref<const ContextIds> local_ids,
                    Ref<const ContextIds> remote_ids) {
+  connect(context, rank(), {local_.group, std::move(local_ids)},
+          {remote_.group, std::move(remote_ids)});
+}
+
+void Comm::connect(const Ref<Context>& context, int rank, Side local, Side remote) {
   leave_context();
-  local_.ids = std::move(local_ids);
-  remote_.ids = std::move(remote_ids);
-  team_ = team_of(context, rank(), inter() ? remote_ : local_);
+  local_ = std::move(local);
+  remote_ = std::move(remote);
+  team_ = team_of(context, rank, inter() ? remote_ : local_);
   start_collectives(context);
 }
 

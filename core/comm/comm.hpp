@@ -45,6 +45,8 @@ class Comm : public Object<Comm, ErrorOwner> {
   int size() const { return local_.group->size(); }
   // How many ranks a message can name: `size()` on an intracommunicator.
   int remote_size() const { return team_.size(); }
+  // The same, or 0 once it is revoked: the ranks that a send may reach with no further check.
+  int open_destinations() const { return open_destinations_; }
   bool inter() const { return remote_.group != nullptr; }
 
   Group& group() const { return *local_.group; }
@@ -75,6 +77,8 @@ class Comm : public Object<Comm, ErrorOwner> {
   // Gives a communicator that was made ahead of its exchange its real contexts.
   void connect(const Ref<Context>& context, Ref<const ContextIds> local_ids,
                Ref<const ContextIds> remote_ids);
+  // The same for one whose groups were not known either.
+  void connect(const Ref<Context>& context, int rank, Side local, Side remote);
 
   // What MPI_Comm_free does before the handle goes: deletes the attributes, newest first, and
   // resets `send_buffer`. Operations under way hold references, and so finish as usual.
@@ -88,9 +92,11 @@ class Comm : public Object<Comm, ErrorOwner> {
  private:
   void start_collectives(const Ref<Context>& context);
   void leave_context();
+  void note_closure();
 
   Process& process_;
   Team team_;
+  int open_destinations_ = 0;
   Side local_;
   Side remote_;
   std::optional<Collectives> collectives_;

@@ -27,10 +27,6 @@ Ref<Comm> make_twin(const Comm& parent, const Ref<Context>& context,
   return twin;
 }
 
-Ref<Comm> make_stand_in(const Comm& parent, const Team& job_team) {
-  return make_twin(parent, &job_team.context(), job_team.ids(), job_team.ids());
-}
-
 void copy_attributes(Comm& parent, Comm& twin) {
   twin.attributes().copy_from(twin, parent, parent.attributes());
 }
@@ -43,7 +39,7 @@ class Duplication final : public Request, private Task {
         context_(open_context(parent.process())),
         mine_(id_of(context_)),
         ids_(parent),
-        twin_(make_stand_in(parent, parent.process().job_team)) {
+        twin_(make_stand_in(parent)) {
     Collectives& collectives = parent.collectives();
     gathers_[0] = collectives.local().iallgather(&mine_, ids_.local.data(), sizeof mine_);
     if (parent.inter())
@@ -146,6 +142,11 @@ Ref<const ContextIds> checked_ids(std::vector<ContextId> by_rank) {
   if (by_rank.empty()) return nullptr;
   std::ranges::for_each(by_rank, require_room);
   return make_ref<ContextIds>(std::move(by_rank));
+}
+
+Ref<Comm> make_stand_in(const Comm& parent) {
+  const Team& job_team = parent.process().job_team;
+  return make_twin(parent, &job_team.context(), job_team.ids(), job_team.ids());
 }
 
 int tag_of(std::string_view label) {

@@ -43,6 +43,9 @@ Gathered<T> gather_from_all(Comm& comm, const T& mine) {
   return all;
 }
 
+// A twin of `parent` in the job's context, for a handle that is given before its exchange ends.
+Ref<Comm> make_stand_in(const Comm& parent);
+
 // The tag under which processes meet in `job_team`.
 int tag_of(std::string_view label);
 

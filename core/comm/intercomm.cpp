@@ -74,11 +74,26 @@ Introduction trade_for_all(Comm& local, int leader, const Trade& trade, const Mi
       theirs = introduce(error);
     }
   }
-  Count length = std::ssize(theirs);
-  local.collectives().bcast(&length, sizeof length, leader);
-  theirs.resize(length);
-  local.collectives().bcast(theirs.data(), length, leader);
+  try {
+    Count length = std::ssize(theirs);
+    local.collectives().bcast(&length, sizeof length, leader);
+    theirs.resize(length);
+    local.collectives().bcast(theirs.data(), length, leader);
+  } catch (const Error& error) {
+    // The other leader may count on a second trade.
+    if (local.rank() != leader || error.error_class() != ErrorClass::proc_failed) throw;
+  }
   return theirs;
+}
+
+// Runs the collectives that come before a trade. If they fail, the other leader is told so, since
+// it need not share a communicator with a rank that has died.
+template <class Gather>
+auto gather_for_trade(Comm& local, int leader, const Trade* trade, const Gather& gather) try {
+  return gather();
+} catch (const Error& error) {
+  if (trade != nullptr && local.rank() == leader) (*trade)(introduce(error));
+  throw;
 }
 
 // An error class, and then the card or a sentence. No card is needed if there is no external peer
@@ -117,9 +132,12 @@ std::vector<Gateway::Acquaintance> read_cards(const Job& job, const Introduction
 // Each process connects to each external peer at once, so that it hears for itself of any death.
 void meet_external_peers(Comm& local, int leader, const Trade& trade, const Group& remote) {
   const Introduction card = own_card(local.process(), remote);
-  const std::vector<Count> sizes = gather_from_all(local, Count{std::ssize(card)}).local;
-  Introduction ours(std::reduce(sizes.begin(), sizes.end()));
-  local.collectives().allgatherv(card.data(), std::ssize(card), ours.data(), sizes);
+  const Introduction ours = gather_for_trade(local, leader, &trade, [&] {
+    const std::vector<Count> sizes = gather_from_all(local, Count{std::ssize(card)}).local;
+    Introduction all(std::reduce(sizes.begin(), sizes.end()));
+    local.collectives().allgatherv(card.data(), std::ssize(card), all.data(), sizes);
+    return all;
+  });
   const Introduction theirs = trade_for_all(local, leader, trade, [&] { return ours; });
   read_cards(local.job(), ours, local.group());
   const auto external_peers = read_cards(local.job(), theirs, remote);
@@ -176,7 +194,9 @@ Ref<Comm> create_intercomm(Comm& local, int leader, const Trade& trade, Trades t
   local.require_intra();
   check_leader("local", leader, local.size());
   const Ref<Context> context = open_context(local.process());
-  auto ids = gather_from_all(local, id_of(context)).local;
+  // At a port, the first trade would wait for a partner.
+  auto ids = gather_for_trade(local, leader, trades == Trades::as_needed ? &trade : nullptr,
+                              [&] { return gather_from_all(local, id_of(context)).local; });
 
   Side remote =
       read_side(trade_for_all(local, leader, trade, [&] { return introduce(local, ids); }), local);

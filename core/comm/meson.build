@@ -2,6 +2,7 @@ core_sources += files(
   'comm.cpp',
   'constructors.cpp',
   'dims.cpp',
+  'failures.cpp',
   'group.cpp',
   'hints.cpp',
   'intercomm.cpp',

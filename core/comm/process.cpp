@@ -1,5 +1,7 @@
 #include "core/comm/process.hpp"
 
+#include "core/coll/recovery/recovery.hpp"
+#include "core/comm/failures.hpp"
 #include "core/p2p/progress/engine.hpp"
 
 namespace weft {
@@ -21,7 +23,11 @@ Process::Process(Engine& own, std::function<Gateway&()> open_gateway)
       world_context(own.open_context()),
       self_context(own.open_context()),
       job_team(open_job_team(own, job.placement())),
+      recovery(std::make_unique<Recovery>(
+          own, [this](Context& context) { return membership_of(*this, context); })),
       open_gateway_(std::move(open_gateway)) {}
+
+Process::~Process() = default;
 
 Gateway& Process::gateway() {
   if (gateway_ == nullptr) gateway_ = &open_gateway_();

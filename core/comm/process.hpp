@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <map>
+#include <memory>
 #include <string>
 
 #include "core/base/engine_lock.hpp"
@@ -11,12 +12,15 @@
 
 namespace weft {
 
+class Recovery;
+
 // One MPI process: what its communicators, sessions, windows and files share. It outlives them.
 class Process {
  public:
   // It opens the engine's first contexts, which so have the same ids in every process of the job.
   // The function makes the gateway, and adds it to the engine.
   Process(Engine& own, std::function<Gateway&()> open_gateway);
+  ~Process();
   Process(const Process&) = delete;
   Process& operator=(const Process&) = delete;
 
@@ -32,6 +36,7 @@ class Process {
   const Ref<Context> self_context;
   // The whole job, in a context that no communicator uses: where processes meet that share none.
   const Team job_team;
+  const std::unique_ptr<Recovery> recovery;
 
   int communicators = 0;      // a freed one counts until its last operation is over
   int accesses_to_files = 0;  // that a thread of Weft's is making, and so end unaided

@@ -6,6 +6,7 @@
 #include "core/base/settings.hpp"
 #include "core/base/words.hpp"
 #include "core/comm/exchange.hpp"
+#include "core/comm/failures.hpp"
 #include "core/comm/hints.hpp"
 #include "core/comm/intercomm.hpp"
 #include "core/p2p/progress/engine.hpp"
@@ -83,7 +84,7 @@ void finish_receives(const Team& team) {
 void meet_survivors(Comm& comm) try {
   if (!comm.team().context().bare()) comm.collectives().barrier();
 } catch (const Error& error) {
-  if (error.error_class() != ErrorClass::proc_aborted) throw;
+  if (!is_loss(error) && error.error_class() != ErrorClass::revoked) throw;
 }
 
 }  // namespace
@@ -204,6 +205,7 @@ void disconnect(Ref<Comm> comm) {
   finish_sends(comm->team());
   meet_survivors(*comm);
   finish_receives(comm->team());
+  end_recovery(*comm);
   comm.reset();
   poll(engine);
 }

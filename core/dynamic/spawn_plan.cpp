@@ -156,9 +156,7 @@ Errhandler::Action initial_errhandler(const SpawnOrder& order) {
   const Hints hints = with_keys_from_file(order.hints);
   const std::string name(
       find_word(hints, "mpi_initial_errhandler").value_or("mpi_errors_are_fatal"));
-  if (strcasecmp(name.c_str(), "mpi_errors_are_fatal") == 0) return Errhandler::Action::fatal;
-  if (strcasecmp(name.c_str(), "mpi_errors_abort") == 0) return Errhandler::Action::abort;
-  if (strcasecmp(name.c_str(), "mpi_errors_return") == 0) return Errhandler::Action::return_code;
+  if (const auto action = Errhandler::action_named(name)) return *action;
   fail(ErrorClass::info_value, "mpi_initial_errhandler \"{}\" is not a predefined handler", name);
 }
 

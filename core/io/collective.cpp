@@ -105,18 +105,32 @@ class CollectiveAccess final : public Request, private Task {
 
   bool calls_program() const override { return access_.stream.calls_program(); }
 
-  // A lost peer or a lack of memory between the ranks' steps cannot be agreed on, and so is thrown,
-  // which ends the job. The file's errors and the conversions' go into `failure_`.
+  // A lack of memory between the ranks' steps cannot be agreed on, and so is thrown, which ends the
+  // job. The file's errors and the conversions' go into `failure_`, and so does a death, of which
+  // every rank hears for itself.
   void run() override {
     if (running_ || done()) return;  // The file and the callbacks release the lock.
     running_ = true;
-    while (next_ != nullptr && may_go_on()) (this->*next_)();
+    try {
+      while (next_ != nullptr && may_go_on()) (this->*next_)();
+    } catch (const Error& error) {
+      if (!is_loss(error)) throw;
+      give_up(error);
+    }
     running_ = false;
-    if (next_ != nullptr) return;
+    if (next_ != nullptr || !list_receives_.done() || !sends_.done() || !receives_.done()) return;
     status_.bytes = confirmed_ ? access_.stream.memory_done() : 0;
     if (failure_) set_error(*failure_);
     file_group_->end_turn();
     complete();
+  }
+
+  // The transfers under way end once their two ranks have closed the lane.
+  void give_up(const Error& death) {
+    failure_ = death;
+    confirmed_ = false;
+    next_ = nullptr;
+    collectives().team().context().close_if_failure(death);
   }
 
   bool may_go_on() {

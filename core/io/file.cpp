@@ -9,6 +9,7 @@
 #include <filesystem>
 
 #include "core/base/words.hpp"
+#include "core/comm/failures.hpp"
 #include "core/comm/hints.hpp"
 #include "core/io/failure.hpp"
 #include "core/io/file_group.hpp"
@@ -16,6 +17,7 @@
 #include "core/io/shared_pointer.hpp"
 #include "core/io/view.hpp"
 #include "core/io/worker.hpp"
+#include "core/p2p/progress/engine.hpp"
 
 namespace weft {
 
@@ -140,6 +142,8 @@ void File::close() {
   worker_.reset();
   // Once all are here, no rank has an access under way or a question for the root.
   auto failure = io::attempt([&] { file_group_->agree({}); });
+  if (Comm& comm = file_group_->comm(); comm.engine().config().tolerates_failures)
+    await_survivors(comm);
   if (!failure) shared_->leave_segment_to(spares_);
   shared_.reset();
   const Ref<io::FileGroup> file_group = std::move(file_group_);

@@ -1,6 +1,7 @@
 #include "core/io/shared_pointer.hpp"
 
 #include <algorithm>
+#include <climits>
 
 #include "core/coll/sharing.hpp"
 #include "core/p2p/request/send.hpp"
@@ -75,7 +76,11 @@ void SharedPointer::listen() {
 }
 
 void SharedPointer::run() {
-  if (question_.error() != nullptr) return;  // The group has lost a member.
+  if (question_.error() != nullptr) {
+    // The survivors of a death are still answered.
+    questions_.context().acknowledge(INT_MAX);
+    return listen();
+  }
   auto* answer = new Answer;
   answer->position = advance_here(wanted_);
   answer->start(answers_, question_.status().source, question_.status().tag,

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+#include <string>
 #include <utility>
 
 #include "core/base/object.hpp"
@@ -17,6 +19,11 @@ class Errhandler : public Object<Errhandler> {
   enum class Target { any, comm, win, file, session };
   // The code is in the numbering of the program's ABI; the engine only passes it on.
   using Function = Callback<void(ErrorOwner& owner, int code)>;
+
+  // Reads "mpi_errors_return" and the like, in any case.
+  static std::optional<Action> action_named(const std::string& name);
+  // That of the predefined communicators at the start, and of errors before there are any.
+  static Action initial_action();
 
   Errhandler(Target target, Function function) : target_(target), function_(function) {}
   explicit Errhandler(Action action) : action_(action) {}

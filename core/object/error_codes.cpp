@@ -73,6 +73,16 @@ constexpr std::array meanings{
 };
 static_assert(meanings.size() == static_cast<std::size_t>(ErrorClass::abi) + 1);
 
+constexpr std::array fault_meanings{
+    "a process has failed",
+    "a process has failed, and the receive is still pending",
+    "the communicator has been revoked",
+};
+
+bool is_fault(ErrorClass code) {
+  return code >= ErrorClass::proc_failed && code <= ErrorClass::revoked;
+}
+
 constexpr std::size_t first_added = static_cast<std::size_t>(ErrorClass::last_predefined) + 1;
 
 ErrorClass code_at(std::size_t position) { return static_cast<ErrorClass>(first_added + position); }
@@ -96,6 +106,7 @@ void ErrorCodes::remove(ErrorClass code) {
 }
 
 bool ErrorCodes::exists(ErrorClass code) {
+  if (is_fault(code)) return true;
   if (!is_added(code)) return code >= ErrorClass::success && code <= ErrorClass::abi;
   return code <= last_used() && entry_of(code).error_class.has_value();
 }
@@ -105,6 +116,10 @@ ErrorClass ErrorCodes::class_of(ErrorClass code) {
 }
 
 std::string ErrorCodes::meaning(ErrorClass code) {
+  if (is_fault(code)) {
+    return fault_meanings.at(static_cast<std::size_t>(code) -
+                             static_cast<std::size_t>(ErrorClass::proc_failed));
+  }
   if (!is_added(code)) return meanings.at(static_cast<std::size_t>(code));
   return added_.at(static_cast<std::size_t>(code) - first_added).meaning.value_or("");
 }

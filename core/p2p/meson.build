@@ -4,6 +4,7 @@ core_sources += files(
   'match/team.cpp',
   'progress/calls.cpp',
   'progress/engine.cpp',
+  'progress/failure_monitor.cpp',
   'progress/progress_loop.cpp',
   'progress/progress_thread.cpp',
   'progress/sending.cpp',

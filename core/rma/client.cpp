@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "core/p2p/progress/engine.hpp"
 #include "core/p2p/protocol/engine_config.hpp"
 
 namespace weft::rma {
@@ -203,6 +204,10 @@ void Client::lock(int rank, LockType type) {
   }
   wait(engine, grant);
   peer.lock = grant.error() == nullptr ? Peer::Lock::held : Peer::Lock::none;
+  if (grant.error() != nullptr && grant.error()->error_class() == ErrorClass::rma_range) {
+    fail(engine.config().class_of_death(),
+         "rank {}'s lock is taken, and a rank of the window that may hold it has died", rank);
+  }
   if (grant.error() != nullptr) throw Error(*grant.error());
   peer.lags = false;
   if (!peer.locked_hook.is_linked()) locked_.push_back(peer);

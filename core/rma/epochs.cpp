@@ -1,4 +1,5 @@
 #include "core/p2p/match/unexpected_message.hpp"
+#include "core/p2p/progress/engine.hpp"
 #include "core/p2p/request/probe.hpp"
 #include "core/rma/client.hpp"
 #include "core/rma/server.hpp"
@@ -81,14 +82,30 @@ void Win::post(const Group& origins) {
   for (const int rank : ranks) send(comm_->team(), rank, rma::post_tag, {});
 }
 
+// After a death any rank may have given up the window, so a wait for its next call ends too.
+void Win::await_signal(int rank, int tag) const {
+  const Team& team = comm_->team();
+  if (!team.engine().config().tolerates_failures) return void(receive(team, rank, tag, {}));
+  Receive signal;
+  signal.start(team, rank, tag, {});
+  wait_until(
+      team.engine(), [&] { return signal.done() || team.context().has_closure(); },
+      [&] { return Needs{.requests = {&signal}}; });
+  if (!signal.done()) signal.withdraw(team.context().closure(Lane::collective));
+  finish(team.engine(), signal);
+}
+
 void Win::start(const Group& targets) {
   std::vector<int> ranks = ranks_of(targets);
   begin_epoch(Epoch::start);
   started_ = std::move(ranks);
-  for (const int rank : started_) {
-    receive(comm_->team(), rank, rma::post_tag, {});
-    targets_[rank].open = true;
+  try {
+    for (const int rank : started_) await_signal(rank, rma::post_tag);
+  } catch (const Error&) {
+    epoch_ = Epoch::none;
+    throw;
   }
+  for (const int rank : started_) targets_[rank].open = true;
   rma::fence_epoch();
 }
 
@@ -108,14 +125,17 @@ void Win::complete() {
 bool Win::take_notice(int origin, bool waits) {
   const Team& team = comm_->team();
   if (!server_) {
-    if (!waits && try_probe(team, origin, rma::complete_tag) == nullptr) return false;
-    receive(team, origin, rma::complete_tag, {});
+    if (!waits && try_probe(team, origin, rma::complete_tag) == nullptr &&
+        !team.context().has_closure())
+      return false;
+    await_signal(origin, rma::complete_tag);
     return true;
   }
   // To those who look into long waits, this one is for the plain message.
   Probe awaited{team, {origin, rma::complete_tag}};
   const auto failure = [&] {
-    return awaited.failure ? awaited.failure.get() : team.context().obstacle(team.lane(), origin);
+    return awaited.failure ? awaited.failure.get()
+                           : team.context().obstacle(Lane::collective, origin);
   };
   const auto over = [&] { return server_->has_notice(origin) || failure() != nullptr; };
   if (!waits && !over()) poll(team.engine());

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/p2p/progress/engine.hpp"
 #include "core/transport/tagged_transport.hpp"
 
 namespace weft::rma {
@@ -41,7 +42,8 @@ class FabricAccess::Transfer final : public OperationContext,
   void finish(const Outcome& outcome) override {
     const std::unique_ptr<Transfer> self(this);
     if (outcome.kind == Outcome::Kind::done) return end(nullptr);
-    const Error cause(ErrorClass::proc_aborted,
+    if (owner_ == nullptr) return;
+    const Error cause(owner_->origin_.team.engine().config().class_of_death(),
                       text("the fabric cannot reach rank {}'s window: {}", rank, outcome.cause));
     end(&cause);
   }

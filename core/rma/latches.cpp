@@ -37,15 +37,14 @@ void retry(Engine& engine, const Test& over) {
 
 }  // namespace
 
-void Latch::contend() {
-  for (int turn = 0;
-       held_.load(std::memory_order_relaxed) || held_.exchange(true, std::memory_order_acquire);) {
-    if (turn < spins_before_yielding) {
-      ++turn;
-      relax_cpu();
-    } else {
-      sched_yield();
-    }
+void Latch::contend(const Team& team) {
+  constexpr unsigned yields_per_look = 1024;
+  for (unsigned turn = 1;; ++turn) {
+    const std::int32_t holder = holder_.load(std::memory_order_relaxed);
+    const bool is_free = holder == 0 || (turn % yields_per_look == 0 &&
+                                         team.engine().has_died(team.peer(holder - 1)));
+    if (is_free && try_take(holder, team)) return;
+    turn <= spins_before_yielding ? relax_cpu() : void(sched_yield());
   }
 }
 
@@ -58,20 +57,25 @@ bool EpochLock::try_lock(LockType type) {
   return false;
 }
 
-void EpochLock::lock(Engine& engine, LockType type) {
+void EpochLock::lock(const Team& team, LockType type) {
+  Engine& engine = team.engine();
+  const auto failure = [&] { return team.context().failure(); };
   const auto is_wanted = [&] { return has_waiters() || has_queue(); };
   if (is_wanted()) {
     retry(engine, [&](Clock::duration waited) { return !is_wanted() || waited > courtesy; });
   }
   if (try_lock(type)) return;
   ++waiters_;
-  for (bool held = false;;) {
-    retry(engine,
-          [&](Clock::duration waited) { return (held = try_lock(type)) || waited > long_wait; });
-    if (held) break;
-    wait_until(engine, [&] { return admits(holders_, type); });
+  bool held = false;
+  for (;;) {
+    retry(engine, [&](Clock::duration waited) {
+      return (held = try_lock(type)) || waited > long_wait || failure() != nullptr;
+    });
+    if (held || failure() != nullptr) break;
+    wait_until(engine, [&] { return admits(holders_, type) || failure() != nullptr; });
   }
   --waiters_;
+  if (!held) throw Error(*failure());
 }
 
 void keep_trying(Engine& engine, const std::function<bool()>& attempt) {

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstdint>
 #include <functional>
+#include "core/p2p/match/team.hpp"
 
 namespace weft {
 class Engine;
@@ -17,16 +18,31 @@ enum class LockType : std::uint8_t { shared, exclusive };
 // operation itself would cost, and it covers types and lengths for which there is none.
 class alignas(64) Latch {
  public:
-  void lock() {
-    if (held_.exchange(true, std::memory_order_acquire)) [[unlikely]]
-      contend();
+  // The team is the window's. It takes the latch from a holder that has died.
+  void lock(const Team& team) {
+    if (!try_take(0, team)) [[unlikely]]
+      contend(team);
   }
-  void unlock() { held_.store(false, std::memory_order_release); }
+  void unlock() { holder_.store(0, std::memory_order_release); }
 
  private:
-  void contend();
+  bool try_take(std::int32_t from, const Team& team) {
+    return holder_.compare_exchange_strong(from, team.rank() + 1, std::memory_order_acquire);
+  }
+  void contend(const Team& team);
 
-  std::atomic<bool> held_;
+  std::atomic<std::int32_t> holder_;  // its rank, plus one
+};
+
+class Latched {
+ public:
+  Latched(Latch& latch, const Team& team) : latch_(latch) { latch.lock(team); }
+  Latched(const Latched&) = delete;
+  Latched& operator=(const Latched&) = delete;
+  ~Latched() { latch_.unlock(); }
+
+ private:
+  Latch& latch_;
 };
 
 // MPI_Win_lock. A newcomer lets those who already wait go first, but only for a while: a strict
@@ -38,8 +54,9 @@ class alignas(64) Latch {
 class alignas(64) EpochLock {
  public:
   bool try_lock(LockType type);
-  // Makes progress while it waits.
-  void lock(Engine& engine, LockType type);
+  // Makes progress while it waits. Once a rank of the window has died it throws instead of waiting,
+  // since that rank may be the holder.
+  void lock(const Team& team, LockType type);
   void unlock(LockType type) { holders_ -= type == LockType::shared ? 1 : writer; }
 
   // Whether some caller is in `lock`.

@@ -1,5 +1,7 @@
 #include "core/rma/lock_queue.hpp"
 
+#include <algorithm>
+#include <utility>
 #include "core/rma/commands.hpp"
 
 namespace weft::rma {
@@ -27,7 +29,7 @@ void LockQueue::insist() {
 }
 
 void LockQueue::admit_in_turn() {
-  if (!lock_.has_waiters()) admit();
+  if (!lock_.has_waiters() || team_.context().failure() != nullptr) admit();
 }
 
 void LockQueue::admit() {
@@ -42,12 +44,21 @@ void LockQueue::admit() {
     writers_.pop_front();
     if (writers_before_readers_ > 0) --writers_before_readers_;
   }
+  if (team_.context().failure() != nullptr) refuse_all();
   lock_.set_has_queue(!readers_.empty() || !writers_.empty());
 }
 
-void LockQueue::grant(Asker asker) const {
+void LockQueue::refuse_all() {
+  const auto refuse = [&](Asker asker) { answer(asker, 0); };
+  std::ranges::for_each(std::exchange(readers_, {}), refuse);
+  std::ranges::for_each(std::exchange(writers_, {}), refuse);
+  writers_before_readers_ = 0;
+}
+
+// An empty answer refuses.
+void LockQueue::answer(Asker asker, Count bytes) const {
   const std::byte granted{};
-  send_copy(team_, asker.origin, asker.reply_tag, raw_bytes(&granted, 1));
+  send_copy(team_, asker.origin, asker.reply_tag, raw_bytes(&granted, bytes));
 }
 
 }  // namespace weft::rma

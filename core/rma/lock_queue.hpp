@@ -18,7 +18,8 @@ class LockQueue {
   void release(LockType type);
   // The readers that wait are to pass the writers that do.
   void insist();
-  // Grants what can be granted now.
+  // Grants what can be granted now. Once a rank has died, which may be the holder, it refuses the
+  // rest.
   void admit();
 
  private:
@@ -29,7 +30,9 @@ class LockQueue {
 
   // Neighbours that wait go first, and nudge once they have the lock.
   void admit_in_turn();
-  void grant(Asker asker) const;
+  void grant(Asker asker) const { answer(asker, 1); }
+  void refuse_all();
+  void answer(Asker asker, Count bytes) const;
 
   const Team& team_;
   EpochLock& lock_;

@@ -16,7 +16,7 @@ inline void Win::nudge(int rank) {
 }
 
 void Win::acquire(int rank, rma::LockType type) {
-  targets_[rank].control->epoch.lock(comm_->engine(), type);
+  targets_[rank].control->epoch.lock(comm_->team(), type);
   nudge(rank);
 }
 
@@ -50,8 +50,18 @@ void Win::lock(int rank, rma::LockType type, bool checked) {
   target.open = true;
   ++locked_;
   if (!checked) return rma::fence_epoch();
-  if (target.control == nullptr) return client_->lock(rank, type);
-  acquire(rank, type);
+  try {
+    const Team& team = comm_->team();
+    if (const Error* loss =
+            team.matcher().troubled() ? team.context().obstacle(team.lane(), rank) : nullptr)
+      throw Error(*loss);
+    if (target.control == nullptr) return client_->lock(rank, type);
+    acquire(rank, type);
+  } catch (const Error&) {
+    target.open = false;
+    if (--locked_ == 0) epoch_ = Epoch::none;
+    throw;
+  }
   target.held = type;
 }
 
@@ -78,7 +88,13 @@ void Win::unlock(int rank) {
 void Win::lock_all(bool checked) {
   begin_epoch(Epoch::lock_all);
   if (!checked) return rma::fence_epoch();
-  acquire_all();
+  try {
+    acquire_all();
+  } catch (const Error&) {
+    epoch_ = Epoch::none;
+    all_open_ = false;
+    throw;
+  }
   all_held_ = true;
   if (client_) client_->lock_on_demand();
 }

@@ -1,4 +1,3 @@
-#include <mutex>
 
 #include "core/rma/client.hpp"
 #include "core/rma/win.hpp"
@@ -120,7 +119,7 @@ void Win::accumulate(const Op& op, const rma::Operand& origin, const rma::Operan
   if (!targets_[place.rank].near) {
     return client_->update(place.rank, update, operand, old, target, completion);
   }
-  const std::lock_guard guard(targets_[place.rank].control->latch);
+  const rma::Latched guard(targets_[place.rank].control->latch, comm_->team());
   rma::apply(update, operand, old, target);
 }
 
@@ -143,7 +142,7 @@ void Win::compare_and_swap(const void* value, const void* expected, void* result
   if (place.rank == proc_null) return;
   const Data target = locate(place);
   if (!targets_[place.rank].near) return client_->swap(place.rank, value, expected, result, target);
-  const std::lock_guard guard(targets_[place.rank].control->latch);
+  const rma::Latched guard(targets_[place.rank].control->latch, comm_->team());
   rma::compare_and_swap(value, expected, result, target.base, static_cast<std::size_t>(info.size));
 }
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
-#include <mutex>
+#include <optional>
 
 namespace weft::rma {
 namespace {
@@ -87,7 +87,7 @@ bool OwnRegions::detach(const void* base) {
 
 void OwnRegions::publish(RegionChange change) {
   constexpr std::size_t slack = 64;
-  const std::lock_guard guard(control_.latch);
+  const Latched guard(control_.latch, team_);
   PublishedRegions& published = control_.regions;
   if (log_.size() < 2 * regions_.sizes().size() + slack) {
     log_.push_back(change);
@@ -101,10 +101,10 @@ void OwnRegions::publish(RegionChange change) {
   ++published.version;
 }
 
-bool NeighbourRegions::catch_up(Control& control, Neighbour& neighbour) {
+bool NeighbourRegions::catch_up(Control& control, Neighbour& neighbour, const Team& team) {
   const PublishedRegions& published = control.regions;
   if (published.version == version_) return true;
-  std::unique_lock guard(control.latch);
+  std::optional<Latched> guard(std::in_place, control.latch, team);
   if (published.generation != generation_) *this = {};
   std::vector<RegionChange> news(published.length - length_);
   const std::size_t bytes = news.size() * sizeof(RegionChange);
@@ -117,7 +117,7 @@ bool NeighbourRegions::catch_up(Control& control, Neighbour& neighbour) {
   version_ = published.version;
   generation_ = published.generation;
   length_ = published.length;
-  guard.unlock();
+  guard.reset();
   for (const auto& [start, size] : news) {
     size == RegionChange::detached ? void(regions_.remove(start)) : regions_.add(start, size);
   }

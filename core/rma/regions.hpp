@@ -45,7 +45,7 @@ struct RegionChange {
 // This process's regions, with a log of their changes that its neighbours can follow.
 class OwnRegions {
  public:
-  explicit OwnRegions(Control& control) : control_(control) {}
+  OwnRegions(Control& control, const Team& team) : control_(control), team_(team) {}
 
   const Regions& get() const { return regions_; }
   void attach(const void* base, Count size);
@@ -56,6 +56,7 @@ class OwnRegions {
   void publish(RegionChange change);
 
   Control& control_;
+  const Team& team_;
   Regions regions_;
   std::vector<RegionChange> log_;
 };
@@ -65,7 +66,7 @@ class NeighbourRegions {
  public:
   const Regions& get() const { return regions_; }
   // False if the kernel refuses to read the log.
-  bool catch_up(Control& control, Neighbour& neighbour);
+  bool catch_up(Control& control, Neighbour& neighbour, const Team& team);
 
  private:
   Regions regions_;

@@ -1,8 +1,9 @@
 #include "core/rma/server.hpp"
 
 #include <algorithm>
+#include <climits>
 #include <list>
-#include <mutex>
+#include <optional>
 
 #include "core/p2p/request/packed_copy.hpp"
 
@@ -152,12 +153,19 @@ void Server::serve(Listener& listener) {
        ++turn) {
     if (receive.error() == nullptr) {
       accept(receive.status().source, raw_bytes(listener.buffer.data(), receive.status().bytes));
-    } else if (listener.source != any_source) {
+    } else if (!outlasts_loss(listener)) {
       listener.source = proc_null;
       return;
     }
     listen(listener);
   }
+}
+
+// The survivors are still served. Returns whether this listener can hear from any.
+bool Server::outlasts_loss(const Listener& listener) {
+  lock_queue_.admit();
+  team_.context().acknowledge(INT_MAX);
+  return listener.source == any_source;
 }
 
 void Server::accept(int origin, const Data& message) {
@@ -212,8 +220,8 @@ bool Server::access(const Command& command, const std::byte* operand, std::byte*
     std::fill_n(old, command.fetched(), std::byte{});
     return allowed;
   }
-  std::unique_lock guard(control_.latch, std::defer_lock);
-  if (command.is_atomic()) guard.lock();
+  std::optional<Latched> guard;
+  if (command.is_atomic()) guard.emplace(control_.latch, team_);
   carry_out(command, operand, command.strides(), old, team_.blocks());
   return true;
 }

@@ -40,6 +40,7 @@ class Server final : private Task {
   void run() override;
   void listen(Listener& listener);
   void serve(Listener& listener);
+  bool outlasts_loss(const Listener& listener);
   void accept(int origin, const Data& message);
   bool take_offer(int origin, Tickets::Ticket ticket);
   void obey(int origin, const BatchHeader& batch);
@@ -49,7 +50,7 @@ class Server final : private Task {
   Team team_;
   std::span<const Target> targets_;
   Control& control_;
-  OwnRegions regions_{control_};
+  OwnRegions regions_{control_, team_};
   LockQueue lock_queue_{team_, control_.epoch};
   std::multiset<int> notices_;
   std::map<int, std::unique_ptr<Stream>> streams_;  // by origin

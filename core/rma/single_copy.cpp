@@ -1,7 +1,6 @@
 #include "core/rma/single_copy.hpp"
 
 #include <algorithm>
-#include <mutex>
 #include <utility>
 
 namespace weft::rma {
@@ -49,7 +48,7 @@ bool SingleCopy::copy(bool outward, std::byte* here, Stride there) {
 bool SingleCopy::update(const Command& command, std::byte* old) {
   const ScratchBuffer values(blocks_, command.bytes);
   const Stride copy = Stride::of(values.data(), command.bytes);
-  const std::lock_guard guard(latch_);
+  const Latched guard(latch_, team_);
   const bool replaces = !command.fetch && command.update.op == Builtin::replace;
   if (!replaces && !(read(values.data(), command.strides()) && flush())) return false;
   rma::carry_out(command, command.operand(), {&copy, 1}, old, blocks_);

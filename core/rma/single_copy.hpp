@@ -11,8 +11,8 @@ namespace weft::rma {
 // takes no part. It lives for one call.
 class SingleCopy {
  public:
-  SingleCopy(Neighbour& neighbour, Latch& latch, BlockAllocator& blocks)
-      : neighbour_(neighbour), latch_(latch), blocks_(blocks) {}
+  SingleCopy(Neighbour& neighbour, Latch& latch, const Team& team)
+      : neighbour_(neighbour), latch_(latch), team_(team), blocks_(team.blocks()) {}
 
   // Returns how many of the commands are done, which is all unless the kernel refuses. Of the
   // others, only puts and gets may have been begun: it throws if an accumulate is left half done.
@@ -31,6 +31,7 @@ class SingleCopy {
 
   Neighbour& neighbour_;
   Latch& latch_;
+  const Team& team_;
   BlockAllocator& blocks_;
   bool outward_ = false;
   Count collected_ = 0;  // bytes

@@ -196,7 +196,7 @@ void TargetQueue::end_batches() {
 // origin's own too.
 bool TargetQueue::carry_out(Posted& posted) try {
   const int count = posted.header().commands;
-  int done = SingleCopy(*neighbour_, control_->latch, shared_.origin.team.blocks())
+  int done = SingleCopy(*neighbour_, control_->latch, shared_.origin.team)
                  .carry_out(posted.commands(), count, posted.reply_room());
   if (done == count) return true;
   neighbour_ = nullptr;
@@ -219,8 +219,7 @@ void TargetQueue::stop_copying() {
 }
 
 bool TargetQueue::copy(bool outward, std::byte* here, Stride there) {
-  if (SingleCopy(*neighbour_, control_->latch, shared_.origin.team.blocks())
-          .copy(outward, here, there)) {
+  if (SingleCopy(*neighbour_, control_->latch, shared_.origin.team).copy(outward, here, there)) {
     return true;
   }
   stop_copying();
@@ -229,7 +228,7 @@ bool TargetQueue::copy(bool outward, std::byte* here, Stride there) {
 
 const Regions* TargetQueue::regions() {
   if (!copies()) return nullptr;
-  if (regions_.catch_up(*control_, *neighbour_)) return &regions_.get();
+  if (regions_.catch_up(*control_, *neighbour_, shared_.origin.team)) return &regions_.get();
   stop_copying();
   return nullptr;
 }

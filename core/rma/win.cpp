@@ -4,6 +4,7 @@
 
 #include "core/comm/constructors.hpp"
 #include "core/comm/exchange.hpp"
+#include "core/comm/failures.hpp"
 #include "core/comm/hints.hpp"
 #include "core/p2p/progress/engine.hpp"
 #include "core/rma/background.hpp"
@@ -189,11 +190,14 @@ void Win::set_hints(const Hints& hints) {
 }
 
 void Win::close() {
-  if (epoch_ > Epoch::fence) fail_epoch(nullptr);
-  if (posted_) fail(ErrorClass::rma_sync, "the epoch that MPI_Win_post began is still open");
+  // A death may have left an epoch that cannot be closed.
+  const bool is_whole = comm_->team().context().failed().empty();
+  if (is_whole && epoch_ > Epoch::fence) fail_epoch(nullptr);
+  if (is_whole && posted_)
+    fail(ErrorClass::rma_sync, "the epoch that MPI_Win_post began is still open");
   attributes_.clear(*this);
   finish_operations();
-  comm_->collectives().barrier();
+  await_survivors(*comm_);
   if (server_) server_->stop();
   // Requests can keep the object for longer.
   server_.reset();

@@ -135,6 +135,7 @@ class Win : public Object<Win, ErrorOwner> {
   void fence_pair();
   bool end_exposure(bool waits);
   bool take_notice(int origin, bool waits);
+  void await_signal(int rank, int tag) const;
   void acquire(int rank, rma::LockType type);
   void acquire_all();
   void release(int rank, rma::LockType type);
@@ -221,7 +222,7 @@ inline std::byte* Win::reach(int rank, Count displacement, Count bytes) {
   std::byte* target =
       kernel != nullptr ? reach(rank, displacement, count * datatype.plain_size()) : nullptr;
   if (target == nullptr) return false;
-  const std::lock_guard guard(targets_[rank].control->latch);
+  const rma::Latched guard(targets_[rank].control->latch, comm_->team());
   kernel(origin, target, target, count);
   return true;
 }
@@ -236,7 +237,7 @@ inline std::byte* Win::reach(int rank, Count displacement, Count bytes) {
   if (target == nullptr) return false;
   rma::Latch& latch = targets_[rank].control->latch;
   const auto update = [&](auto old) __attribute__((always_inline)) {
-    latch.lock();
+    latch.lock(comm_->team());
     std::memcpy(&old, target, sizeof old);
     kernel(origin, target, target, 1);
     latch.unlock();

@@ -88,7 +88,8 @@ ProcessName Job::name_of(PeerId peer) const {
 }
 
 PeerId Job::peer_named(const ProcessName& name) const {
-  if (const auto external_peer = external_peers_->find(name)) return *external_peer;
+  if (const auto peer = name.job != placement().job ? external_peers_->find(name) : std::nullopt)
+    return *peer;
   if (name.job != placement().job || name.rank < 0 || name.rank >= placement().size) {
     fail(ErrorClass::group, "rank {} of job {:x} is not connected to this process", name.rank,
          name.job);

@@ -66,17 +66,17 @@ void Modex::merge(PeerId peer, Bytes record) {
 }
 
 std::optional<Modex::Bytes> Modex::get(PeerId peer, Space space, std::string_view key) {
-  const bool is_kept = peers_.contains(peer);
-  // Without this, a look before the first exchange would be remembered as the peer's record.
-  if (!source_ && !is_kept) return std::nullopt;
-  // A transport may ask for the address of every rank, so such a look keeps nothing.
-  if (space == Space::runtime && !is_kept) {
+  // A transport may ask for the address of every rank, so such a look keeps nothing. If it finds
+  // the key it reads nothing that changes, and so the failure detector's thread needs no lock.
+  if (space == Space::runtime && source_) {
     std::optional<Bytes> found;
     for_each_entry(peer, source_(peer), [&](Space in, std::string_view name, auto, Bytes value) {
       if (in == space && name == key) found = value;
     });
-    return found;
+    if (found) return found;
   }
+  // Without this, a look before the first exchange would be remembered as the peer's record.
+  if ((!source_ || space == Space::runtime) && !peers_.contains(peer)) return std::nullopt;
   const Entries& entries = entries_of(peer);
   const auto found = entries.find({space, std::string(key)});
   if (found == entries.end()) return std::nullopt;

@@ -15,13 +15,15 @@ namespace {
 constexpr std::size_t inquiries_per_finisher = 4;
 
 // Returns false if something other than a rank of this job could match the receive.
-bool add_senders(const Job& job, const Pending& pending, bool alone, std::vector<PeerId>& senders) {
+bool add_senders(const Engine& engine, const Pending& pending, bool alone,
+                 std::vector<PeerId>& senders) {
+  const Job& job = *engine.config().job;
   // The other lanes are served by a rank that is in Finalize too.
   if (pending.is_send || (pending.lane != Lane::user && !is_collective(pending.lane))) return false;
   const std::size_t before = senders.size();
   for (const PeerId peer : pending.peers()) {
     if (job.is_external(peer) || (peer == job.self() && !alone)) return false;
-    if (peer != job.self()) senders.push_back(peer);
+    if (peer != job.self() && engine.loss_of(peer) == nullptr) senders.push_back(peer);
   }
   return senders.size() > before;
 }
@@ -79,7 +81,7 @@ void end_if_hopeless(Engine& engine, Finishers& finishers, const Needs& needs, b
   std::vector<Pending> all;
   std::vector<PeerId> senders;
   for (const std::optional<Pending>& pending : pending_of(engine, needs)) {
-    if (!pending || !add_senders(*engine.config().job, *pending, alone, senders)) return;
+    if (!pending || !add_senders(engine, *pending, alone, senders)) return;
     if (may_be_cancelled && pending->lane == Lane::user) return;
     all.push_back(*pending);
   }

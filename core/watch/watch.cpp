@@ -28,7 +28,7 @@ std::optional<std::vector<PeerId>> awaited_peers(Engine& engine, const Stall& st
           const Endpoint* external_peer = engine.endpoint(peer);
           if (external_peer == nullptr || !external_peer->starving_hook.is_linked())
             return std::nullopt;
-        } else if (peer != job.self()) {
+        } else if (peer != job.self() && engine.loss_of(peer) == nullptr) {
           peers.insert(peer);
         }
       }

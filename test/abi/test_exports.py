@@ -71,7 +71,8 @@ def test_nothing_else_is_exported(front, symbols):
 
 
 def test_standard_abi_has_all_functions_of_mpi_5():
-    names = [function.name for function in table.load().functions("standard") if function.public]
+    names = [function.name for function in table.load().functions("standard")
+             if function.public and not function.name.startswith("MPIX_Comm_")]
     assert (len(names), len(set(names)), sum(name.endswith("_c") for name in names)) == (
         664, 664, 161)
 

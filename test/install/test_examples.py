@@ -38,7 +38,7 @@ def test_mpi4py(typed):
 
 def test_every_example_is_run(source):
     assert {path.name for path in (source / "docs/examples").iterdir()} == {
-        "ring.c", "in.melt", "ring.py"}
+        "ring.c", "in.melt", "ring.py", "heat.c"}  # test/failures runs the last
 
 
 def test_the_readme_installs_what_the_demo_has_built(source, prefix):

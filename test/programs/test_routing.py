@@ -108,7 +108,7 @@ def test_exit_codes(run):
     ("-prepend-pattern %z", "has the unknown field %z"),
     ("-outfile-pattern /dev/null/%r", "cannot write /dev/null/0: Not a directory"),
     ("--output colour", "--output colour is not valid"),
-    ("--runtime-options recoverable", "--recoverable is refused"),
+    ("--runtime-options continuous", "--continuous is refused"),
     ("--prepend-env PATH /bin", "as in PATH[:]"),
 ])
 def test_refusals(run, words, message):

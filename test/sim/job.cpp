@@ -37,10 +37,12 @@ class Job::Interleaver final : public Transport {
   int rank_;
 };
 
-Job::Job(std::uint32_t seed) : world{.dice = Dice(seed)} {
+Job::Job(std::uint32_t seed, Failures failures) : world{.dice = Dice(seed)} {
   Dice& dice = world.dice;
   virtual_time = Clock::time_point(1h);
   world.ranks = dice.between(2, dice.one_in(16) ? 64 : dice.pick({2, 4, 8}));
+  if (failures == Failures::tolerated && seed % 100 == 99)
+    world.ranks = 256 - (static_cast<int>(seed / 100) % 4 * 50);
   world.ranks_per_host = dice.pick({1, 1, dice.between(1, world.ranks), world.ranks});
   limits.eager = dice.pick<Count>({64, 300, 1500});
   limits.first_allowance = charge_for(limits.eager) * dice.pick({2, 8, 100});
@@ -59,6 +61,7 @@ Job::Job(std::uint32_t seed) : world{.dice = Dice(seed)} {
         std::make_unique<Engine>(EngineConfig{.self = static_cast<PeerId>(rank),
                                               .ranks_per_core = ranks_per_core,
                                               .peer_timeout = 1000h,
+                                              .tolerates_failures = failures == Failures::tolerated,
                                               .now = [] { return virtual_time += 20us; },
                                               .limits = limits},
                                  locks_.emplace_back()));

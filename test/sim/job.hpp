@@ -13,7 +13,10 @@ namespace weft::sim {
 // transports and every limit.
 class Job {
  public:
-  explicit Job(std::uint32_t seed);
+  // Where they are tolerated, a few jobs have up to 256 ranks.
+  enum class Failures : bool { end_peers, tolerated };
+
+  explicit Job(std::uint32_t seed, Failures failures = Failures::end_peers);
 
   Engine& engine(int rank) { return *engines_[rank]; }
   // A poll by some rank other than one that is blocked.

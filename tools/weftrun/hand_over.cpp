@@ -142,8 +142,10 @@ std::optional<Handover> slurm_command(const Options& options) {
     return std::nullopt;
   // Every Slurm has pmi2. The site's choice stands if the user has named one.
   Handover handover{
-      {*srun, "--export=ALL", text("--kill-on-bad-exit={:d}", options.failure_ends_job)}};
+      {*srun, "--export=ALL",
+       text("--kill-on-bad-exit={:d}", options.failure_ends_job && !wants_fault_tolerance())}};
   Command& command = handover.command;
+  if (wants_fault_tolerance()) append(command, {"--no-kill", "--wait=0"});
   if (environment("SLURM_MPI_TYPE").empty()) command.emplace_back("--mpi=pmi2");
   const Layout& layout = options.layout;
   if (!layout.map_by.empty() || layout.bind_to.ends_with("cache") || options.universe_size > 0)
@@ -191,6 +193,7 @@ void finish_hydra(Handover& handover, const Options& options, const Command& hos
   // It has no option for this.
   if (options.timeout > 0) handover.variables["MPIEXEC_TIMEOUT"] = launchers_timeout(options);
   if (options.reports.exit_codes) command.emplace_back("-print-all-exitcodes");
+  if (wants_fault_tolerance()) command.emplace_back("-disable-auto-cleanup");
   append(command, options.hydra_words);
   append(command, hosts);
   append_applications(command, options, {});
@@ -252,6 +255,12 @@ std::string open_mpi_mapping(const Layout& layout) {
   return layout.cores_each > 0 ? text("{}:PE={}", mapping, layout.cores_each) : mapping;
 }
 
+// Release 5 added the option that release 4 refuses.
+Command recovery_words(const std::string& mpirun) {
+  const bool is_older = output_of({mpirun, "--version"}).find(") 4.") != std::string::npos;
+  return is_older ? Command{"--enable-recovery"} : Command{"--with-ft", "ulfm"};
+}
+
 std::optional<Handover> open_mpi_command(const Options& options) {
   const auto mpirun = find_open_mpi();
   if (!mpirun) return std::nullopt;
@@ -271,6 +280,7 @@ std::optional<Handover> open_mpi_command(const Options& options) {
     handover.variables["OMPI_MCA_orte_abort_on_non_zero_status"] = "0";
     handover.variables["PRTE_MCA_state_base_error_non_zero_exit"] = "0";
   }
+  if (wants_fault_tolerance()) append(command, recovery_words(*mpirun));
   if (layout.threads_are_cores) command.emplace_back("--use-hwthread-cpus");
   if (options.streams.tags != Tags::none) command.emplace_back("--tag-output");
   if (options.timeout > 0) append(command, {"--timeout", launchers_timeout(options)});

@@ -1,6 +1,7 @@
 #include "tools/weftrun/option_table.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include "tools/weftrun/usage_report.hpp"
 
@@ -28,6 +29,8 @@ void for_hydra(R r, const char* option, V value) {
   r.options.hydra_words.insert(r.options.hydra_words.end(), {option, value});
 }
 
+void tolerate_failures(bool on) { setenv("WEFT_FAULT_TOLERANCE", on ? "1" : "0", 1); }
+
 // clang-format off
 constexpr OptionRow program_rows[] = {
     {"-n --np -c", "N", "Start N ranks of the program that follows (default: 1, or every slot)",
@@ -47,6 +50,19 @@ constexpr OptionRow program_rows[] = {
      }},
     {"--timeout", "SECONDS", "Say what each rank waits for and end the job, after this time",
      [](R r, V v) { r.options.timeout = parse_timeout("--timeout", v); }},
+    {"--with-ft", "ulfm|mpi|no", "Have the job outlive ranks that die: sets WEFT_FAULT_TOLERANCE",
+     [](R, V v) { tolerate_failures(choice("--with-ft", v, "no none false ulfm mpi yes true") > 2); }},
+    {"--enable-recovery --recoverable --notifyerrors --disable-auto-cleanup", "", "As --with-ft ulfm",
+     [](R, V) { tolerate_failures(true); }},
+    {"--disable-recovery --enable-auto-cleanup", "", "As --with-ft no, which is the default",
+     [](R, V) { tolerate_failures(false); }},
+    {"--initial-errhandler", "NAME",
+     "The first error handler: mpi_errors_are_fatal (the default), mpi_errors_abort or mpi_errors_return",
+     [](R, V v) {
+       constexpr std::array names{"mpi_errors_are_fatal", "mpi_errors_abort", "mpi_errors_return"};
+       const int chosen = choice("--initial-errhandler", v, "mpi_errors_are_fatal mpi_errors_abort mpi_errors_return fatal abort return");
+       setenv("WEFT_INITIAL_ERRHANDLER", names.at(chosen % names.size()), 1);
+     }},
     {"--runtime-options --rtos", "LIST",
      "Open MPI 5's form of several options, as in timeout=1:30,error-nonzero-status=false",
      [](R r, V v) { r.read_runtime_options(v); }},
@@ -240,11 +256,10 @@ constexpr OptionRow report_rows[] = {
 };
 
 constexpr OptionRow idle_rows[] = {
-    {"--allow-run-as-root --enable-auto-cleanup --disable-recovery --disable-x -q --quiet "
+    {"--allow-run-as-root --disable-x -q --quiet "
      "--report-child-jobs-separately --do-not-resolve", "", "This is what weftrun does in any case"},
     {"--genvall --envall --fwd-environment", "", "Every variable is always passed on to other hosts"},
     {"--get-stack-traces --report-state-on-timeout", "", "A timeout always shows each rank's call and line"},
-    {"--disable-auto-cleanup", "", "A rank's failure still ends the job"},
     {"--nameserver --ompi-server", "ADDRESS", "Weft publishes names in WEFT_NAMES_DIR, with no server"},
     {"--memory-alloc-kinds --gpu-support", "VALUE", "Weft supports the host's memory, and says so"},
     {"--prefix --pmix-prefix --app-pmix-prefix --tmpdir --personality --demux --topolib "
@@ -261,9 +276,7 @@ constexpr OptionRow refused_rows[] = {
     {"--debug --debugger --tv --stop-on-exec --stop-in-init --stop-in-app", "",
      "weftrun has no interface for debuggers; put the debugger before the program"},
     {"--xterm", "", "weftrun opens no windows; put xterm -e before the program"},
-    {"--with-ft --enable-recovery --recoverable --notifyerrors", "", "a job does not outlive a rank's failure"},
     {"--continuous --max-restarts --autorestart", "", "weftrun does not restart ranks"},
-    {"--initial-errhandler", "", "the first error handler is always MPI_ERRORS_ARE_FATAL"},
     {"--dvm --hnp --system-server --singleton --keepalive --report-uri --report-events", "",
      "weftrun has no daemon that other tools could reach"},
     {"-s --preload-binary --preload-files", "",

@@ -89,6 +89,9 @@ bool RankServer::handle(Caller& caller, Message& message) {
     case Kind::inactive:
       seat.active = message.kind == Kind::active;
       return true;
+    case Kind::tolerant:
+      tolerant_round_ = seat.rounds;
+      return true;
     case Kind::abort:
       if (payload.empty()) return false;
       if (!seat.abort)

@@ -53,6 +53,8 @@ class RankServer {
   // The most rounds that any rank has joined.
   int rounds() const { return rounds_; }
 
+  // Whether the rank's job has started, and outlives its ranks.
+  bool tolerates_death_of(int rank) const { return seats_[rank].rounds == tolerant_round_; }
   // Whether some job that a rank has spawned is still running.
   bool has_offspring() const { return !offspring_.empty(); }
 
@@ -96,6 +98,7 @@ class RankServer {
   std::map<int, std::string> records_;  // the complete ones of this round, by rank
   std::vector<int> failed_;
   int rounds_ = 0;
+  int tolerant_round_ = -1;
   std::optional<HangReport> deadlock_;
   FlatRoot root_;
   bool rest_deadlocked_ = false;

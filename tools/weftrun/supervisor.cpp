@@ -10,6 +10,7 @@
 #include "core/base/log.hpp"
 #include "core/base/settings.hpp"
 #include "core/watch/report_writer.hpp"
+#include "tools/weftrun/backtrace.hpp"
 #include "tools/weftrun/guard.hpp"
 #include "tools/weftrun/processes.hpp"
 #include "tools/weftrun/timeout_report.hpp"
@@ -63,7 +64,7 @@ JobResult Supervisor::run(std::chrono::seconds timeout) {
     const std::vector<int> failed = server_.serve();
     if (interruption_ != 0) continue;
     for (const int rank : ended) {
-      if (WIFSIGNALED(wait_status_[rank].value_or(0))) blame(rank, settle);
+      if (WIFSIGNALED(wait_status_[rank].value_or(0)) && !is_tolerated(rank)) blame(rank, settle);
     }
     for (const int rank : failed) judge_connection(rank);
     for (const int rank : ended) judge_exit(rank);
@@ -86,6 +87,8 @@ JobResult Supervisor::run(std::chrono::seconds timeout) {
   } else if (interruption_ != 0 && !culprit_) {
     result = {status_of_signal(interruption_),
               "the job was ended by " + describe_signal(interruption_)};
+  } else if (!culprit_ && dead_.size() == children_.size()) {
+    result = {explain(dead_.front()).status, "no rank has survived"};
   } else if (const auto rank = culprit_ ? culprit_ : first_unsuccessful_) {
     result = explain(*rank);
     result.rank = rank;
@@ -181,13 +184,25 @@ std::vector<int> Supervisor::reap() {
   return ended;
 }
 
+bool Supervisor::is_tolerated(int rank) const {
+  return server_.tolerates_death_of(rank) && !server_.seat(rank).abort;
+}
+
+void Supervisor::note_death(int rank) {
+  dead_.push_back(rank);
+  log_line(explain(rank).line + (running_.empty() ? "" : "; the job goes on"));
+  for (const std::string& line : describe_backtrace(rank, server_.seat(rank).backtrace, ""))
+    log_line(line);
+}
+
 void Supervisor::judge_connection(int rank) {
+  if (is_tolerated(rank)) return;
   const bool aborted = server_.seat(rank).abort.has_value();
   // A rank can notice a peer's death, and abort, before the kernel has told weftrun of it.
   for (int other = 0; aborted && !culprit_ && other < std::ssize(children_); ++other) {
     const RankServer::Seat& seat = server_.seat(other);
     const bool dying = seat.connected && seat.active && is_exiting(seat.process);
-    if (!seat.abort && (seat.deserted || dying)) blame(other, linger);
+    if (!seat.abort && (seat.deserted || dying) && !is_tolerated(other)) blame(other, linger);
   }
   // One that fails closes its connections first, and a peer may be quicker to say so.
   const bool original = aborted && !is_echo(server_.seat(rank));
@@ -197,7 +212,9 @@ void Supervisor::judge_connection(int rank) {
 
 void Supervisor::judge_exit(int rank) {
   const RankServer::Seat& seat = server_.seat(rank);
-  if (seat.active || culprit_ == rank) {
+  if (is_tolerated(rank) && (seat.active || WIFSIGNALED(wait_status_[rank].value_or(0)))) {
+    note_death(rank);
+  } else if (seat.active || culprit_ == rank) {
     blame(rank, is_echo(seat) && !running_.empty() ? linger : settle);
   } else if (wait_status_[rank] != 0) {
     // After Finalize, the others may still be writing their results.

@@ -46,6 +46,8 @@ class Supervisor {
   std::vector<int> reap();
   void judge_connection(int rank);
   void judge_exit(int rank);
+  bool is_tolerated(int rank) const;
+  void note_death(int rank);
   bool left_before_init(int rank) const;
   void blame(int rank, Clock::duration delay);
   void end_within(Clock::duration delay);
@@ -64,6 +66,7 @@ class Supervisor {
   std::optional<JobResult> hang_;  // why weftrun itself ends the job
   std::optional<int> culprit_;     // the rank that ends the job
   std::optional<int> first_unsuccessful_;
+  std::vector<int> dead_;               // the ranks that the job has outlived, in order
   std::optional<int> earliest_leaver_;  // of the ranks that have ended, the one with fewest rounds
 };
 

@@ -3,11 +3,6 @@
 #include "core/base/error.hpp"
 
 namespace weft::tcp {
-namespace {
-
-constexpr std::string_view key = "tcp";
-
-}  // namespace
 
 std::vector<net::Socket> listen_on(std::span<const net::Address> addresses) {
   std::vector<net::Socket> listeners;
@@ -21,14 +16,14 @@ std::vector<net::Socket> listen_on(std::span<const net::Address> addresses) {
   return listeners;
 }
 
-void TcpContact::publish(Modex& modex) const {
+void TcpContact::publish(Modex& modex, std::string_view key) const {
   dss::Buffer buffer;
   buffer.pack(version).pack(host);
   net::pack_endpoints(buffer, endpoints);
   modex.put(Space::runtime, key, buffer.bytes());
 }
 
-std::optional<TcpContact> TcpContact::of(PeerId peer, Modex& modex) try {
+std::optional<TcpContact> TcpContact::of(PeerId peer, Modex& modex, std::string_view key) try {
   const auto bytes = modex.get(peer, Space::runtime, key);
   if (!bytes) return std::nullopt;
   dss::Buffer buffer(*bytes);

@@ -25,9 +25,9 @@ struct TcpContact {
   std::string host;  // for messages only: it is never resolved
   std::vector<net::SocketAddress> endpoints;
 
-  void publish(Modex& modex) const;
+  void publish(Modex& modex, std::string_view key = "tcp") const;
   // Empty if the peer does not use TCP. A contact of another version has only that member.
-  static std::optional<TcpContact> of(PeerId peer, Modex& modex);
+  static std::optional<TcpContact> of(PeerId peer, Modex& modex, std::string_view key = "tcp");
 };
 
 }  // namespace weft::tcp

@@ -33,13 +33,14 @@ class TcpTransport final : public Transport, net::Service {
   TcpTransport(Job& job, const TcpOptions& options)
       : tcp_{job, options.timeout,
              job.on_one_host() && options.interfaces.empty() ? std::vector<net::Interface>()
-                                                             : net::host_interfaces()} {
+                                                             : net::host_interfaces()},
+        key_(options.key) {
     TcpContact own{wire_version, this_machine().nodename, {}};
     for (net::Socket& listener : listen_on(addresses_to_listen_on(tcp_, options.interfaces))) {
       own.endpoints.push_back(listener.local());
       acceptor_.add({tcp_.reactor, std::move(listener)}, *this);
     }
-    own.publish(job.modex());
+    own.publish(job.modex(), key_);
   }
 
   std::string_view name() const override { return "tcp"; }
@@ -104,7 +105,8 @@ class TcpTransport final : public Transport, net::Service {
 
   PeerLink* link_to(PeerId peer) {
     if (const auto known = links_.find(peer); known != links_.end()) return &known->second;
-    auto contact = peer == tcp_.job.self() ? std::nullopt : TcpContact::of(peer, tcp_.job.modex());
+    auto contact =
+        peer == tcp_.job.self() ? std::nullopt : TcpContact::of(peer, tcp_.job.modex(), key_);
     if (!contact) return nullptr;
     return &links_.try_emplace(peer, tcp_, peer, std::move(*contact)).first->second;
   }
@@ -145,6 +147,7 @@ class TcpTransport final : public Transport, net::Service {
   }
 
   TcpContext tcp_;
+  std::string_view key_;
   net::Acceptor acceptor_{net::Acceptor::max_pending, net::Acceptor::OutOfDescriptors::fail};
   std::unordered_map<PeerId, PeerLink> links_;
   std::vector<PeerLink*> serving_;

@@ -16,6 +16,8 @@ struct TcpOptions {
   std::string interfaces;
   // How long another host may stay silent, and a new connection unproved.
   std::chrono::seconds timeout;
+  // Of its addresses in the modex. Transports with different keys are apart.
+  std::string_view key = "tcp";
 };
 
 // Takes its options from the settings.

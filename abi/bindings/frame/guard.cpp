@@ -74,6 +74,8 @@ void check_callback(int code, const char* callback) {
 }
 
 int run_errhandler(ErrorOwner* owner, int code, std::string_view sentence) {
+  if (owner == nullptr && Errhandler::initial_action() == Errhandler::Action::return_code)
+    return code;
   if (owner == nullptr) end_job_for_error(code, sentence);
   const Ref<Errhandler> handler(&errhandler_of(*owner));  // It may replace itself.
   switch (handler->action()) {

@@ -114,6 +114,7 @@ Error Flags::other_call(int rank) const {
 
 void Flags::give_up(const Error& cause) {
   if (!failure_) failure_ = std::make_unique<Error>(cause);
+  team_.context().close_if_failure(*failure_);
   throw Error(*failure_);
 }
 

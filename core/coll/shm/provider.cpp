@@ -90,7 +90,7 @@ bool Provider::earn(int worth) {
   make();
   flat_ &= is_made();
   staged_ &= is_made();
-  if (flat_ && members_.empty()) flat_team_ = made_.get();
+  if (flat_ && members_.empty() && !team_.context().has_closure()) flat_team_ = made_.get();
   return is_made();
 }
 

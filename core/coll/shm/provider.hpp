@@ -43,6 +43,8 @@ class Provider {
   ShmTeam& begin() const;
   // Null unless the memory has been made, and serves flat rounds of the whole team.
   ShmTeam* flat_team() const { return flat_team_; }
+  // For a context that has been closed, since the short way to a flat round does not ask.
+  void withdraw_flat_team() { flat_team_ = nullptr; }
 
  private:
   int size() const { return members_.empty() ? team_.size() : static_cast<int>(members_.size()); }

@@ -1,5 +1,7 @@
 #include "core/p2p/match/context.hpp"
 
+#include <algorithm>
+#include <utility>
 #include "core/p2p/match/context_table.hpp"
 
 namespace weft {
@@ -22,6 +24,7 @@ Context::Context(Engine& engine, ContextTable& table, BlockAllocator& blocks)
       id_(table.add(*this, matchers_.get())) {}
 
 Context::~Context() {
+  note_change();
   table_.remove(id_);
   for (Matcher& lane : std::span(matchers_.get(), lane_count)) lane.drop_messages();
 }
@@ -45,11 +48,13 @@ void Context::set_members(const Ref<const PeerList>& local, const Ref<const Peer
       if (const Loss* loss = table_.loss_of((*side)[rank])) note_loss((*side)[rank], *loss);
     }
   }
+  close_if_failed();
 }
 
 void Context::close(const Error& cause) {
   closure_ = std::make_unique<Error>(cause);
   closed_ = true;
+  if (on_closure) on_closure();
 }
 
 void Context::make_bare(const Error& refusal) {
@@ -65,11 +70,56 @@ void Context::refuse_unreceived() const {
 
 void Context::note_loss(PeerId peer, const Loss& loss) {
   if (!local_) return;
-  const bool source = remote_->rank_of(peer) >= 0;
-  if (!source && local_->rank_of(peer) < 0) return;
-  if (!loss.orderly && !closure_) close(loss.cause);
-  if (!loss.orderly && source && !dead_source_) dead_source_ = std::make_unique<Error>(loss.cause);
+  if (remote_->rank_of(peer) < 0 && local_->rank_of(peer) < 0) return;
+  if (!loss.orderly && std::ranges::count(failed_, peer) == 0) failed_.push_back(peer);
+  if (!loss.orderly && !closure_ && !table_.tolerates_failures) close(loss.cause);
   fail_doomed_receives();
+}
+
+void Context::close_if_failed() {
+  const Error* cause = failure();
+  if (cause == nullptr || closure_) return;
+  close(*cause);
+  enforce_closure();
+}
+
+void Context::close_if_failure(const Error& error) {
+  if (error.error_class() != ErrorClass::proc_failed || closure_) return;
+  close(error);
+  enforce_closure();
+}
+
+void Context::revoke() {
+  if (std::exchange(revoked_, true)) return;
+  for (Matcher& lane : std::span(matchers_.get(), lane_count)) lane.refuse();
+  close(table_.revocation);
+  enforce_closure();
+}
+
+void Context::enforce_closure() {
+  fail_doomed_receives();
+  if (ExternalMatcher* external = table_.external()) external->note_losses();
+}
+
+const Error* Context::failure() const {
+  const Loss* loss = failed_.empty() ? nullptr : table_.loss_of(failed_.front());
+  return loss != nullptr ? &loss->cause : nullptr;
+}
+
+void Context::acknowledge(int count) {
+  acknowledged_ = std::clamp(count, acknowledged_, static_cast<int>(failed_.size()));
+}
+
+const Error* Context::unacknowledged_failure() const {
+  for (const PeerId peer : std::span(failed_).subspan(acknowledged_)) {
+    const Loss* loss = table_.loss_of(peer);
+    if (loss != nullptr && remote_->rank_of(peer) >= 0) return &loss->cause;
+  }
+  return nullptr;
+}
+
+void Context::note_change() {
+  if (on_change) std::exchange(on_change, nullptr)();
 }
 
 void Context::fail_doomed_receives() {
@@ -80,7 +130,7 @@ void Context::fail_doomed_receives() {
     if (queues.closed()) queues.drop_messages();
     if (queues.closed() && queues.external != nullptr) queues.external->close(queues.address);
     for (PostedReceive* receive : queues.posted()) {
-      if (const Error* cause = obstacle(lane, receive->pattern.source)) {
+      if (const Error* cause = obstacle(lane, receive->pattern.source, receive->stays_posted())) {
         queues.withdraw(*receive);
         receive->end_unmatched(cause);
       }
@@ -89,14 +139,16 @@ void Context::fail_doomed_receives() {
 }
 
 const Error* Context::closure(Lane lane) const {
-  return is_collective(lane) || (bare_ && lane != Lane::user) ? closure_.get() : nullptr;
+  return is_collective(lane) || revoked_ || (bare_ && lane != Lane::user) ? closure_.get()
+                                                                          : nullptr;
 }
 
-const Error* Context::obstacle(Lane lane, int source) const {
+const Error* Context::obstacle(Lane lane, int source, bool stays_posted) const {
   if (const Error* cause = closure(lane)) return cause;
   const PeerList& sources = *partners(lane);
   if (source == any_source) {
-    if (dead_source_) return dead_source_.get();
+    if (const Error* cause = unacknowledged_failure())
+      return stays_posted && table_.tolerates_failures ? nullptr : cause;
     // A wildcard is in vain only once every source has left.
     for (source = sources.size() - 1; source > 0; --source) {
       if (table_.loss_of(sources[source]) == nullptr) return nullptr;

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <memory>
+#include <vector>
 
 #include "core/p2p/match/context_id.hpp"
 #include "core/runtime/peer_list.hpp"
@@ -43,20 +45,44 @@ class Context : public Counted {
   // Drops the user's messages that no receive has taken, and those that come later.
   void refuse_unreceived() const;
 
-  // A member's death ends every collective, because survivors may be waiting for each other.
+  // A member's death ends every collective, because survivors may be waiting for each other. Where
+  // failures are tolerated that is left to the next two, since the member may have done its part.
   void note_loss(PeerId peer, const Loss& loss);
+  void close_if_failed();
+  // For an error in a collective's step, after which this rank's data may be spoilt.
+  void close_if_failure(const Error& error);
+  // Ends all that is pending on every lane, and all that comes later.
+  void revoke();
+  bool revoked() const { return revoked_; }
+
+  // The members that have died, in the order in which that became known.
+  const std::vector<PeerId>& failed() const { return failed_; }
+  // Why the first of them has, or null.
+  const Error* failure() const;
+  // The first so many no longer hinder wildcards. The count never falls.
+  int acknowledged() const { return acknowledged_; }
+  void acknowledge(int count);
+  // The death that hinders wildcards, or null.
+  const Error* unacknowledged_failure() const;
+
   // It needs no lock.
   bool has_closure() const { return closed_.load(std::memory_order_relaxed); }
   // Why nothing can use this lane any more, or null.
   const Error* closure(Lane lane) const;
   // Why a receive from `source`, a rank or the wildcard, would wait in vain, or null. Only a lane
   // whose matcher is `troubled` can have a reason.
-  const Error* obstacle(Lane lane, int source) const;
+  const Error* obstacle(Lane lane, int source, bool stays_posted = false) const;
 
-  Counted* owner = nullptr;  // its communicator, while that lives
+  Counted* owner = nullptr;          // its communicator, while that lives
+  bool released = false;             // it has had one, which makes no further call
+  std::function<void()> on_closure;  // its owner's; also called at a revocation
+  // Is called once, when the context next gets an owner, is released or goes.
+  std::function<void()> on_change;
+  void note_change();
 
  private:
   void close(const Error& cause);
+  void enforce_closure();
   void fail_doomed_receives();
 
   Engine& engine_;
@@ -65,11 +91,13 @@ class Context : public Counted {
   std::unique_ptr<Matcher[]> matchers_;
   ContextId id_;
   bool bare_ = false;
+  bool revoked_ = false;
   Ref<const PeerList> local_;
   Ref<const PeerList> remote_;
   std::unique_ptr<Error> closure_;
   std::atomic<bool> closed_ = false;
-  std::unique_ptr<Error> dead_source_;  // the first of `remote_` to die
+  std::vector<PeerId> failed_;
+  int acknowledged_ = 0;
 };
 
 }  // namespace weft

@@ -89,6 +89,9 @@ class ContextTable {
     return found != losses_.end() ? &found->second : nullptr;
   }
 
+  bool tolerates_failures = false;  // as the engine's configuration says
+  const Error revocation{ErrorClass::revoked, "the communicator has been revoked"};
+
  private:
   struct alignas(32) Slot {  // A power of two spares `find` a division.
     ContextId id;

@@ -222,6 +222,7 @@ void Matcher::unindex(UnexpectedMessage& message) {
 void Matcher::drop_messages() {
   while (UnexpectedMessage* message = find_message({})) {
     remove(*message);
+    message->refused = refuses_;
     message->drop();
   }
 }

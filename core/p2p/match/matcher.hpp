@@ -82,6 +82,9 @@ class Matcher {
     troubled_ = true;
     closed_ |= close;
   }
+  // Senders that wait for a dropped message are told so.
+  bool refuses() const { return refuses_; }
+  void refuse() { refuses_ = true; }
 
   // Whether the next message to arrive would be the one for any new receive that it fits.
   bool idle() const { return only_keeps() && unexpected_.empty(); }
@@ -124,6 +127,7 @@ class Matcher {
   std::size_t indexed_receives_ = 0;
   bool troubled_ = false;
   bool closed_ = false;
+  bool refuses_ = false;
   std::unique_ptr<Tables> tables_;
 };
 

@@ -48,6 +48,8 @@ class PostedReceive : public ReceiveTarget {
 
   // Ends a receive that has met no message: with the cause, or else as cancelled.
   virtual void end_unmatched(const Error* cause) = 0;
+  // Whether, as a wildcard, it stays posted after the death of a possible sender.
+  virtual bool stays_posted() const { return false; }
 
   Pattern pattern;
   // At most one of these is set.

@@ -39,6 +39,7 @@ class UnexpectedMessage : public Pooled {
   PeerId sender = 0;
   Index number = 0;           // by which the sender knows it
   bool sender_waits = false;  // so it may yet cancel the message
+  bool refused = false;       // it is dropped because its context has been revoked
   Ref<ErrorOwner> owner;      // once a matched probe has taken it
 
  private:

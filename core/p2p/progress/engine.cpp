@@ -1,4 +1,5 @@
 #include "core/p2p/progress/engine.hpp"
+#include "core/p2p/progress/failure_monitor.hpp"
 
 namespace weft {
 
@@ -114,11 +115,34 @@ void Engine::leave(Leaving leaving, bool last) {
 
 bool Engine::reset_after_fork() {
   thread_.forget_after_fork();
+  if (FailureDetector* detector = failure_detector()) detector->forget_after_fork();
   const bool torn = lock().reset_after_fork() || loop_.has_background() || !waiter_.visits();
   if (!torn) return false;
   lock().serve(nullptr);
   loop_.background = nullptr;
   return true;
+}
+
+void Engine::add(std::unique_ptr<FailureDetector> detector) {
+  auto monitor = std::make_unique<FailureMonitor>(*this, loop_, std::move(detector));
+  failure_monitor_ = monitor.get();
+  loop_.endpoints.loss_listeners.push_back(monitor.get());
+  loop_.sources.push_back(std::move(monitor));
+}
+
+FailureDetector* Engine::failure_detector() const {
+  return failure_monitor_ != nullptr ? &failure_monitor_->detector() : nullptr;
+}
+
+void Engine::set_recovery(RecoveryListener* recovery) {
+  std::erase(loop_.endpoints.loss_listeners, std::exchange(loop_.recovery, recovery));
+  if (recovery != nullptr) loop_.endpoints.loss_listeners.push_back(recovery);
+}
+
+bool Engine::has_died(PeerId peer) {
+  loop_.take_arrivals();
+  return loss_of(peer) != nullptr ||
+         (failure_monitor_ != nullptr && failure_monitor_->has_heard_of(peer));
 }
 
 std::map<std::string_view, Traffic> Engine::traffic() const {

@@ -7,6 +7,9 @@
 
 namespace weft {
 
+class FailureDetector;
+class FailureMonitor;
+
 // How a process stops using MPI: after a barrier of the whole job, or on its own.
 enum class Leaving : bool { after_barrier, alone };
 
@@ -106,6 +109,24 @@ class Engine {
   // For a forked child. Returns whether some other thread was at work in the engine.
   bool reset_after_fork();
 
+  // Failures.
+
+  // At most one. It tells of the job's own ranks.
+  void add(std::unique_ptr<FailureDetector> detector);
+  // Null unless failures are tolerated.
+  FailureDetector* failure_detector() const;
+  // Null takes the present one away.
+  void set_recovery(RecoveryListener* recovery);
+  bool has_losses() const { return loop_.contexts.has_losses(); }
+  // Null unless the peer is lost.
+  const Loss* loss_of(PeerId peer) const { return loop_.contexts.loss_of(peer); }
+  // For a death that another process has told of. Not for use inside transports.
+  void declare_dead(PeerId peer, std::string_view cause) {
+    loop_.lose_after_arrivals(peer, cause, false);
+  }
+  // Looks for news, and runs no task, so it can be called in the middle of one.
+  bool has_died(PeerId peer);
+
   // For observers.
 
   // Null if there has been no traffic.
@@ -149,6 +170,7 @@ class Engine {
   ProgressLoop loop_;
   Waiter waiter_{loop_};
   ProgressThread thread_{loop_, waiter_};
+  FailureMonitor* failure_monitor_ = nullptr;
   std::set<int> partition_tags_;  // in use
   std::uint32_t partitioned_sends_ = 0;
 };

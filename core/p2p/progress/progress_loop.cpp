@@ -12,6 +12,7 @@ ProgressLoop::ProgressLoop(const EngineConfig& given, EngineLock& guard)
 }
 
 ProgressLoop::~ProgressLoop() {
+  endpoints.loss_listeners.clear();
   endpoints.for_each([&](Endpoint& each) { endpoints.lose(each.peer, "the engine has stopped"); });
 }
 
@@ -36,6 +37,19 @@ void ProgressLoop::progress_around(const Matcher* lane) {
   poll_transports(PollDepth::quick);
   packets.receiver.postpone(nullptr);
   if (has_work()) work();
+}
+
+void ProgressLoop::take_arrivals() {
+  packets.receiver.await(nullptr);
+  packets.receiver.seek(nullptr);
+  poll_transports(PollDepth::thorough);
+}
+
+void ProgressLoop::lose_after_arrivals(PeerId peer, std::string_view cause, bool orderly) {
+  if (contexts.loss_of(peer) != nullptr) return;
+  take_arrivals();
+  if (contexts.external() != nullptr) contexts.external()->claim_all();
+  endpoints.lose(peer, cause, orderly);
 }
 
 bool ProgressLoop::work() try {
@@ -104,7 +118,11 @@ void ProgressLoop::leave_background() {
 }
 
 void ProgressLoop::hear(PeerId from, Signal signal) {
-  if (monitor != nullptr) monitor->hear(from, signal);
+  if (signal.is_for_recovery()) {
+    if (recovery != nullptr) recovery->hear(from, signal);
+  } else if (monitor != nullptr) {
+    monitor->hear(from, signal);
+  }
 }
 
 void ProgressLoop::give_up() const {

@@ -31,6 +31,15 @@ class Monitor {
   ~Monitor() = default;
 };
 
+// Takes the signals that are for recovery from failures, inside transports.
+class RecoveryListener : public LossListener {
+ public:
+  virtual void hear(PeerId from, Signal signal) = 0;
+
+ protected:
+  ~RecoveryListener() = default;
+};
+
 // Makes progress when the program does not.
 class Background {
  public:
@@ -76,6 +85,10 @@ class ProgressLoop final : ProtocolHost {
   // A quick turn that leaves the short unexpected messages of a lane in their rings for a while.
   // Once one is out, the lane's receives need requests, and a busy lane never catches up.
   void progress_around(const Matcher* lane);
+  // Delivers all that has reached this process, whatever a caller waits for. It runs no task.
+  void take_arrivals();
+  // For a peer that is known to be gone, whose last messages may not have been looked at.
+  void lose_after_arrivals(PeerId peer, std::string_view cause, bool orderly);
   void relieve_starving_senders(Clock::time_point blocked_since) {
     if (endpoints.has_starving_senders()) [[unlikely]]
       relieve(blocked_since);
@@ -119,6 +132,7 @@ class ProgressLoop final : ProtocolHost {
   EndpointTable endpoints{config, blocks, contexts, *this};
   packet::PacketProtocol packets{endpoints};
   Monitor* monitor = nullptr;
+  RecoveryListener* recovery = nullptr;
   Transport* host_transport = nullptr;  // one that shares memory
   FabricMemory* fabric_memory = nullptr;
   Background* background = nullptr;

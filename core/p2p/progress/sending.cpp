@@ -38,6 +38,8 @@ constexpr Count longest_immediate = 4096;
 }  // namespace
 
 bool try_send(const Team& team, int destination, int tag, const Data& data, SendFlags flags) {
+  if (team.matcher().refuses()) [[unlikely]]
+    return false;
   if (destination == proc_null) [[unlikely]]
     return true;
   if (data.bytes <= longest_short_send && data.layout == nullptr &&
@@ -59,7 +61,7 @@ bool try_send(const Team& team, int destination, int tag, const Data& data, Send
 void Send::start(const Team& team, int destination, int tag, const Data& data, SendMode mode,
                  SendFlags flags) {
   reset();
-  if (destination == proc_null) return complete();
+  if (destination == proc_null && !team.context().revoked()) return complete();
   if (team.matcher().troubled()) [[unlikely]] {
     if (const auto cause = refusal(team, data.bytes, mode)) return end(&*cause);
   }

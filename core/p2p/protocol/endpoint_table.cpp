@@ -20,8 +20,8 @@ void EndpointTable::for_each(const std::function<void(Endpoint&)>& visit) const 
 void EndpointTable::lose(PeerId peer, std::string_view cause, bool orderly) {
   Endpoint& lost = (*this)[peer];
   if (lost.loss != nullptr) return;
-  const Loss& loss =
-      contexts.add_loss(peer, {{ErrorClass::proc_aborted, std::string(cause)}, orderly});
+  const ErrorClass error_class = orderly ? ErrorClass::proc_aborted : config.class_of_death();
+  const Loss& loss = contexts.add_loss(peer, {{error_class, std::string(cause)}, orderly});
   lost.loss = &loss.cause;
   lost.ring_sender = nullptr;
   lost.ring_receiver = nullptr;
@@ -36,6 +36,12 @@ void EndpointTable::lose(PeerId peer, std::string_view cause, bool orderly) {
     context->note_loss(peer, loss);
   }
   if (contexts.external() != nullptr) contexts.external()->note_losses();
+  for (LossListener* listener : loss_listeners) listener->note_loss(peer, loss);
+}
+
+const Error& EndpointTable::note_refusal(PeerId peer, const Send& send) const {
+  host.hear(peer, {.kind = Signal::refusal, .number = send.address()});
+  return contexts.revocation;
 }
 
 void EndpointTable::note_starvation(Endpoint& sender) {

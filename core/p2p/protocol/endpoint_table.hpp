@@ -21,12 +21,23 @@ class ProtocolHost {
   ~ProtocolHost() = default;
 };
 
+class LossListener {
+ public:
+  // Follows all else that a loss brings about. It may be called inside transports.
+  virtual void note_loss(PeerId peer, const Loss& loss) = 0;
+
+ protected:
+  ~LossListener() = default;
+};
+
 // An engine's peers, and the rules that hold for them whatever their protocol.
 class EndpointTable {
  public:
   EndpointTable(const EngineConfig& given, BlockAllocator& allocator, ContextTable& table,
                 ProtocolHost& loop)
-      : config(given), blocks(allocator), contexts(table), host(loop), budget_(given.limits) {}
+      : config(given), blocks(allocator), contexts(table), host(loop), budget_(given.limits) {
+    contexts.tolerates_failures = config.tolerates_failures;
+  }
 
   // A peer gets the protocol that was added last of those that carry it.
   void add(Protocol& protocol) { protocols_.insert(protocols_.begin(), &protocol); }
@@ -43,11 +54,15 @@ class EndpointTable {
 
   // The one way in which a peer is lost. Its messages that have arrived can still be received.
   void lose(PeerId peer, std::string_view cause, bool orderly = false);
+  // The peer has dropped a send's message, because their context is revoked. Returns the error.
+  const Error& note_refusal(PeerId peer, const Send& send) const;
 
   // Queues a message that no receive has taken, or drops it if its lane is gone or closed.
   [[gnu::always_inline]] void keep(Matcher* lane, UnexpectedMessage& message) const {
-    if (lane == nullptr || lane->closed()) [[unlikely]]
+    if (lane == nullptr || lane->closed()) [[unlikely]] {
+      message.refused = lane != nullptr && lane->refuses();
       return message.drop();
+    }
     lane->add(message);
     raise(EventKind::unexpected_message, {message.length, message.sender, message.tag});
   }
@@ -67,6 +82,7 @@ class EndpointTable {
   BlockAllocator& blocks;
   ContextTable& contexts;
   ProtocolHost& host;
+  std::vector<LossListener*> loss_listeners;
   bool peers_stay = false;  // so one that has exited is lost
 
  private:

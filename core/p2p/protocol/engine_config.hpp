@@ -3,6 +3,7 @@
 #include <chrono>
 #include <exception>
 
+#include "core/base/error.hpp"
 #include "core/p2p/protocol/observation.hpp"
 
 namespace weft {
@@ -43,6 +44,10 @@ struct Limits {
 struct EngineConfig {
   // Ranks outnumber the cores, so spinning only delays the others.
   bool oversubscribed() const { return ranks_per_core > 1; }
+  // The class of the errors that a peer's death causes.
+  ErrorClass class_of_death() const {
+    return tolerates_failures ? ErrorClass::proc_failed : ErrorClass::proc_aborted;
+  }
 
   PeerId self = 0;
   Job* job = nullptr;  // null if no launcher has said where the ranks run
@@ -50,6 +55,7 @@ struct EngineConfig {
   bool times_waits = false;  // even the shortest
   int lifeline = -1;         // see Launcher
   std::chrono::seconds peer_timeout{60};
+  bool tolerates_failures = false;  // so the engine is to be given a FailureDetector
   // Ends the job. Requests may be on their callers' stacks, so an exception from progress cannot be
   // allowed to unwind. Null lets it, for tests.
   void (*abort)(const std::exception& cause) = nullptr;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <memory>
 #include <span>
 
@@ -8,15 +9,21 @@
 
 namespace weft {
 
-// A few words from one rank's observer of long waits to another's. Protocols only carry it.
+// A few words from one rank's observer of long waits, or its recovery from failures, to another's.
+// Protocols only carry it.
 struct Signal {
   // The Census leaves out the kinds from this one on, so that they can carry its counts.
   static constexpr std::uint32_t first_uncounted = 64;
   bool is_counted() const { return kind < first_uncounted; }
+  // Recovery has the counted kinds from this one on. A protocol itself gives it one of this kind,
+  // when a peer has refused a message because the context `number` is revoked.
+  static constexpr std::uint32_t refusal = 32;
+  bool is_for_recovery() const { return kind >= refusal && is_counted(); }
 
   std::uint32_t kind = 0;
   PeerId origin = 0;
   std::uint32_t number = 0;
+  std::array<std::uint32_t, 4> words{};
 };
 
 // What the protocols have under way.

@@ -33,6 +33,7 @@ class PersistentReceive final : public Receive {
   PersistentReceive(const Team& team, const Transfer& transfer)
       : team_(team), transfer_(transfer), layout_(transfer.data.layout) {
     make_persistent();
+    make_programs_receive();
   }
 
  private:

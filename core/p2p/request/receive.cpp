@@ -24,7 +24,7 @@ inline void Receive::prepare(const Data& data) {
 [[gnu::always_inline]] inline void Receive::begin(const Team& team, int source, int tag,
                                                   const Data& data) {
   prepare(data);
-  if (source == proc_null) [[unlikely]]
+  if (source == proc_null && !team.context().revoked()) [[unlikely]]
     return end_without_message();
   pattern = {source, tag};
   if (team.matcher().troubled()) [[unlikely]]
@@ -40,6 +40,7 @@ std::unique_ptr<Receive> Receive::start_new(const Team& team, int source, int ta
                                             const Data& data) {
   std::unique_ptr<Receive> receive(new (team.blocks()) Receive);
   if (data.layout == nullptr) receive->make_recyclable();
+  receive->make_programs_receive();
   receive->begin(team, source, tag, data);
   return receive;
 }
@@ -49,7 +50,8 @@ std::unique_ptr<Receive> Receive::start_new(const Team& team, int source, int ta
   if (team.context().bare()) team.matcher().retag_oldest(pattern.tag);
   match_or_post(team);
   if (matcher == nullptr) return;
-  if (const Error* cause = team.context().obstacle(team.lane(), pattern.source)) withdraw(cause);
+  if (const Error* cause = team.context().obstacle(team.lane(), pattern.source, stays_posted()))
+    withdraw(cause);
 }
 
 void Receive::start(UnexpectedMessage* message, const Data& data) {

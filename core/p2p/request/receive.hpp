@@ -52,6 +52,7 @@ class Receive : public Request, public PostedReceive {
   void note_truncation(Count length);
   void end_transfer(const Error* cause) final;
   void end_unmatched(const Error* cause) final;
+  bool stays_posted() const final { return is_programs_receive(); }
   // Whether `end_plainly` can stand for `end_transfer`, even before the bytes are in place.
   bool is_plain() const { return into.layout == nullptr && !has_sequel(); }
   void end_plainly() { mark_complete(); }

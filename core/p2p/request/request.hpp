@@ -76,6 +76,8 @@ class Request : public Pooled {
   // Whether it is a receive into one run of bytes that has not failed, and so fit to be a spare.
   bool recyclable() const { return recyclable_; }
   bool persistent() const { return persistent_; }
+  // Whether it is a Receive that the program has a handle to, and so can wait for again.
+  bool is_programs_receive() const { return programs_receive_; }
   // False for a persistent request that is not started, which counts as done.
   bool active() const { return active_; }
   const Status& status() const { return status_; }
@@ -110,6 +112,7 @@ class Request : public Pooled {
   virtual void restart() {}
   void make_generalized() { generalized_ = true; }
   void make_recyclable() { recyclable_ = true; }
+  void make_programs_receive() { programs_receive_ = true; }
 
   void republish(Table& table, ErrorOwner* owner) {
     table.replace(index_, this);
@@ -156,6 +159,7 @@ class Request : public Pooled {
   bool abandoned_ = false;
   bool generalized_ = false;
   bool recyclable_ = false;
+  bool programs_receive_ = false;
   Task* follower_ = nullptr;
   Ref<ErrorOwner> owner_;
   std::unique_ptr<Error> error_;

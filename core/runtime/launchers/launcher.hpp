@@ -60,6 +60,8 @@ class Launcher {
   virtual void set_active(bool active) = 0;
   // Says, before `set_active(false)`, that the program uses sessions and so may be active again.
   virtual void expect_return() {}
+  // Says, after the last exchange, that the job goes on from now on if ranks die.
+  virtual void tolerate_failures() {}
   // Ends the whole job with this exit status, and shows the user `reason` once.
   [[noreturn]] virtual void abort(int status, std::string_view reason) = 0;
 

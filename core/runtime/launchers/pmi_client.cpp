@@ -10,10 +10,12 @@
 #include <boost/algorithm/hex.hpp>
 #include <cerrno>
 #include <climits>
+#include <csignal>
 #include <iterator>
 
 #include "core/base/descriptor.hpp"
 #include "core/base/error.hpp"
+#include "core/base/settings.hpp"
 #include "core/base/words.hpp"
 #include "core/runtime/launchers/launcher_clients.hpp"
 #include "core/runtime/launchers/spawn_request.hpp"
@@ -83,6 +85,17 @@ std::string spawn_block(const SpawnRequest& request, std::size_t index) {
   return block + "endcmd\n";
 }
 
+bool is_slurm() {
+  return !environment("PMI_JOBID").empty() && !environment("SLURM_STEP_ID").empty();
+}
+
+// Hydra tells the survivors of each death with a signal that would kill them.
+void ignore_news_of_deaths() {
+  if (struct sigaction present{};
+      sigaction(SIGUSR1, nullptr, &present) == 0 && present.sa_handler == SIG_DFL)
+    std::signal(SIGUSR1, SIG_IGN);
+}
+
 class PmiClient final : public StoreClient {
  public:
   explicit PmiClient(int socket) : socket_(socket) {}
@@ -99,7 +112,7 @@ class PmiClient final : public StoreClient {
 
   // Slurm knows the command too, but its step would wait for processors that this one holds.
   bool spawn(const SpawnRequest& request) override {
-    if (!environment("PMI_JOBID").empty() && !environment("SLURM_STEP_ID").empty()) return false;
+    if (is_slurm()) return false;
     std::string blocks;
     for (std::size_t index = 0; index < request.programs.size(); ++index)
       blocks += spawn_block(request, index);
@@ -110,6 +123,7 @@ class PmiClient final : public StoreClient {
  private:
   Placement connect() override {
     fcntl(socket_, F_SETFD, FD_CLOEXEC);
+    if (wants_fault_tolerance() && !is_slurm()) ignore_news_of_deaths();
     Placement place;
     place.rank = count_in(environment("PMI_RANK"));
     place.size = count_in(environment("PMI_SIZE"));

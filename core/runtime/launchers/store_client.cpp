@@ -95,7 +95,7 @@ void StoreClient::note_exit(int status, void* /*unused*/) {
 // Runs after the program's exit handlers and destructors, any of which may call MPI_Finalize.
 [[gnu::destructor]] void report_desertion() {
   if (joined == nullptr || !joined->exit_status_ || !joined->active_) return;
-  if (joined->notices_desertion()) return;
+  if (joined->notices_desertion() || joined->tolerates_failures_) return;
   const int status = joined->exit_status_.value_or(0) & 0xff;
   joined->end_job(std::max(status, 1),
                   text("exited with status {} without calling MPI_Finalize", status));

@@ -26,6 +26,7 @@ class StoreClient : public Launcher, protected Store, protected NameServer {
   void set_active(bool active) final;
   void expect_return() final;
   NameServer* name_server() final;
+  void tolerate_failures() final { tolerates_failures_ = true; }
   [[noreturn]] void abort(int status, std::string_view reason) final;
 
   // Collective over the job, once, before anything else.
@@ -52,6 +53,7 @@ class StoreClient : public Launcher, protected Store, protected NameServer {
   bool active_ = true;
   bool stays_until_exit_ = false;
   bool finalized_ = false;
+  bool tolerates_failures_ = false;
   std::optional<int> exit_status_;
 };
 

@@ -1,6 +1,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <poll.h>
 #include <algorithm>
 #include <cerrno>
 
@@ -49,9 +50,12 @@ class WeftrunClient final : public Launcher, private LauncherMonitor {
     flush_output();
     const std::string payload = static_cast<char>(exit_status_for(status)) + std::string(reason);
     if (!weftrun::send(socket_, Kind::abort, std::as_bytes(std::span(payload)))) log_line(reason);
+    // The others would recover from its exit, and go on until weftrun has killed them.
+    if (pollfd gone{lifeline(), POLLRDHUP, 0}; is_tolerant_) TEMP_FAILURE_RETRY(poll(&gone, 1, -1));
     _exit(exit_status_for(status));
   }
 
+  void tolerate_failures() override { is_tolerant_ = weftrun::send(socket_, Kind::tolerant); }
   void outlast(int pipe) override { weftrun::send(socket_, Kind::outlast, {}, pipe); }
 
   bool shows_backtraces() const override { return true; }
@@ -107,6 +111,7 @@ class WeftrunClient final : public Launcher, private LauncherMonitor {
   Placement placement_;
   std::vector<std::vector<std::byte>> signals_;
   bool active_ = true;
+  bool is_tolerant_ = false;
 };
 
 }  // namespace

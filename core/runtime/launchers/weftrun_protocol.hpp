@@ -34,6 +34,7 @@ enum class Kind : std::uint8_t {
   exchange,  // the record is complete; answered by `records` once every rank's is
   active,
   inactive,
+  tolerant,     // the job has started, and outlives its ranks
   abort,        // one byte of exit status, then the reason
   outlast,      // carries a pipe that a spawned job holds open
   wait_report,  // its own hang report is complete

@@ -21,6 +21,7 @@ enum CaseFlag {
   ENDS_JOB = 1 << 4,     // calls expect_end(), and then the job must end with a failure
   EVERY_STYLE = 1 << 5,  // runs three times: blocking, non-blocking and persistent
   INT_COUNTS = 1 << 6,   // has no large-count form, although the rest of its file does
+  LOSES_RANKS = 1 << 7,  // runs with fault tolerance; a rank calls count_as_passed() before it dies
 };
 
 // Open MPI 5 has what MPI 4 added, but for large counts, and still calls itself MPI 3.1.
@@ -69,6 +70,7 @@ extern int me, ranks, left, right;
 // A STARTS_MPI case calls this once it has a communicator of the whole job.
 void find_place(MPI_Comm job);
 void expect_end(void);
+void count_as_passed(void);
 
 // Checks end the job at the first failure. Unchecked MPI calls rely on MPI_ERRORS_ARE_FATAL.
 #define HERE __FILE__, __LINE__

@@ -23,6 +23,12 @@ void find_place(MPI_Comm job) {
 
 void expect_end(void) { announce("ending"); }
 
+void count_as_passed(void) {
+  char event[32];
+  snprintf(event, sizeof event, "passed-%d", me);
+  announce(event);
+}
+
 static void run_inside_mpi(const Case* chosen) {
   if (chosen->flags & THREADS) {
     int provided = -1;
@@ -46,13 +52,15 @@ int main(int argc, char** argv) {
   // Ends a hung rank that its launcher leaves behind.
   alarm((unsigned)strtol(argv[4], NULL, 10));
 
+  if (chosen->flags & LOSES_RANKS) {
+    setenv("OMPI_MCA_mpi_ft_enable", "1", 1);
+    setenv("MPIR_CVAR_ENABLE_FT", "1", 1);
+  }
   if (chosen->flags & STARTS_MPI) {
     chosen->run();
   } else {
     run_inside_mpi(chosen);
   }
-  char event[32];
-  snprintf(event, sizeof event, "passed-%d", me);
-  announce(event);
+  count_as_passed();
   return 0;
 }

@@ -9,7 +9,7 @@ from typing import Iterator
 
 # In the order of the harness's Style.
 STYLES = ("blocking", "nonblocking", "persistent")
-DECLARATION = re.compile(r'^CASE\((\w+),\s*"([\d.]+)",\s*RANKS\(([\d, ]+)\),?([^)]*)\)', re.M)
+DECLARATION = re.compile(r'^CASE\((\w+),\s*"([\w.]+)",\s*RANKS\(([\d, ]+)\),?([^)]*)\)', re.M)
 
 
 class Refusal(Exception):

@@ -57,7 +57,8 @@ def offered_header(library: Library) -> str:
     functions = sorted(library.functions)
     return "\n".join([
         *(f"#define HAVE_{name} 1" for name in functions),
-        *(f"#define EXPORTS_{name} 1" for name in library.exports if name.startswith("MPI_")),
+        *(f"#define EXPORTS_{name} 1" for name in library.exports
+          if name.startswith(("MPI_", "MPIX_"))),
         "#ifdef LARGE_COUNT",
         *(f"#define {name[:-2]} {name}" for name in functions if name.endswith("_c")),
         "#endif\n"])

@@ -14,7 +14,9 @@ NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 
 
 def grounds(case: Case, sections: dict[str, str]) -> str:
-    section = f"MPI 5.0 section {case.section}, {sections[case.section]}"
+    section = sections[case.section]
+    if case.section[0].isdigit():
+        section = f"MPI 5.0 section {case.section}, {section}"
     return f"Weft's promise, beyond {section}" if case.promise else section
 
 

@@ -16,7 +16,10 @@ std::unique_ptr<Endpoint> PacketProtocol::open(PeerId peer) {
 void PacketProtocol::signal(Endpoint& to, Signal signal) {
   const Header words{0, 0, signal.number, static_cast<std::int32_t>(signal.origin),
                      static_cast<std::int32_t>(signal.kind)};
-  sender.send_control(as_packet(to), header_of(Packet::signal, words), {});
+  const auto [first, second, third, fourth] = signal.words;
+  sender.send_control(as_packet(to), header_of(Packet::signal, words),
+                      {0, first, second, PeerAddress{third} << 32 | fourth});
+  if (signal.is_for_recovery() && to.is_backlogged()) endpoints_.host.request_progress();
 }
 
 // Messages whose RTS came for want of credit have the first call on it.

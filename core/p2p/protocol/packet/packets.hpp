@@ -25,7 +25,7 @@ enum class Packet : std::uint8_t {
   credit,     // the sender may send so much more eagerly
   number,     // Control gives the sender's number for the `numbered` that follows
   numbered,   // a `message` whose sender waits to hear that a receive has matched it
-  signal,     // the header holds a Signal
+  signal,     // the header and the end of its Control hold a Signal
   put,        // the sender may write so many bytes of a message to this address
   fin,        // stands for all the `data` of a message, which the sender has written
 };
@@ -34,8 +34,9 @@ enum class Packet : std::uint8_t {
 struct Control {
   Count bytes = 0;
   Index number = 0;
-  std::uint32_t starved = 0;  // an RTS for a message that would have gone eagerly, given credit
-  PeerAddress address = 0;    // of bytes that lie in one piece, if the peer may copy them
+  // An RTS for a message that would have gone eagerly, given credit; a CTS for one that is refused.
+  std::uint32_t flag = 0;
+  PeerAddress address = 0;  // of bytes that lie in one piece, if the peer may copy them
 };
 static_assert(sizeof(Control) <= Link::indivisible);
 

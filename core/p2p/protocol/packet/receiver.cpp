@@ -174,11 +174,16 @@ bool Receiver::deliver(PeerId peer, Header header, std::span<const std::byte> pa
       if (from.link == nullptr) fail_protocol(from, header);
       from.credit.add(control().bytes);
       break;
-    case Packet::signal:
-      control();
-      endpoints_.host.hear(peer, {static_cast<std::uint32_t>(header.tag),
-                                  static_cast<PeerId>(header.source), header.context});
+    case Packet::signal: {
+      const Control rest = control();
+      endpoints_.host.hear(peer,
+                           {static_cast<std::uint32_t>(header.tag),
+                            static_cast<PeerId>(header.source),
+                            header.context,
+                            {rest.number, rest.flag, static_cast<std::uint32_t>(rest.address >> 32),
+                             static_cast<std::uint32_t>(rest.address)}});
       break;
+    }
     default:
       fail_protocol(from, header);
   }
@@ -232,7 +237,7 @@ void Receiver::hear_rts(PacketEndpoint& from, Header envelope, const Control& rt
   }
   auto* message = new (endpoints_.blocks) StoredMessage(from, envelope, rts.bytes);
   message->note_rts(rts);
-  if (rts.starved != 0 && rts.bytes <= endpoints_.config.limits.eager) {
+  if (rts.flag != 0 && rts.bytes <= endpoints_.config.limits.eager) {
     if (from.starved.empty()) endpoints_.note_starvation(from);
     message->starve();
   }

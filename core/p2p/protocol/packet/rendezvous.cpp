@@ -37,8 +37,9 @@ void send_cts(PacketEndpoint& from, Index number, Count length, ReceiveTarget& t
   sender.await(from);
 }
 
-void release_sender(PacketEndpoint& from, Index number) {
-  from.sender.send_control(from, header_of(Packet::cts), {.number = number});
+void release_sender(PacketEndpoint& from, Index number, bool refused) {
+  from.sender.send_control(from, header_of(Packet::cts),
+                           {.number = number, .flag = refused ? 1U : 0U});
 }
 
 ReceiveTarget& end_stream(PacketEndpoint& from) {

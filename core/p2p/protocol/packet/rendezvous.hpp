@@ -10,7 +10,7 @@ namespace weft::packet {
 void send_cts(PacketEndpoint& from, Index number, Count length, ReceiveTarget& target,
               PeerAddress source = 0);
 // Ends a send that waits, and asks for no bytes.
-void release_sender(PacketEndpoint& from, Index number);
+void release_sender(PacketEndpoint& from, Index number, bool refused = false);
 // Takes the oldest target that has been sent a CTS off its endpoint.
 ReceiveTarget& end_stream(PacketEndpoint& from);
 

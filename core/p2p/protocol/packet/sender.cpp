@@ -121,9 +121,8 @@ void Sender::send_rts(PacketEndpoint& to, Send& send, bool starved, SendFlags fl
   if (starved) {
     endpoints_.raise(EventKind::send_without_credit, {data.bytes, to.peer, send.envelope().tag});
   }
-  Control rts{.bytes = data.bytes,
-              .number = number(to, send),
-              .starved = static_cast<std::uint32_t>(starved)};
+  Control rts{
+      .bytes = data.bytes, .number = number(to, send), .flag = static_cast<std::uint32_t>(starved)};
   if (to.local != nullptr && to.local->offers_single_copy() && data.layout == nullptr) {
     rts.address = address_for_peer(data.base);
   }
@@ -195,7 +194,8 @@ void Sender::hear_cts(PacketEndpoint& to, const Control& answer) {
   Send& send = unnumber(to, answer.number);
   Data wanted = send.data();
   wanted.bytes = std::min(wanted.bytes, answer.bytes);
-  if (wanted.bytes <= 0) return send.end(nullptr);
+  if (wanted.bytes <= 0)
+    return send.end(answer.flag != 0 ? &endpoints_.note_refusal(to.peer, send) : nullptr);
   // The receiver finishes its messages in the order of their CTS, so a FIN waits among the streams.
   const bool copied = wanted.bytes == send.state.copied;
   enqueue(to, to.streams,

@@ -49,7 +49,7 @@ void StoredMessage::cancel() {
 }
 
 void StoredMessage::answer_sender() {
-  if (std::exchange(sender_waits, false)) release_sender(*from_, number);
+  if (std::exchange(sender_waits, false)) release_sender(*from_, number, refused);
 }
 
 void StoredMessage::hand_to(Receive& receive) {

@@ -46,9 +46,9 @@ struct Fabric {
   const Error& fail(TaggedEndpoint& peer, std::string_view cause) {
     if (peer.loss != nullptr) return *peer.loss;
     if (!peer.failure) {
-      peer.failure = std::make_unique<Error>(
-          ErrorClass::proc_aborted, text("rank {} can no longer be reached over {}: {}", peer.peer,
-                                         transport->provider(), cause));
+      peer.failure = std::make_unique<Error>(endpoints.config.class_of_death(),
+                                             text("rank {} can no longer be reached over {}: {}",
+                                                  peer.peer, transport->provider(), cause));
       failed.push_back(&peer);
       claims_due = true;
     }

@@ -84,7 +84,20 @@ void Posting::recall() {
   queue_.fabric.transport->cancel(*this);
 }
 
+void Posting::abandon_if_lost() {
+  if (from_.loss == nullptr) return;
+  state_ = State::abandoned;
+  hook.unlink();
+  for (Share* share : {&open_, &bulk_}) share->reset();
+  receive_.delegate = nullptr;
+  receive_.end_unmatched(from_.loss);
+}
+
 void Posting::finish(const Outcome& outcome) {
+  if (state_ == State::abandoned) {
+    delete this;
+    return;
+  }
   receive_.delegate = nullptr;
   const bool cancelled = outcome.kind == Outcome::Kind::cancelled;
   if (cancelled && state_ == State::recalling) {
@@ -195,13 +208,22 @@ void Claim::drop() {
   ++from_->received;
   from_->release(charge_of(envelope_));
   if (envelope_.awaits_answer()) {
-    queue_.sender.notify(*from_, {.kind = Notice::Kind::taken, .number = number});
+    queue_.sender.notify(*from_,
+                         {.kind = Notice::Kind::taken, .number = number, .tag = refused ? 1 : 0});
   }
   if (state_ == State::fetched) {
     delete this;
   } else if (state_ == State::held) {
     fetch(stage());
   }
+}
+
+void Claim::abandon() {
+  fetch_hook.unlink();
+  for (Share* share : {&open_, &bulk_}) share->reset();
+  if (taker_ == nullptr) return;
+  wanted_ = false;
+  std::exchange(taker_, nullptr)->end_transfer(from_->loss);
 }
 
 void Claim::finish(const Outcome& outcome) {
@@ -246,7 +268,18 @@ void Stream::give_up() {
                    : queue_.fabric.transport->cancel(*this);
 }
 
+void Stream::abandon() {
+  abandoned_ = true;
+  for (Share* share : {&open_, &bulk_}) share->reset();
+  from_.streams.remove(number_);
+  receive_.end_transfer(from_.loss);
+}
+
 void Stream::finish(const Outcome& outcome) {
+  if (abandoned_) {
+    delete this;
+    return;
+  }
   if (outcome.kind == Outcome::Kind::done) {
     ++from_.arrived;
     if (receive_.into.layout != nullptr) {

@@ -58,9 +58,11 @@ class Posting final : public ReceiveOperation, public PostedReceive::Delegate, p
   // worked, and the caller then destroys this.
   void recall();
   bool is_recalled() const { return state_ == State::recalled; }
+  // If its sender is lost, ends the receive without the transport, which may yet finish this.
+  void abandon_if_lost();
 
  private:
-  enum class State : std::uint8_t { posted, withdrawing, recalling, recalled };
+  enum class State : std::uint8_t { posted, withdrawing, recalling, recalled, abandoned };
 
   void deliver(const Outcome& outcome);
 
@@ -95,6 +97,8 @@ class Claim final : public ReceiveOperation, public UnexpectedMessage, public Fe
   void drop() override;
   // Its peer is lost while it is being fetched.
   void give_up() { queue_.fabric.transport->cancel(*this); }
+  // Ends its receive without the transport.
+  void abandon();
 
  private:
   enum class State : std::uint8_t { held, fetching, fetched };
@@ -127,6 +131,8 @@ class Stream final : public ReceiveOperation, public Pooled {
   void finish(const Outcome& outcome) override;
   // Its peer is lost.
   void give_up();
+  // Ends its receive without the transport.
+  void abandon();
 
  private:
   Count rest() const { return receive_.status().bytes - received_; }
@@ -136,6 +142,7 @@ class Stream final : public ReceiveOperation, public Pooled {
   Index number_;
   Receive& receive_;
   Count received_ = 0;
+  bool abandoned_ = false;
   Count piece_;
   Share open_;
   Share bulk_;

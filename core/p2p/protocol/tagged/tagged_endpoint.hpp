@@ -13,7 +13,7 @@ namespace weft::tagged {
 struct Notice {
   enum class Kind : std::uint32_t {
     taken,      // a receive has taken message `number`, and wants `bytes` on `stream`,
-                // `count` at a time
+                // `count` at a time; `tag` is 1 if it has been refused instead
     cancel,     // the sender would take back message `number`, which has this `context` and `tag`
     cancelled,  // the answer to that; `count` is 1 if it worked
     receipt,    // returns `bytes` of credit; `count` messages have come in all

@@ -190,6 +190,11 @@ void TaggedMatcher::note_losses() {
   for (TaggedEndpoint* peer : fabric_.peers) queue_.sender.disown(*peer);
 }
 
+void TaggedMatcher::abandon_lost() {
+  for (auto next = postings_.begin(); next != postings_.end();)
+    static_cast<Posting&>(*next++).abandon_if_lost();
+}
+
 Urgency TaggedMatcher::urgency() const {
   if (queue_.bulk > 0) return Urgency::bulk;
   if (!queue_.refused.empty()) return Urgency::retries;

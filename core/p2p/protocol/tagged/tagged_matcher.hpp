@@ -28,6 +28,8 @@ class TaggedMatcher final : public ExternalMatcher {
 
   // `moved` says that the transport has just finished something.
   bool poll(PollDepth depth, bool moved);
+  // Ends the receives from lost peers that the transport has not given back.
+  void abandon_lost();
   Urgency urgency() const;
   // Drops the message that a notice names, if no receive has taken it. All have been claimed.
   bool take_back(const TaggedEndpoint& from, const Notice& notice) const;

@@ -80,6 +80,11 @@ bool TaggedProtocol::poll(PollDepth depth) {
     moved = true;
   }
   if (sender_.has_backlog()) moved |= sender_.push();
+  if (abandonment_due_ && !moved && fabric_.endpoints.config.now() >= *abandonment_due_)
+      [[unlikely]] {
+    abandon_receives();
+    moved = true;
+  }
   liveness_.note_poll(depth, asleep_);
   if (asleep_ && depth == PollDepth::thorough) {
     transport.prepare_sleep(
@@ -163,6 +168,21 @@ void TaggedProtocol::lose(Endpoint& endpoint) {
   as_tagged(endpoint).streams.for_each([](Stream& stream) { stream.give_up(); });
   for (Fetch& fetch : as_tagged(endpoint).fetches) static_cast<Claim&>(fetch).give_up();
   fabric_.end_rma_with(endpoint);
+  constexpr std::chrono::milliseconds time_for_last_bytes{100};
+  if (const EngineConfig& config = fabric_.endpoints.config; config.tolerates_failures)
+    abandonment_due_ = config.now() + time_for_last_bytes;
+}
+
+// A provider may keep for ever a receive whose sender died in the middle of its message. All that
+// the sender had sent has come by now, so the provider writes no more to the buffer.
+void TaggedProtocol::abandon_receives() {
+  abandonment_due_.reset();
+  matcher_.abandon_lost();
+  for (TaggedEndpoint* peer : std::vector(fabric_.peers)) {
+    if (peer->loss == nullptr) continue;
+    peer->streams.for_each([](Stream& stream) { stream.abandon(); });
+    while (!peer->fetches.empty()) static_cast<Claim&>(peer->fetches.front()).abandon();
+  }
 }
 
 void TaggedProtocol::add_to(Census& census) const {

@@ -40,6 +40,7 @@ class TaggedProtocol final : public Protocol, public Pollable {
 
   void hear(TaggedEndpoint& from, const Notice& notice);
   void follow_up_claims();
+  void abandon_receives();
   void send_receipt(TaggedEndpoint& to, std::uint64_t count);
 
   Fabric fabric_;
@@ -51,6 +52,7 @@ class TaggedProtocol final : public Protocol, public Pollable {
   // The notices that can be answered once the transport holds no unexpected message.
   std::vector<std::pair<TaggedEndpoint*, Notice>> after_claims_;
   bool asleep_ = false;
+  std::optional<Clock::time_point> abandonment_due_;
 };
 
 }  // namespace weft::tagged

@@ -45,6 +45,7 @@ class Sender::SendOperation final : public OperationContext, public Queued, publ
     if (notice.signal.is_counted()) ++to.transmitted;  // now, since `undelivered` may not hold it
     needs_peer_ = notice.kind == Notice::Kind::cancel;
     if (notice.kind == Notice::Kind::receipt) awaited_.set(sender.counts_.receipts);
+    if (notice.signal.is_for_recovery()) owe();
     if (notice.kind != Notice::Kind::taken && notice.kind != Notice::Kind::cancelled) return;
     awaited_.set(sender.counts_.undelivered);
     owe();
@@ -121,6 +122,8 @@ class Sender::SendOperation final : public OperationContext, public Queued, publ
   }
 
   void hear_answer(const Notice& notice) {
+    if (notice.kind == Notice::Kind::taken && notice.tag != 0 && send_ != nullptr)
+      failure_ = &sender_.fabric_.endpoints.note_refusal(to_.peer, *send_);
     if (notice.kind == Notice::Kind::cancelled) {
       cancelling_ = false;
       if (notice.count != 0 && send_ != nullptr) send_->note_cancelled();

@@ -1,0 +1,2 @@
+! Programs written for Open MPI include this file.
+! Weft's mpif.h has all the extensions.
