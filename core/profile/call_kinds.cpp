@@ -9,7 +9,8 @@ namespace weft::profile {
 namespace {
 
 constexpr const char* collective_calls[] = {
-    "MPI?(X)_?(I)@(Allgather|Allreduce|Alltoall|Barrier|Bcast|Exscan|Gather|Neighbor_|Reduce|Sca[nt])*",
+    "MPI?(X)_?(I)@(Allgather|Allreduce|Alltoall|Barrier|Bcast|Exscan)*",
+    "MPI?(X)_?(I)@(Gather|Neighbor_|Reduce|Sca[nt])*",
     "MPI_Comm_@(?(i)dup*|split*|create)",
     "MPI_@(Cart_create|Cart_sub|?(Dist_)graph_create*|Intercomm_merge|Finalize)",
     "MPI_Win_@(create*|allocate*|fence|free)",

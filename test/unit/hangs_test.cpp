@@ -50,7 +50,8 @@ class TokenJob {
   TokenJob(PeerId size, unsigned seed, std::chrono::microseconds signal_delay)
       : time(seed), signal_delay_(signal_delay), hops_left_(4 + time.below(20)) {
     for (PeerId rank = 0; rank < size; ++rank) {
-      ranks_.push_back({{{rank, size}, [this](PeerId to, Signal words) { signal(to, words); }}});
+      ranks_.push_back(
+          {{RankTree{rank, size}, [this](PeerId to, Signal words) { signal(to, words); }}});
       time.after(time.up_to(100ms), [this, rank] { tick(rank); });
     }
     for (unsigned tokens = 1 + time.below(3); tokens > 0; --tokens) send(time.below(size));

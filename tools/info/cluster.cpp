@@ -263,7 +263,7 @@ bool print_report(const Job& job, const std::vector<PathResult>& results) {
 int test_cluster() {
   const std::string host = this_machine().nodename;
   process_modex().put(Space::user, host_key, std::as_bytes(std::span(host)));
-  start_engine(false);
+  start_engine(ThreadLevel::single);
   Job& job = this_process->job;
   if (job.hosts().count() == 1) {
     await_other_ranks();

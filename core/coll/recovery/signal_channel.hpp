@@ -1,12 +1,12 @@
 #pragma once
 
 #include <array>
-#include <boost/container/small_vector.hpp>
 #include <cstdint>
 #include <map>
 #include <optional>
 #include <span>
 #include <utility>
+#include <vector>
 
 #include "core/p2p/protocol/protocol.hpp"
 
@@ -22,7 +22,7 @@ class SignalChannel {
  public:
   // A list of exactly so many takes one signal.
   static constexpr std::size_t usual_words = 6;
-  using Words = boost::container::small_vector<std::uint32_t, usual_words>;
+  using Words = std::vector<std::uint32_t>;
 
   explicit SignalChannel(Engine& engine) : engine_(engine) {}
 
