@@ -99,6 +99,7 @@ void join_job() {
 
   TransportSelection transports(job);
   offer_check();
+  profile::offer(job.modex());
   std::unique_ptr<FailureDetector> detector =
       wants_fault_tolerance() ? make_failure_detector(job) : nullptr;
   job.exchange();
@@ -152,7 +153,7 @@ void report_profile_at_abort(std::string_view reason) {
   if (profile_reporter == nullptr) return;
   // With nobody to merge them, the figures of one that has only lost a peer would replace the
   // first.
-  if (process_job->launcher().monitor() != nullptr || !reason.ends_with("(MPI_ERR_PROC_ABORTED)"))
+  if (process_job->launcher().monitor() != nullptr || !blames_lost_peer(reason))
     profile_reporter->leave(true);
 }
 

@@ -102,6 +102,14 @@ def heat(run, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def mortal(run, tmp_path_factory):
+    """A job whose rank 1 dies in the way that its argument names."""
+    program = tmp_path_factory.mktemp("mortal") / "mortal"
+    run("weftcc", "-g", SOURCE / "test/failures/mortal.c", "-o", program)
+    return program
+
+
+@pytest.fixture(scope="session")
 def records(prefix):
     """A program that exchanges records through the launcher, and prints its placement as JSON."""
     return prefix / "test/programs/records"

@@ -127,7 +127,7 @@ def read_abis(marks: dict[str, str]) -> tuple[str, ...]:
 
 def read_function(row: str, chapter: str, kinds: dict[str, Kind]) -> Function:
     name, inside, result, rest = parts(
-        r"((?:MPI[IX]?|weft_private)_\w+)\((.*)\)(?: +-> +(\w+))?(.*)", row)
+        r"((?:MPI[IX]?|OMPI|weft_private)_\w+)\((.*)\)(?: +-> +(\w+))?(.*)", row)
     words = [word.strip() for word in inside.split(",") if word.strip()]
     marks = read_marks(rest)
     if words[-1:] == ["request: out request"]:

@@ -3,6 +3,7 @@
 #include "core/comm/failures.hpp"
 
 #include <climits>
+#include <csignal>
 
 #include "abi/bindings/communicators.hpp"
 #include "abi/bindings/frame/guard.hpp"
@@ -17,6 +18,9 @@ inline Context& context_after_poll(const Comm& comm) {
 }
 
 inline void comm_revoke(Comm& comm) { weft::revoke(comm); }
+
+// The death is always noticed, so there is nobody to notify.
+inline void inject_failure(const Comm& /*comm*/, int /*notify*/) { raise(SIGKILL); }
 
 inline void comm_is_revoked(const Comm& comm, int& flag) {
   flag = context_after_poll(comm).revoked() ? 1 : 0;

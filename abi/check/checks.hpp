@@ -74,6 +74,7 @@ int request_get_status(Proceed&, MPI_Request request);
 
 int collective(Proceed&, MPI_Comm comm, MPI_Request* request = nullptr);
 int comm_free(Proceed&, MPI_Comm* comm);
+int comm_revoke(Proceed&, MPI_Comm comm);
 int comm_and_group(Proceed&, MPI_Comm comm, MPI_Group group);
 int two_comms(Proceed&, MPI_Comm one, MPI_Comm other);
 int two_groups(Proceed&, MPI_Group one, MPI_Group other);

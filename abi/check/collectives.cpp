@@ -245,6 +245,11 @@ int comm_free(Proceed& proceed, MPI_Comm* handle) {
   return proceed();
 }
 
+int comm_revoke(Proceed& proceed, MPI_Comm comm) {
+  checker().agreements.revoke(object_of<Comm>(comm));
+  return proceed();
+}
+
 int bcast(Proceed& proceed, void*& buffer, Count count, MPI_Datatype datatype, int root_argument,
           MPI_Comm comm, MPI_Request* request) {
   CheckedCollective call(comm, request);

@@ -2,12 +2,14 @@
 
 #include <unistd.h>
 
+#include <cstdio>
 #include <cstdlib>
 
 #include "abi/check/state.hpp"
 #include "abi/check/thread_rules.hpp"
 #include "abi/observers.hpp"
 #include "abi/process_state.hpp"
+#include "abi/startup.hpp"
 #include "abi/world.hpp"
 #include "core/base/settings.hpp"
 #include "core/rma/background.hpp"
@@ -17,8 +19,15 @@ namespace {
 
 constexpr std::string_view check_key = "check";
 
+// The finding has named the lines, so it needs no backtrace.
+void end_job_for_finding(int status, std::string_view reason) {
+  std::fflush(nullptr);
+  report_profile_at_abort(reason);
+  process_job->launcher().abort(status, reason);
+}
+
 struct ProcessCheck {
-  explicit ProcessCheck(Process& process) : checker(process) {}
+  explicit ProcessCheck(Process& process) : checker(process, end_job_for_finding) {}
 
   check::Checker checker;
   check::Ledger ledger;
@@ -51,7 +60,8 @@ void conclude_check(int status, void* /*unused*/) {
     check::ledger().report(reporter, check::Ledger::Deadline::exit);
     reporter.print_summary();
   }
-  if (status == 0 && reporter.has_errors()) std::exit(check::status_mistakes);
+  // Another rank's status could have a launcher end rank 0 before it has printed all.
+  if (status == 0 && reporter.has_printed_errors()) std::exit(check::status_mistakes);
 }
 
 }  // namespace
@@ -69,6 +79,8 @@ StallObserver* start_check() {
   unbuffering = !settings().buffering;
   if (unbuffering) start_observing();
   if (!settings().check) return nullptr;
+  if (wants_fault_tolerance())
+    fail(ErrorClass::other, "the check needs every rank, so it cannot run with fault tolerance");
   const auto next = static_cast<PeerId>((process_job->self() + 1) % process_job->placement().size);
   if (!process_modex().get(next, Space::runtime, check_key)) {
     fail(ErrorClass::other, "WEFT_CHECK is set for rank {} and not for rank {}; set it for all",
@@ -92,8 +104,8 @@ void check_start_of_use(ThreadLevel level) {
 
 void check_start_of_finalize() {
   check::Agreements& agreements = check::checker().agreements;
-  agreements.join(*agreements.members_of(*comm_world()), check::here(),
-                  {{check::kind_of("MPI_Finalize")}});
+  if (check::Members* members = agreements.members_of(*comm_world()))
+    agreements.join(*members, check::here(), {{check::kind_of("MPI_Finalize")}});
 }
 
 void check_end_of_job(Collectives& job, bool has_sessions) {
@@ -108,7 +120,9 @@ void check_end_of_use() {
   check::Checker& checker = check::checker();
   check::ledger().report(checker.reporter, check::Ledger::Deadline::end_of_session);
   checker.mailbox.drain();
-  checker.messages.report_unreceived();
+  // A quicker rank may have called MPI_Init after its last session, and sent already.
+  checker.report_unreceived(world_initialized() ? std::nullopt
+                                                : std::optional(this_process->world_context->id()));
   checker.reporter.settle();
   checker.progress_thread.reset();
   process_check->in_use = false;

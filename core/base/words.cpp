@@ -8,6 +8,8 @@
 #include <string>
 #include <utility>
 
+#include "datatypes/text.hpp"
+
 namespace weft {
 namespace {
 
@@ -55,6 +57,11 @@ std::vector<std::string_view> words_of(std::string_view whole) {
     start = whole.find_first_not_of(space, start + words.back().size());
   }
   return words;
+}
+
+std::string printable(std::string_view words) {
+  const std::string quoted = text("{:?}", words);
+  return quoted.size() == words.size() + 2 ? std::string(words) : quoted;
 }
 
 std::optional<std::int64_t> parse_integer(std::string_view digits) {

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -19,6 +20,9 @@ std::string_view trim(std::string_view word);
 
 // The pieces between runs of white space.
 std::vector<std::string_view> words_of(std::string_view whole);
+
+// Quoted and escaped if it could break a line or steer a terminal, and else as it is.
+std::string printable(std::string_view words);
 
 // Empty unless all of `digits` is one decimal number.
 std::optional<std::int64_t> parse_integer(std::string_view digits);

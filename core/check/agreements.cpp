@@ -22,6 +22,11 @@ struct VerdictNote {
   bool balanced;
 };
 
+struct RevocationNote {
+  static constexpr NoteKind kind = NoteKind::revocation;
+  std::uint64_t members;
+};
+
 struct BlockNote {
   static constexpr NoteKind kind = NoteKind::block;
   std::uint64_t members;
@@ -64,6 +69,13 @@ Agreements::Agreements(Mailbox& mailbox, Reporter& reporter)
   mailbox.on<VerdictNote>([this](PeerId, const VerdictNote& note, Mailbox::Tail) {
     conclude({note.members, note.call}, note.balanced);
   });
+  mailbox.on<RevocationNote>([this](PeerId, const RevocationNote& note, Mailbox::Tail) {
+    has_revocations_ = true;
+    for (auto& [key, round] : rounds_) {
+      if (key.first == note.members && round.meeting != nullptr)
+        round.meeting->loosen(std::nullopt);
+    }
+  });
   mailbox.on<BlockNote>([this](PeerId from, BlockNote note, Mailbox::Tail) {
     const Key key{note.members, note.call};
     const auto round = rounds_.find(key);
@@ -83,7 +95,7 @@ std::optional<std::uint64_t> Agreements::id_of(Comm& comm) {
 
 Members* Agreements::members_of(Comm& comm) {
   const std::optional<std::uint64_t> id = id_of(comm);
-  if (!id) return nullptr;
+  if (!id || comm.team().context().revoked()) return nullptr;
   Members& members = comms_[*id];
   if (members.peers) return &members;
   members = {*id, comm.group().peers(), comm.rank()};
@@ -96,6 +108,12 @@ Members* Agreements::members_of(Comm& comm) {
     members.rank = members.peers->rank_of(mailbox_.self());
   }
   return &members;
+}
+
+void Agreements::revoke(Comm& comm) {
+  const Members* members = members_of(comm);
+  for (int rank = 0; members != nullptr && rank < members->peers->size(); ++rank)
+    mailbox_.send((*members->peers)[rank], RevocationNote{members->id});
 }
 
 std::unique_ptr<Agreements::Meeting> Agreements::join(Members& members, Place place,

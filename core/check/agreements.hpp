@@ -35,10 +35,13 @@ class Agreements {
 
   Agreements(Mailbox& mailbox, Reporter& reporter);
 
-  // Both give nothing unless it is within the job.
+  // Both give nothing unless it is within the job. A revoked one has no members.
   static std::optional<std::uint64_t> id_of(Comm& comm);
   Members* members_of(Comm& comm);
   void forget(std::uint64_t id) { comms_.erase(id); }
+  // A revocation rightly leaves calls and messages unmatched.
+  void revoke(Comm& comm);
+  bool has_revocations() const { return has_revocations_; }
 
   std::unique_ptr<Meeting> join(Members& members, Place place, CollectiveCall call);
 
@@ -85,6 +88,7 @@ class Agreements {
   std::unordered_map<std::uint64_t, Members> comms_;
   std::map<Key, Round> rounds_;
   bool giving_up_ = false;
+  bool has_revocations_ = false;
 };
 
 class Agreements::Meeting final : public Hold {

@@ -160,28 +160,24 @@ void BufferUse::watch(Access access) {
   }
 }
 
-void BufferUse::verify(Access access, Place now) {
+void BufferUse::look_for_changes(Access access) {
   for (Buffer& buffer : buffers_) {
     if (buffer.access != access || !buffer.snapshot) continue;
     if (!excused_ && buffer.snapshot->has_changed()) {
       excuse();
-      const char* role = access == Access::read ? "send" : "receive";
-      if (now.site == place_.site) {
-        all_.reporter_.add(Mistake::buffer_changed, place_, now,
-                           "the {} buffer of \1 was changed before the operation completed", role);
-      } else {
-        all_.reporter_.add(Mistake::buffer_changed, place_, now,
-                           "the {} buffer of \1 was changed before \2 completed the operation",
-                           role);
-      }
+      changed_ = access;
     }
     buffer.snapshot.reset();
   }
 }
 
 void BufferUse::verify(Place now) {
-  verify(Access::read, now);
-  verify(Access::write, now);
+  look_for_changes(Access::read);
+  look_for_changes(Access::write);
+  if (!changed_) return;
+  all_.reporter_.add(Mistake::buffer_changed, place_, now,
+                     "the {} buffer of \1 was changed before \2 completed the operation",
+                     std::exchange(changed_, {}) == Access::read ? "send" : "receive");
 }
 
 void BufferUse::end() {

@@ -76,8 +76,9 @@ class BufferUse : public Counted {
   bool begin();
   // Takes snapshots of the buffers with this access, to which nothing may write from now on.
   void watch(Access access);
+  // Ends the watch of those buffers, and keeps a change for `verify`.
+  void look_for_changes(Access access);
   // Reports a buffer that has changed since `watch`. `now` is the call that has found the end.
-  void verify(Access access, Place now);
   void verify(Place now);
   void end();
   // After a finding that explains why a buffer would change.
@@ -99,6 +100,7 @@ class BufferUse : public Counted {
   const Place place_;
   std::list<Buffer> buffers_;
   bool excused_ = false;
+  std::optional<Access> changed_;
   std::optional<Copies::Copy> stand_in_;
   Count shift_ = 0;
 };

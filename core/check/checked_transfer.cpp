@@ -132,7 +132,7 @@ void CheckedTransfer::end_receive(const TypedTransfer& in) {
   const bool has_message =
       !status_.cancelled && (failure == nullptr || failure->error_class() == ErrorClass::truncate);
   if (landing_ && has_message) {
-    buffers_->verify(Access::write, place());
+    buffers_->look_for_changes(Access::write);
     copy(landing_->data(), in.data, std::min(status_.bytes, in.data.bytes));
   }
   if (!plan_.blocks) buffers_->watch(Access::write);

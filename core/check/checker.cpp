@@ -4,10 +4,10 @@
 
 namespace weft::check {
 
-Checker::Checker(Process& own)
+Checker::Checker(Process& own, Reporter::Abort abort)
     : process(own),
       mailbox(own, sites),
-      reporter(mailbox, sites, own.job.launcher()),
+      reporter(mailbox, sites, abort),
       buffers(reporter, own.job_team.blocks()),
       holds(mailbox, reporter),
       messages(mailbox, reporter, signatures),
@@ -89,14 +89,18 @@ void Checker::await_silence(Collectives& job) {
   }
 }
 
+void Checker::report_unreceived(std::optional<ContextId> spared) {
+  if (!agreements.has_revocations()) messages.report_unreceived(spared);
+}
+
 void Checker::close_accounts(Collectives& job) {
   await_silence(job);
-  messages.report_unreceived();
+  report_unreceived(std::nullopt);
   agreements.give_up();
   job.barrier();
   agreements.announce_waiting();
   await_silence(job);
-  agreements.report_unmatched();
+  if (!agreements.has_revocations()) agreements.report_unmatched();
   reporter.settle(true);
   job.barrier();
 }

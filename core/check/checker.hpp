@@ -27,7 +27,7 @@ struct CheckedWindow {
 // guards it.
 class Checker final : public StallObserver {
  public:
-  explicit Checker(Process& own);
+  Checker(Process& own, Reporter::Abort abort);
 
   Place place_of(const CallSite& site) { return {mailbox.self(), sites.intern(site)}; }
 
@@ -44,6 +44,8 @@ class Checker final : public StallObserver {
   // that nothing orders then overlap, where chance would often keep them apart.
   void linger(Place place);
 
+  // Messages on the spared context may still be received.
+  void report_unreceived(std::optional<ContextId> spared);
   // Collective over the job, after all have finished: waits until no note is on its way, and
   // reports the messages and collectives that were never matched.
   void close_accounts(Collectives& job);

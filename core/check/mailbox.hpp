@@ -22,6 +22,7 @@ enum class NoteKind : std::uint8_t {
   cancellation,
   arrival,
   verdict,
+  revocation,
   block,
   survey,
   blocked,

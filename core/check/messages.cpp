@@ -118,8 +118,12 @@ void Messages::compare(const Sent& sent, const Expected& expected, int tag) {
                 describe(taken));
 }
 
-void Messages::report_unreceived() {
+void Messages::report_unreceived(std::optional<ContextId> spared) {
   for (const auto& [envelope, sent] : std::exchange(sent_, {})) {
+    if (std::get<0>(envelope) == spared) {
+      sent_.emplace(envelope, sent);
+      continue;
+    }
     if (lane_of(std::get<0>(envelope)) != Lane::user) continue;
     // A receive that is still pending, or a matched probe's message, is reported as that.
     const auto probed = matched_.lower_bound({envelope, 0});

@@ -44,7 +44,7 @@ class Messages {
   // For a matched receive. After a matched probe, this comes in a later call.
   void expect(const Ticket& ticket, const Type& type, Count room, Place place);
 
-  void report_unreceived();
+  void report_unreceived(std::optional<ContextId> spared);
 
  private:
   struct Sent {

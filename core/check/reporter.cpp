@@ -4,6 +4,7 @@
 
 #include "core/base/log.hpp"
 #include "core/base/settings.hpp"
+#include "core/base/words.hpp"
 #include "core/p2p/protocol/engine_config.hpp"
 
 namespace weft::check {
@@ -31,11 +32,8 @@ std::string counted(int count, const char* noun) {
 
 }  // namespace
 
-Reporter::Reporter(Mailbox& mailbox, const Sites& sites, Launcher& launcher)
-    : mailbox_(mailbox),
-      sites_(sites),
-      launcher_(launcher),
-      suppressions_(settings().check_suppress) {
+Reporter::Reporter(Mailbox& mailbox, const Sites& sites, Abort abort)
+    : mailbox_(mailbox), sites_(sites), abort_(abort), suppressions_(settings().check_suppress) {
   mailbox.on<FindingNote>([this](PeerId from, const FindingNote& note, Mailbox::Tail tail) {
     add({note.mistake, note.place, note.other,
          std::string(reinterpret_cast<const char*>(tail.data()), tail.size()), note.fatal});
@@ -94,7 +92,7 @@ void Reporter::settle(bool patient) {
 
 const std::string& Reporter::location_of(SiteId id) {
   const auto [entry, is_new] = locations_.try_emplace(id);
-  if (is_new) entry->second = find_source_lines(std::span(&sites_[id], 1)).front().place;
+  if (is_new) entry->second = printable(find_source_lines(std::span(&sites_[id], 1)).front().place);
   if (entry->second.empty()) entry->second = "an unknown place";
   return entry->second;
 }
@@ -113,7 +111,7 @@ void Reporter::print(const Finding& finding) {
   const bool error = is_error(finding.mistake);
   ++(error ? errors_ : warnings_);
   log("{} [{}]: {}", error ? "error" : "warning", name_of(finding.mistake), sentence);
-  if (finding.fatal) launcher_.abort(status_mistakes, "the job cannot go on after that error");
+  if (finding.fatal) abort_(status_mistakes, "the job cannot go on after that error");
 }
 
 void Reporter::print_summary() {

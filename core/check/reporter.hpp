@@ -16,7 +16,9 @@ inline constexpr int status_mistakes = 123;
 // from it prints for itself.
 class Reporter {
  public:
-  Reporter(Mailbox& mailbox, const Sites& sites, Launcher& launcher);
+  using Abort = void (*)(int status, std::string_view reason);
+
+  Reporter(Mailbox& mailbox, const Sites& sites, Abort abort);
 
   bool is_suppressed(Mistake mistake, SiteId site) const {
     return suppressions_.cover(mistake, sites_[site].file);
@@ -40,6 +42,7 @@ class Reporter {
 
   // It needs no lock.
   bool has_errors() const { return has_errors_; }
+  bool has_printed_errors() const { return errors_ > 0; }
   void print_summary();
 
  private:
@@ -52,7 +55,7 @@ class Reporter {
 
   Mailbox& mailbox_;
   const Sites& sites_;
-  Launcher& launcher_;
+  const Abort abort_;
   const Suppressions suppressions_;
   std::set<Key> known_;
   std::map<SiteId, std::string> locations_;

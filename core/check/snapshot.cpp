@@ -49,7 +49,8 @@ bool is_mapped(Interval addresses) {
   return msync(displace(nullptr, start), addresses.end - start, MS_ASYNC) == 0 || errno != ENOMEM;
 }
 
-Snapshot::Snapshot(Copies& copies, const Data& data) : data_(data) {
+Snapshot::Snapshot(Copies& copies, const Data& data)
+    : data_(data), had_no_holes_(data.layout == nullptr || is_mapped(bounds_of(data))) {
   if (data.bytes <= longest_copy) copies.make(copy_, data.bytes);
   if (copy_) {
     data.read(0, copy_->data().base, data.bytes);
@@ -60,7 +61,7 @@ Snapshot::Snapshot(Copies& copies, const Data& data) : data_(data) {
 
 bool Snapshot::has_changed() const {
   // Freeing a buffer may have unmapped it.
-  if (data_.layout == nullptr && !is_mapped(bounds_of(data_))) return true;
+  if (had_no_holes_ && !is_mapped(bounds_of(data_))) return true;
   if (!copy_) return hash_of_data(data_) != hash_;
   bool changed = false;
   each_piece(data_, [&](Count offset, std::string_view piece) {

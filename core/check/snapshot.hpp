@@ -58,6 +58,7 @@ class Snapshot {
 
  private:
   Data data_;
+  bool had_no_holes_;  // as a type with absolute addresses may
   std::optional<Copies::Copy> copy_;
   std::uint64_t hash_ = 0;
 };

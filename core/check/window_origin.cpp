@@ -78,6 +78,8 @@ void WindowOrigin::access(const rma::Place& target, AccessNote note, Ref<BufferU
     runs.push_back({run.displacement, run.end()});
   note.displacement = target.displacement;
   tell(target.rank, note, runs);
+  // Notes that a target has no room for wait in this process.
+  if (++accesses_ % most_unanswered == 0) await_targets();
 }
 
 void WindowOrigin::end_buffers(Route& route, Place place) {

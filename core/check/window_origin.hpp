@@ -11,6 +11,7 @@ class WindowOrigin {
  public:
   // The buffers of later accesses to one target are not watched until some complete.
   static constexpr std::size_t most_buffers = 1 << 16;
+  static constexpr std::uint64_t most_unanswered = 1 << 14;
 
   WindowOrigin(Mailbox& mailbox, std::uint64_t id, Ref<const PeerList> peers)
       : mailbox_(mailbox), id_(id), peers_(std::move(peers)) {}
@@ -55,6 +56,7 @@ class WindowOrigin {
   const std::uint64_t id_;
   const Ref<const PeerList> peers_;
   std::uint64_t next_number_ = 0;
+  std::uint64_t accesses_ = 0;
   std::map<int, Route> routes_;
   std::map<int, Lock> locks_;
   std::optional<Lock> all_locked_;

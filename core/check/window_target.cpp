@@ -72,7 +72,8 @@ bool WindowTarget::compare(Open& old, const AccessNote& note) {
     return true;
   }
   const auto reason = reason_against(first, note);
-  if (!reason || (exclusive && !same_origin)) return false;
+  // Only its origin knows whether the request of a fleeting access has ended.
+  if (!reason || (!same_origin && (exclusive || note.fleeting))) return false;
   old.explained = true;
   if (!reporter_.wants(Mistake::rma_conflict, first.place, note.place)) return true;
   Finding finding{Mistake::rma_conflict, first.place, note.place,
@@ -125,8 +126,11 @@ void WindowTarget::hear(const AccessNote& note, std::span<const Interval> runs) 
     });
     const Data memory = raw_bytes(displace(extent_.base, bytes.begin), bytes.length());
     const Access use = note.writes() ? Access::write : Access::read;
-    Buffer* buffer = note.effect == Effect::lock ? nullptr : buffers_.find_conflict(memory, use);
-    if (buffer != nullptr) compare(access, *buffer);
+    const bool is_lasting = note.effect != Effect::lock && !note.fleeting;
+    Buffer* buffer = is_lasting ? buffers_.find_conflict(memory, use) : nullptr;
+    // What a blocking call sends has no snapshot. The origin may have received it already.
+    if (buffer != nullptr && (buffer->access == Access::write || buffer->snapshot))
+      compare(access, *buffer);
     if (!is_repeat && !note.fleeting && open_.size() < most_open_runs)
       positions.push_back(open_.add(bytes, access));
   }

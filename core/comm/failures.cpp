@@ -108,7 +108,7 @@ void agree(Comm& comm, int& flag) {
 }
 
 Ref<Comm> shrink(Comm& comm) {
-  const Shrinking request(comm);
+  Shrinking request(comm);  // NOLINT(misc-const-correctness): progress changes it
   wait(comm.engine(), request);
   if (request.has_no_partner()) return nullptr;
   finish(comm.engine(), request);

@@ -81,7 +81,10 @@ Introduction trade_for_all(Comm& local, int leader, const Trade& trade, const Mi
     local.collectives().bcast(theirs.data(), length, leader);
   } catch (const Error& error) {
     // The other leader may count on a second trade.
-    if (local.rank() != leader || error.error_class() != ErrorClass::proc_failed) throw;
+    const ErrorClass cause = error.error_class();
+    if (local.rank() != leader ||
+        (cause != ErrorClass::proc_failed && cause != ErrorClass::revoked))
+      throw;
   }
   return theirs;
 }

@@ -161,7 +161,12 @@ class Nursery {
     const bool is_cluster_launcher = launcher.name() == "pmi" || launcher.name() == "pmix";
     port_ = process.gateway().open_port({PortProtocol::weft, {}, 0, is_cluster_launcher});
     request_.parent_port = port_->name();
-    if (is_cluster_launcher && launcher.spawn(for_cluster_launcher(request_))) return;
+    if (is_cluster_launcher && launcher.spawn(for_cluster_launcher(request_))) {
+      // Such a launcher then neither ends this job for a child's death, nor says that one has died.
+      if (process.engine.config().tolerates_failures && deadline_ == no_deadline)
+        deadline_ = Deadline::clock::now() + std::chrono::minutes(5);
+      return;
+    }
     for (const SpawnRequest::Program& program : request_.programs) {
       if (names_this_host(program.host)) continue;
       fail(ErrorClass::spawn,
@@ -214,6 +219,8 @@ Ref<Comm> spawn(Comm& comm, int root_rank, const std::function<std::vector<Spawn
     comm.collectives().bcast(outcomes.data(), count * Count{sizeof(SpawnOutcome)}, root_rank);
     Ref<Comm> children = accept_from(comm, root_rank, [&] {
       if (failure) throw Error(*failure);
+      failure.emplace(ErrorClass::spawn,
+                      "the spawned job has ended in MPI_Init");  // if asked again
       return nursery.value().await_children();
     });
     if (nursery) give_errhandlers(*children, nursery->errhandlers());

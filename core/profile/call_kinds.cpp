@@ -13,6 +13,7 @@ constexpr const char* collective_calls[] = {
     "MPI?(X)_?(I)@(Gather|Neighbor_|Reduce|Sca[nt])*",
     "MPI_Comm_@(?(i)dup*|split*|create)",
     "MPI_@(Cart_create|Cart_sub|?(Dist_)graph_create*|Intercomm_merge|Finalize)",
+    "MPI_@(Intercomm_create|Comm_spawn*|Comm_accept|Comm_connect|File_seek_shared)",
     "MPI_Win_@(create*|allocate*|fence|free)",
     "MPI_File_@(open|close|sync|set_view|set_size|preallocate|*_all*|*_ordered*)",
 };

@@ -3,8 +3,10 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <future>
+#include <ranges>
 
 #include "core/base/log.hpp"
 #include "core/base/settings.hpp"
@@ -13,6 +15,7 @@
 #include "core/profile/stats_writer.hpp"
 #include "core/profile/trace_writer.hpp"
 #include "core/runtime/launchers/launcher_monitor.hpp"
+#include "core/runtime/modex.hpp"
 
 namespace weft::profile {
 namespace {
@@ -20,6 +23,13 @@ namespace {
 // On the lane of the hang reports, which have tag 0.
 constexpr int clock_tag = 1;
 constexpr int profile_tag = 2;
+constexpr std::string_view offer_key = "profile";
+
+bool is_wanted_by_all(Job& job) {
+  return std::ranges::all_of(std::views::iota(0, job.placement().size), [&](int rank) {
+    return job.modex().get(static_cast<PeerId>(rank), Space::runtime, offer_key).has_value();
+  });
+}
 
 std::size_t trace_capacity(int job_size) {
   if (settings().trace.empty()) return 0;
@@ -29,6 +39,10 @@ std::size_t trace_capacity(int job_size) {
 }  // namespace
 
 bool is_wanted() { return settings().stats || !settings().trace.empty(); }
+
+void offer(Modex& modex) {
+  if (is_wanted()) modex.put(Space::runtime, offer_key, {});
+}
 
 std::string trace_path(const Placement& job) {
   if (settings().trace.empty()) return {};
@@ -62,6 +76,7 @@ ProfileReporter::ProfileReporter(Process& process, const CallSites& sites)
     : process_(process),
       monitor_(process.job.launcher().monitor()),
       team_(process.job_team.on_lane(Lane::partition_data)),
+      is_job_wide_(is_wanted_by_all(process.job)),
       process_id_(getpid()),
       trace_path_(trace_path(process.job.placement())),
       first_offset_(compare_clocks()),
@@ -74,7 +89,7 @@ ProfileReporter::ProfileReporter(Process& process, const CallSites& sites)
 }
 
 ClockOffset ProfileReporter::compare_clocks() const {
-  if (process_.job.on_one_host()) return {};
+  if (process_.job.on_one_host() || !is_job_wide_) return {};
   return measure_clock_offset(team_, clock_tag, process_.job.hosts());
 }
 
@@ -101,7 +116,7 @@ void ProfileReporter::answer_launcher() {
 
 void ProfileReporter::gather(Collectives& everyone) {
   profiler_.end_call({});
-  if (monitor_ != nullptr) return;
+  if (monitor_ != nullptr || !is_job_wide_) return;
   RankProfile own = snapshot();
   own.header.last_offset = last_offset_ = compare_clocks();
   std::vector<RankProfile> all;
@@ -128,7 +143,7 @@ void ProfileReporter::leave(bool aborts) {
     if (monitor_ != nullptr) return monitor_->report_profile(attachment());
     if (is_published_) return;
     if (gathered_) return log_publication(std::move(*gathered_), trace_path_);
-    // Sessions end with no barrier, so each rank has a file. It may start another session.
+    // With nothing gathered, each rank has a file. It may start another session.
     const bool shares_file = aborts || trace_path_.empty() || team_.size() == 1;
     log_publication({snapshot()},
                     shares_file ? trace_path_ : text("{}.{}", trace_path_, team_.rank()));

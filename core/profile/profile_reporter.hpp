@@ -11,6 +11,8 @@ namespace weft::profile {
 
 // Whether the settings ask for statistics or a trace.
 bool is_wanted();
+// Before the job's first exchange. Unless all ranks want them, each reports for itself.
+void offer(Modex& modex);
 
 // Where a job's trace goes; empty if none is wanted. A spawned job has a file of its own.
 std::string trace_path(const Placement& job);
@@ -51,6 +53,7 @@ class ProfileReporter final : public HangMonitor::Attachments {
   Process& process_;
   LauncherMonitor* const monitor_;
   const Team team_;
+  const bool is_job_wide_;
   const pid_t process_id_;
   const std::string trace_path_;
   const ClockOffset first_offset_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/base/words.hpp"
 #include "core/profile/late_ranks.hpp"
 #include "core/watch/report_writer.hpp"
 #include "datatypes/text.hpp"
@@ -20,13 +21,6 @@ constexpr double notable_excess = 10;
 
 double percent(Nanos part, Nanos whole) {
   return whole > 0 ? 100 * static_cast<double>(part) / static_cast<double>(whole) : 0;
-}
-
-// A file's name may hold anything, and must not break a line or steer a terminal.
-std::string printable_place(const JobSite& site) {
-  const std::string words = site.where();
-  const std::string quoted = text("{:?}", words);
-  return quoted.size() == words.size() + 2 ? words : quoted;
 }
 
 struct HeavySite {
@@ -79,7 +73,7 @@ std::vector<std::string> write_site_table(const std::vector<HeavySite>& heavy) {
     const std::string figures =
         text("{:>10} {:>10.3f} {:>10.3f}", site.totals.calls, in_seconds(site.totals.waiting),
              in_seconds(site.totals.transfer()));
-    lines.push_back(row(site.call, figures, causes[index], printable_place(site)));
+    lines.push_back(row(site.call, figures, causes[index], printable(site.where())));
   }
   return lines;
 }
@@ -99,7 +93,7 @@ std::string who_waits(const std::map<int, Nanos>& waiting, bool polls) {
 std::string explain_waiting(const HeavySite& heavy, Nanos measured) {
   const JobSite& site = *heavy.site;
   const bool polls = site.totals.vain_polls > 0;
-  const std::string place = text("in {} at {}", site.call, printable_place(site));
+  const std::string place = text("in {} at {}", site.call, printable(site.where()));
   const double share = percent(site.totals.waiting, measured);
   if (heavy.late.empty()) {
     return text("{} {}, for no rank in particular: {:.0f}% of the time.",
@@ -136,7 +130,7 @@ std::string explain_transfer(const JobProfile& job) {
   if (site == job.sites.end() || percent(transfer(*site), job.measured) < least_share_of_job)
     return {};
   return text("Transfer takes longest in {} at {}: {:.0f}% of the time, at {:.1f} us a call.",
-              site->call, printable_place(*site), percent(transfer(*site), job.measured),
+              site->call, printable(site->where()), percent(transfer(*site), job.measured),
               1e6 * in_seconds(transfer(*site)) / static_cast<double>(site->totals.calls));
 }
 

@@ -50,6 +50,10 @@ void Win::report_failure() {
 
 void Win::fence(bool opens_epoch) {
   if (epoch_ > Epoch::fence) fail_epoch(nullptr);
+  // A fence that fails ends its epoch too, so that survivors can take locks.
+  epoch_ = Epoch::none;
+  all_open_ = false;
+  accessed_ = false;
   if (is_distant_pair_) {
     fence_pair();
   } else {
@@ -59,7 +63,6 @@ void Win::fence(bool opens_epoch) {
   rma::fence_epoch();
   epoch_ = opens_epoch ? Epoch::fence : Epoch::none;
   all_open_ = opens_epoch;
-  accessed_ = false;
   report_failure();
 }
 
@@ -112,12 +115,11 @@ void Win::start(const Group& targets) {
 void Win::complete() {
   if (epoch_ != Epoch::start) fail_epoch("MPI_Win_start");
   rma::fence_all();
-  for (const int rank : started_) {
-    targets_[rank].open = false;
-    client_ ? client_->send_notice(rank, true) : send(comm_->team(), rank, rma::complete_tag, {});
-  }
-  if (client_) client_->settle(std::nullopt, rma::Client::Goal::local);
   epoch_ = Epoch::none;
+  for (const int rank : started_) targets_[rank].open = false;
+  for (const int rank : started_)
+    client_ ? client_->send_notice(rank, true) : send(comm_->team(), rank, rma::complete_tag, {});
+  if (client_) client_->settle(std::nullopt, rma::Client::Goal::local);
   report_failure();
 }
 

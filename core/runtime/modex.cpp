@@ -58,6 +58,7 @@ Modex::Entries& Modex::entries_of(PeerId peer) {
 
 void Modex::merge(PeerId peer, Bytes record) {
   if (record.empty()) return;
+  const std::lock_guard lock(peers_mutex_);
   Entries& entries = entries_of(peer);
   for (auto& [name, entry] : parse(peer, record)) {
     Entry& held = entries[name];
@@ -65,18 +66,24 @@ void Modex::merge(PeerId peer, Bytes record) {
   }
 }
 
+void Modex::forget(PeerId peer) {
+  const std::lock_guard lock(peers_mutex_);
+  peers_.erase(peer);
+}
+
 std::optional<Modex::Bytes> Modex::get(PeerId peer, Space space, std::string_view key) {
-  // A transport may ask for the address of every rank, so such a look keeps nothing. If it finds
-  // the key it reads nothing that changes, and so the failure detector's thread needs no lock.
-  if (space == Space::runtime && source_) {
+  const std::lock_guard lock(peers_mutex_);
+  const bool is_kept = peers_.contains(peer);
+  // Without this, a look before the first exchange would be remembered as the peer's record.
+  if (!source_ && !is_kept) return std::nullopt;
+  // A transport may ask for the address of every rank, so such a look keeps nothing.
+  if (space == Space::runtime && !is_kept) {
     std::optional<Bytes> found;
     for_each_entry(peer, source_(peer), [&](Space in, std::string_view name, auto, Bytes value) {
       if (in == space && name == key) found = value;
     });
-    if (found) return found;
+    return found;
   }
-  // Without this, a look before the first exchange would be remembered as the peer's record.
-  if ((!source_ || space == Space::runtime) && !peers_.contains(peer)) return std::nullopt;
   const Entries& entries = entries_of(peer);
   const auto found = entries.find({space, std::string(key)});
   if (found == entries.end()) return std::nullopt;

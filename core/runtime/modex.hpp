@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <mutex>
 #include <optional>
 #include <span>
 #include <string>
@@ -40,7 +41,7 @@ class Modex {
   // Takes in a peer's record. Records may come in any order: the value that was put last wins.
   void merge(PeerId peer, Bytes record);
   // Drops what is known of a peer whose number may be given to another process.
-  void forget(PeerId peer) { peers_.erase(peer); }
+  void forget(PeerId peer);
 
   // The bytes are valid until the next `merge` or `forget` of that peer.
   std::optional<Bytes> get(PeerId peer, Space space, std::string_view key);
@@ -58,6 +59,8 @@ class Modex {
 
   Entries own_;
   std::uint64_t puts_ = 0;
+  // The failure detector's thread looks up addresses without the engine lock.
+  std::mutex peers_mutex_;
   std::map<PeerId, Entries> peers_;
   Source source_;
 };

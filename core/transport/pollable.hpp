@@ -49,6 +49,8 @@ class Pollable {
 
   // The process is exiting, and makes no further call. Removes what would outlast it.
   virtual void before_exit() {}
+  // In a forked child, which uses it no more: lets go of what keeps the parent looking alive.
+  virtual void forget_after_fork() {}
 };
 
 }  // namespace weft

@@ -88,6 +88,8 @@ class Link {
   virtual LocalCopies* local_copies() { return nullptr; }
   // False if every message has to start with an RTS.
   virtual bool takes_eager_messages() const { return true; }
+  // For a rank of this job that has gone: takes back what it will never read.
+  virtual void reclaim() {}
 
  protected:
   ~Link() = default;

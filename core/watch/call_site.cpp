@@ -91,13 +91,13 @@ CallSite find_call_site() {
   CallSite site;
   int depth = 0;
   walk_stack([&](const WalkedFrame& frame) {
-    if (site.call.empty()) {
-      site.call = mpi_call_named(frame.symbol);
-    } else if (!is_mpi_library(frame.file)) {
+    // The cold part of an entry point has no symbol, so the call's name may stay unknown.
+    if (!is_mpi_library(frame.file)) {
       site.file = full_path_of(frame.file);
       site.offset = frame.offset;
       return false;
     }
+    if (site.call.empty()) site.call = mpi_call_named(frame.symbol);
     return ++depth < max_stack_depth;
   });
   return site;

@@ -6,6 +6,8 @@
 
 #include <optional>
 
+#include "core/watch/symbols.hpp"
+
 // This runs for each new site of a program, and so avoids dladdr, which reads all of a file's
 // symbols: in a large library that takes a million instructions.
 namespace weft {
@@ -47,14 +49,13 @@ bool is_pmpi_wrapper(const LoadedFile& file, std::uintptr_t function, const char
 }
 
 // A program may have its own copies of them.
-bool is_member_of_cxx_class(std::uintptr_t function, std::uintptr_t address) {
-  Dl_info info{};
+bool is_member_of_cxx_class(const LoadedFile& file, std::uintptr_t function,
+                            std::uintptr_t address) {
   if (address - function > longest_member_function ||
-      dlsym(RTLD_DEFAULT, "_ZN3MPI10COMM_WORLDE") == nullptr ||
-      dladdr(reinterpret_cast<void*>(address), &info) == 0 || info.dli_sname == nullptr) {
+      dlsym(RTLD_DEFAULT, "_ZN3MPI10COMM_WORLDE") == nullptr) {
     return false;
   }
-  const std::string_view symbol = info.dli_sname;
+  const std::string symbol = function_symbol_at(full_path_of(file.name), function - file.base);
   return symbol.starts_with("_ZN3MPI") || symbol.starts_with("_ZNK3MPI");
 }
 
@@ -69,7 +70,7 @@ Caller describe_caller(_Unwind_Context* frame, const char* call) {
   if (!file) return caller;
   const std::uintptr_t function = _Unwind_GetRegionStart(frame);
   caller.is_layer = is_mpi_library(file->name) || is_pmpi_wrapper(*file, function, call) ||
-                    is_member_of_cxx_class(function, address);
+                    is_member_of_cxx_class(*file, function, address);
   if (!caller.is_layer) caller.site = {call, full_path_of(file->name), address - file->base};
   return caller;
 }

@@ -14,6 +14,7 @@ core_sources += files(
   'report_writer.cpp',
   'source_lines.cpp',
   'stall_report.cpp',
+  'symbols.cpp',
   'usage.cpp',
   'wait_graph.cpp',
   'watch.cpp',

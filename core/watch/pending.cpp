@@ -81,7 +81,8 @@ std::string comm_name(const Context& context) {
     return text("an unnamed {}communicator of {} ranks", comm->inter() ? "inter" : "",
                 comm->size() + (comm->inter() ? comm->remote_size() : 0));
   }
-  return comm->name().starts_with("MPI_COMM_") && comm->is_predefined()
+  return (comm->name() == "MPI_COMM_WORLD" || comm->name() == "MPI_COMM_SELF") &&
+                 comm->is_predefined()
              ? comm->name()
              : text("communicator {:?}", comm->name());
 }

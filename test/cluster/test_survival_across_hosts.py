@@ -42,3 +42,13 @@ def test_the_solver_survives(run, cluster, heat, tmp_path, launcher, loss, env):
     start, end = map(float, re.findall(r"from (\S+) to (\S+)", done.stdout)[0])
     print(f"{end - start:.2f} s")
     assert end - start < 5 * TIMEOUT
+
+
+@pytest.mark.parametrize("mode, ranks", [("late", 4), ("fork", 2)])
+def test_no_survivor_passes_a_barrier(cluster, mortal, mode, ranks):
+    """Rank 1 leads the second host. A child that it forks outlives it by 20 seconds."""
+    done = cluster("weftrun", "--with-ft", "ulfm", "-H", "hosta:2,hostb:2", "--map-by", "node",
+                   "-n", ranks, mortal, mode, env={"WEFT_LAUNCHERS": "hydra"}, status=None)
+    times = [float(time) for time in re.findall(r" at (\S+)", done.stdout)]
+    assert done.stdout.count("failed at") == ranks - 1, done.stdout + done.stderr
+    assert max(times) - min(times) < 10, done.stdout + done.stderr

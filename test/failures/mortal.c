@@ -27,13 +27,18 @@ static void end_rank(void) {
   if (is("crash")) raise(SIGSEGV);
   if (is("abort_self")) MPI_Abort(MPI_COMM_SELF, 4);
   if (is("abort")) MPI_Abort(MPI_COMM_WORLD, 5);
-  if (is("fork") && fork() == 0) pause();
+  if (is("fork") && fork() == 0) {
+    close(STDOUT_FILENO), close(STDERR_FILENO);
+    sleep(20);
+    _exit(0);
+  }
   if (is("stop")) {
     printf("stopping %d\n", getpid());
     raise(SIGSTOP);
     return;
   }
   printf("dying at %f\n", MPI_Wtime());
+  fflush(stdout);
   raise(SIGKILL);
 }
 
@@ -106,6 +111,13 @@ int main(int argc, char** argv) {
     return MPI_Finalize();
   }
 
+  // Enough for a host's ranks to meet in shared memory.
+  for (int turn = 0; is("late") && turn < 100; ++turn) MPI_Barrier(MPI_COMM_WORLD);
+  MPI_Win win = MPI_WIN_NULL;
+  if (is("window")) {
+    MPI_Win_create(&rank, sizeof rank, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &win);
+    MPIX_Comm_agree(MPI_COMM_WORLD, &(int){1});
+  }
   if (rank == 1 || is("all")) end_rank();
   const int code = MPI_Barrier(MPI_COMM_WORLD);
   printf("%s at %f\n",
@@ -113,6 +125,7 @@ int main(int argc, char** argv) {
          : code == MPI_ERR_PROC_FAILED ? "failed"
                                        : "?",
          MPI_Wtime());
+  if (is("window") && rank == 0) MPI_Win_free(&win);
   MPI_Finalize();
   return is("status") && rank == 2 ? 7 : 0;
 }

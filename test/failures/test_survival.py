@@ -12,13 +12,6 @@ LONG = bool(os.environ.get("WEFTTEST_LONG"))
 TOLERANT = ("weftrun", "--with-ft", "ulfm")
 
 
-@pytest.fixture(scope="module")
-def mortal(run, source, tmp_path_factory):
-    program = tmp_path_factory.mktemp("mortal") / "mortal"
-    run("weftcc", "-g", source / "test/failures/mortal.c", "-o", program)
-    return program
-
-
 @pytest.mark.parametrize("transport, runs", [
     ("shm", 1000 if LONG else 30), ("tcp", 200 if LONG else 10), ("ofi", 200 if LONG else 4)])
 def test_the_solver_ends_with_the_undisturbed_result(run, heat, transport, runs):
@@ -55,6 +48,7 @@ def test_each_death_gets_a_line(run, mortal, mode, line):
 @pytest.mark.parametrize("words, env", [
     (["--with-ft", "mpi"], {}), (["--enable-recovery"], {}), (["-disable-auto-cleanup"], {}),
     (["--runtime-options", "recoverable"], {}), (["-x", "WEFT_FAULT_TOLERANCE=1"], {}),
+    (["--mca", "mpi_ft_enable", "true"], {}),
     ([], {"WEFT_FAULT_TOLERANCE": "1"}), ([], {"MPIR_CVAR_ENABLE_FT": "1"})])
 def test_the_status_is_the_survivors(run, mortal, words, env):
     run("weftrun", *words, "-n", 3, mortal, "status", env=env, status=7)
@@ -69,6 +63,20 @@ def test_what_still_ends_the_job(run, mortal, words, mode, status, line):
     done = run("weftrun", *words, "-n", 3, mortal, mode, status=status)
     assert line in done.stderr
     assert "failed at" not in done.stdout
+
+
+def test_a_window_that_only_one_survivor_frees(run, mortal):
+    assert run(*TOLERANT, "-n", 3, mortal, "window").stdout.count("failed at") == 2
+
+
+def test_the_check_needs_every_rank(run, mortal):
+    done = run(*TOLERANT, "--check", "-n", 2, mortal, "kill", status=None)
+    assert done.returncode != 0 and "cannot run with fault tolerance" in done.stderr
+
+
+def test_statistics_outlive_a_rank(run, mortal):
+    done = run(*TOLERANT, "--stats", "-n", 3, mortal, "kill")
+    assert "MPI_Barrier" in done.stderr and "no figures from rank 1" in done.stderr
 
 
 def test_ranks_need_the_same_setting(run, mortal):

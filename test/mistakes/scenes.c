@@ -144,7 +144,7 @@ static void changes(void) {
   } else if (me == 1) {
     MPI_Irecv(b, 4, INT, 0, 0, WORLD, r); /* @received */
     b[wrong ? 3 : 4]++;
-    MPI_Wait(r, IGNORE);
+    MPI_Wait(r, IGNORE); /* @received */
   }
   MPI_Iallreduce(a, b, 2, INT, MPI_SUM, WORLD, r); /* @reduced */
   b[wrong ? 1 : 2]++;
@@ -226,6 +226,40 @@ static void conflicts(void) {
   MPI_Barrier(WORLD);
   MPI_Win_unlock_all(win);
   MPI_Win_free(&win);
+}
+
+/* Messages order these accesses, though the target may hear of them in any order. */
+static void ordered_accesses(void) {
+  MPI_Win win = window();
+  MPI_Win_lock_all(0, win);
+  for (int turn = 0; turn < 50; ++turn) {
+    if (me == 0) {
+      MPI_Rget(a, 1, INT, 1, 0, 1, INT, win, r);
+      MPI_Wait(r, IGNORE);
+      MPI_Send(a, 0, INT, 2, 0, WORLD);
+    } else if (me == 1) {
+      MPI_Send(b + 1, 1, INT, 2, 0, WORLD);
+    } else {
+      MPI_Recv(a, 0, INT, 0, 0, WORLD, IGNORE);
+      MPI_Recv(a, 1, INT, 1, 0, WORLD, IGNORE);
+      MPI_Put(a, 2, INT, 1, 0, 2, INT, win);
+      MPI_Win_flush(1, win);
+    }
+    MPI_Barrier(WORLD);
+  }
+  MPI_Win_unlock_all(win);
+  MPI_Win_free(&win);
+}
+
+/* It leaves a message and a collective unmatched, as it may. */
+static void revocation(void) {
+  MPI_Comm comm;
+  MPI_Comm_dup(WORLD, &comm);
+  MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+  if (me == 0) MPIX_Comm_revoke(comm);
+  if (me == 1) MPI_Ssend(a, 1, INT, 0, 0, comm);
+  if (me == 2) MPI_Allreduce(a, b, 1, INT, MPI_SUM, comm);
+  MPI_Comm_free(&comm);
 }
 
 static void assertions(void) {
@@ -348,13 +382,29 @@ static void long_run(void) {
 static const struct {
   const char* name;
   void (*play)(void);
-} scenes[] = {SCENE(types),       SCENE(pairing),         SCENE(arguments),
-              SCENE(collectives), SCENE(order),           SCENE(roots),
-              SCENE(changes),     SCENE(overlaps),        SCENE(unmapped),
-              SCENE(buffering),   SCENE(synchronization), SCENE(conflicts),
-              SCENE(assertions),  SCENE(leftovers),       SCENE(leak),
-              SCENE(sessions),    SCENE(threads),         SCENE(partitions),
-              SCENE(long_block),  SCENE(stuck_window),    SCENE(long_run)};
+} scenes[] = {SCENE(types),
+              SCENE(pairing),
+              SCENE(arguments),
+              SCENE(collectives),
+              SCENE(order),
+              SCENE(roots),
+              SCENE(changes),
+              SCENE(overlaps),
+              SCENE(unmapped),
+              SCENE(buffering),
+              SCENE(synchronization),
+              SCENE(conflicts),
+              SCENE(assertions),
+              SCENE(leftovers),
+              SCENE(leak),
+              SCENE(sessions),
+              SCENE(threads),
+              SCENE(partitions),
+              SCENE(long_block),
+              SCENE(stuck_window),
+              SCENE(long_run),
+              SCENE(ordered_accesses),
+              SCENE(revocation)};
 
 int main(int argc, char** argv) {
   int level, played = 0;

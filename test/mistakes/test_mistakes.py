@@ -67,8 +67,17 @@ def transport(request, providers):
 
 
 def test_right_programs_get_no_finding(check, transport):
-    done = check("right", *GOES_ON, *ENDS, "partitions", env=transport)
+    done = check("right", *GOES_ON, *ENDS, "partitions", "ordered_accesses", env=transport)
     assert done.stderr == f"weft[0]: {CLEAN}\n"
+
+
+def test_a_revocation_is_no_mistake(check):
+    assert check("right", "revocation").stderr == f"weft[0]: {CLEAN}\n"
+
+
+def test_a_finding_that_ends_the_job_keeps_the_statistics(check):
+    done = check("wrong", "order", options=["--stats"], status=MISTAKES)
+    assert "heaviest call sites" in done.stderr and "no figures" not in done.stderr
 
 
 def test_each_mistake_is_reported_once_with_both_lines(check, transport):

@@ -101,3 +101,9 @@ def test_however_the_job_ends(endings, name):
 
 def test_a_wrong_call_fails_as_it_does_unobserved(run, slow, tmp_path):
     run("weftrun", "--stats", "--trace", tmp_path / "trace", "-n", 1, slow, "mistakes")
+
+
+def test_one_rank_may_keep_statistics_alone(run, slow):
+    done = run(*HYDRA, "-n", 1, "-env", "WEFT_STATS", 1, slow, "imbalance", ":", "-n", 2, slow,
+               "imbalance")
+    assert "no figures from ranks 1-2" in done.stderr

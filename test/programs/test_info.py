@@ -58,7 +58,7 @@ def test_a_library_that_escapes_the_redirection(run, tmp_path):
 
 def test_each_program_has_a_manual_page(run, prefix):
     programs = sorted(path.name for path in (prefix / "bin").glob("weft*"))
-    assert len(programs) == 9
+    assert len(programs) == 10
     for program in programs:
         page = run("man", "--warnings", program, env={"MANPATH": f"{prefix}/share/man"})
         assert f"{program} - " in page.stdout and "--" in page.stdout and not page.stderr

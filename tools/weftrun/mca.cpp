@@ -136,6 +136,8 @@ constexpr Rule mca_rules[] = {
     {"output_filename", Topic::files, [](Options& o, Given g) { o.streams.read_folder(g.value); }},
     {"abort_on_non_zero_status", Topic::none,
      [](Options& o, Given g) { o.failure_ends_job = is_true(g); }},
+    {"mpi_ft_enable", Topic::none,
+     [](Options&, Given g) { setenv("WEFT_FAULT_TOLERANCE", is_true(g) ? "1" : "0", 0); }},
     {"fork_agent exec_agent", Topic::agent,
      [](Options& o, Given g) {
        for (const std::string_view word : words_of(g.value)) o.agent.emplace_back(word);

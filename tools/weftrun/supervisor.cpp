@@ -33,7 +33,7 @@ constexpr auto time_for_profiles = std::chrono::seconds(5);
 
 // Whether the rank has aborted only because it lost another.
 bool is_echo(const RankServer::Seat& seat) {
-  return seat.abort && seat.abort->reason.ends_with("(MPI_ERR_PROC_ABORTED)");
+  return seat.abort && blames_lost_peer(seat.abort->reason);
 }
 
 std::string describe_signal(int signal) {

@@ -66,6 +66,14 @@ class SocketDetector final : public FailureDetector, Sink {
     tcp_ = make_tcp_transport(job, options);
   }
 
+  // Only after a start that has failed.
+  ~SocketDetector() override {
+    if (!thread_.joinable()) return;
+    stopping_ = true;
+    eventfd_write(own_bell_.get(), 1);
+    thread_.join();
+  }
+
   void start() override {
     if (job_.placement().size == 1) return listener_.reset();
     for (const PeerId peer : job_.local_peers()) {
@@ -78,7 +86,6 @@ class SocketDetector final : public FailureDetector, Sink {
       watch_partners();
     }
     thread_.start("weft-detector", [this] { run(); });
-    thread_.detach();
 
     std::unique_lock lock(mutex_);
     served_.wait(lock, [&] { return !news_.empty() || has_met_all(); });
@@ -86,6 +93,7 @@ class SocketDetector final : public FailureDetector, Sink {
     lock.unlock();
     if (const std::string objection = job_.agree(own); !objection.empty())
       fail(ErrorClass::other, "fault tolerance cannot watch the job's ranks: {}", objection);
+    thread_.detach();
   }
 
   int descriptor() const override { return news_bell_.get(); }
@@ -108,6 +116,7 @@ class SocketDetector final : public FailureDetector, Sink {
     is_copy_ = true;
     has_news_ = false;
     for (auto& [peer, socket] : local_sockets_) socket = {};
+    if (tcp_) tcp_->forget_after_fork();
   }
 
  private:
@@ -160,7 +169,7 @@ class SocketDetector final : public FailureDetector, Sink {
   }
 
   void run() try {
-    for (std::vector<pollfd> watched;;) {
+    for (std::vector<pollfd> watched; !stopping_;) {
       int timeout = -1;
       {
         const std::lock_guard lock(mutex_);
@@ -329,6 +338,7 @@ class SocketDetector final : public FailureDetector, Sink {
   Thread thread_;
   Descriptor own_bell_{eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "make an eventfd"};
   Descriptor news_bell_{eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "make an eventfd"};
+  std::atomic<bool> stopping_ = false;
   bool is_copy_ = false;
 
   std::optional<LocalListener> listener_{std::in_place};  // until the host's ranks have all met

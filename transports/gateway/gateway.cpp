@@ -43,6 +43,7 @@ class GatewayTransport final : public Transport, public Gateway, XmpiHost, net::
   }
 
   std::string_view name() const override { return "gateway"; }
+  void forget_after_fork() override { gateway_.reactor.forget_after_fork(); }
   void start(Sink& sink) override { gateway_.sink = &sink; }
   bool holds_bursts() const override { return false; }
 

@@ -1,5 +1,6 @@
 #include "transports/net/reactor.hpp"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <unistd.h>
 
@@ -37,6 +38,15 @@ bool Reactor::serve(PollDepth depth) {
     if (ready.size() < Poller::batch || depth == PollDepth::quick) break;
   }
   return moved;
+}
+
+void Reactor::forget_after_fork() const {
+  const Descriptor nothing(open("/dev/null", O_RDWR | O_CLOEXEC));
+  // The epoll set is the parent's too.
+  dup3(nothing.get(), poller_.descriptor(), O_CLOEXEC);
+  for (int descriptor = 0; descriptor < std::ssize(by_descriptor_); ++descriptor) {
+    if (by_descriptor_[descriptor].watcher != nullptr) dup3(nothing.get(), descriptor, O_CLOEXEC);
+  }
 }
 
 WatchedSocket& WatchedSocket::operator=(WatchedSocket&& other) noexcept {

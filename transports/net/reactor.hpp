@@ -29,6 +29,8 @@ class Reactor {
   // No events take the descriptor out.
   void watch(int descriptor, std::uint32_t events, Watcher* watcher);
   bool serve(PollDepth depth);
+  // Closes a forked child's copies of the sockets. Their numbers stay taken, for their owners.
+  void forget_after_fork() const;
 
  private:
   struct Entry {

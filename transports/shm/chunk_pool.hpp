@@ -44,6 +44,13 @@ class ChunkPool {
     return std::nullopt;
   }
 
+  // For a ring whose reader has gone.
+  void reclaim(const RingWriter& ring) {
+    for (Loan& loan : loans_) {
+      if (loan.ring == &ring) loan = {};
+    }
+  }
+
   // How many chunks a sparing stream may hold. One that has had the pool to itself for a while can
   // have more, and so needs fewer turns on its core.
   std::size_t allowance(Member reader) const {

@@ -16,6 +16,9 @@ class RingLink : public Link, public RingSender {
   Count send(Header header, const Data& data, Count offset, SendFlags flags) override;
   RingSender* ring_sender() override { return this; }
   LongCopies* local_copies() override { return &copies_; }
+  void reclaim() override {
+    if (!chunks_due_.empty()) shm_.pool().reclaim(*this);
+  }
 
  protected:
   // `rouse_reader` follows each packet unless `sleep` says that the reader is awake.

@@ -44,6 +44,7 @@ class TcpTransport final : public Transport, net::Service {
   }
 
   std::string_view name() const override { return "tcp"; }
+  void forget_after_fork() override { tcp_.reactor.forget_after_fork(); }
   PathInfo path_to(PeerId peer) const override { return {"tcp", links_.at(peer).interface()}; }
   void start(Sink& sink) override { tcp_.sink = &sink; }
   Link* connect(PeerId peer) override { return link_to(peer); }

@@ -28,8 +28,9 @@ class Agreement {
       : roster_(roster), radix_(radix), post_(std::move(post)) {}
 
   bool is_under_way() const { return begun_; }
-  // `queries` finds out the children that have left and not said so.
   void begin(const Vote& own, bool queries);
+  // From now on the round finds out the children that have left and not said so, as with `queries`.
+  void query() { queries_ = true; }
   void hear(int from, const Message& message);
   // Follows any of the above, and any change of the roster. Returns the decision once, which stays
   // valid until the next.

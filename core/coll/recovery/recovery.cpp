@@ -76,8 +76,10 @@ class Recovery::State {
       if (!agreement_.is_under_way()) {
         if (requests_.empty() && !context().released) return false;
         is_last_ = requests_.empty();
-        agreement_.begin(own_vote(), is_last_ || context().revoked());
+        agreement_.begin(own_vote(), is_last_);
       }
+      // A failure may have left some members without the communicator, window or file.
+      if (context().revoked() || !roster_.dead().empty()) agreement_.query();
       const recovery::Vote* decision = agreement_.advance();
       if (decision == nullptr) return false;
       if (is_last_) return true;

@@ -94,13 +94,17 @@ bool Provider::earn(int worth) {
   return is_made();
 }
 
-// After a death in the other group of an intercommunicator, this rank's data may be spoilt. The
-// others hear of the death for themselves.
-ShmTeam& Provider::begin() const {
+// After a death on another host, or in the other group of an intercommunicator, this rank's data
+// may be spoilt. The others hear of the death for themselves.
+ShmTeam& Provider::team() const {
   if (team_.context().has_closure()) [[unlikely]] {
     if (const Error* cause = team_.context().closure(team_.lane())) throw Error(*cause);
   }
-  made_->begin(tag_);
+  return *made_;
+}
+
+ShmTeam& Provider::begin() const {
+  team().begin(tag_);
   return *made_;
 }
 

@@ -38,7 +38,8 @@ class Provider {
   void set_tag(int tag) { tag_ = tag; }
   int tag() const { return tag_; }
 
-  ShmTeam& team() const { return *made_; }
+  // Both throw if the context has been closed.
+  ShmTeam& team() const;
   // For an algorithm's first step.
   ShmTeam& begin() const;
   // Null unless the memory has been made, and serves flat rounds of the whole team.

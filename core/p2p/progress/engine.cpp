@@ -115,7 +115,10 @@ void Engine::leave(Leaving leaving, bool last) {
 
 bool Engine::reset_after_fork() {
   thread_.forget_after_fork();
-  if (FailureDetector* detector = failure_detector()) detector->forget_after_fork();
+  if (FailureDetector* detector = failure_detector()) {
+    detector->forget_after_fork();
+    for (const auto& source : loop_.sources) source->forget_after_fork();
+  }
   const bool torn = lock().reset_after_fork() || loop_.has_background() || !waiter_.visits();
   if (!torn) return false;
   lock().serve(nullptr);

@@ -53,6 +53,21 @@ CASE(death_ends_waits_on_windows, "ULFM", RANKS(5), LOSES_RANKS | PROMISE) {
   MPI_Comm_free(&comm);
 }
 
+CASE(failed_fence_ends_its_epoch, "ULFM", RANKS(3), LOSES_RANKS | PROMISE) {
+  return_errors();
+  MPI_Comm comm = duplicate(WORLD);
+  MPI_Win win = window_over(comm, true);
+  long value = 0;
+  MPI_Win_fence(0, win);
+  MPI_Put(&value, 1, MPI_LONG, 0, me, 1, MPI_LONG, win);
+  die_together(comm, me == 2);
+  CHECK_CLASS(MPI_Win_fence(0, win), MPIX_ERR_PROC_FAILED);
+  CHECK_EQ(MPI_Win_lock(MPI_LOCK_SHARED, 1, 0, win), MPI_SUCCESS);
+  CHECK_EQ(MPI_Win_unlock(1, win), MPI_SUCCESS);
+  CHECK_EQ(MPI_Win_free(&win), MPI_SUCCESS);
+  MPI_Comm_free(&comm);
+}
+
 // The victim spends nearly all of its time inside an atomic update of rank 0's memory.
 CASE(death_in_an_accumulate, "ULFM", RANKS(4), LOSES_RANKS | PROMISE) {
   return_errors();

@@ -40,6 +40,7 @@ void PacketProtocol::lose(Endpoint& endpoint) {
     target->end_transfer(lost.loss);
   while (!lost.accepted.empty()) end_stream(lost).end_transfer(lost.loss);
   lost.local = nullptr;
+  if (lost.link != nullptr && std::ranges::count(ranks_, &lost) > 0) lost.link->reclaim();
   sender.lose(lost);
 }
 
