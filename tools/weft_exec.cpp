@@ -1,14 +1,18 @@
 // weft-exec PROGRAM ARG...: redirects one program to Weft and becomes it.
 
+#include <sys/prctl.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <climits>
+#include <csignal>
 #include <cstdlib>
 #include <cstring>
 #include <numeric>
 
 #include "core/base/log.hpp"
+#include "core/base/settings.hpp"
 #include "core/base/words.hpp"
 #include "core/runtime/launchers/launcher.hpp"
 #include "core/runtime/launchers/launcher_monitor.hpp"
@@ -95,6 +99,27 @@ std::optional<Position> position_in_job() {
   throw Refusal(1, reason);
 }
 
+// Hydra kills all of a host's ranks if it sees one die of a signal, whatever it has been told. So
+// this process stays behind, and turns that into a status. Hydra's signals reach both.
+void hide_signals_from_hydra() {
+  const auto socket = parse_integer(environment("PMI_FD"));
+  if (!socket || !wants_fault_tolerance()) return;
+  sigset_t all, before;
+  sigfillset(&all);
+  sigprocmask(SIG_SETMASK, &all, &before);
+  const pid_t rank = fork();
+  if (rank < 0) fail_system("start the program");
+  if (rank == 0) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    sigprocmask(SIG_SETMASK, &before, nullptr);
+    return;
+  }
+  close(static_cast<int>(*socket));
+  int status = 0;
+  if (waitpid(rank, &status, 0) < 0) fail_system("wait for the program");
+  _exit(WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status));
+}
+
 int run(const Command& words) {
   if (words.size() == 2 && words[0] == WEFT_FOREIGN_MPI_OPTION) refuse_library(words[1]);
   const Command arguments(std::ranges::find_if_not(words, obey), words.end());
@@ -115,6 +140,7 @@ int run(const Command& words) {
     setenv("WEFTRUN_SIZE", std::to_string(position->size).c_str(), 1);
     watch_for_foreign_mpi(position->size);
   }
+  if (!is_task_of_slurm()) hide_signals_from_hydra();
   execute(file, command);
 }
 

@@ -70,7 +70,7 @@ Agreements::Agreements(Mailbox& mailbox, Reporter& reporter)
     conclude({note.members, note.call}, note.balanced);
   });
   mailbox.on<RevocationNote>([this](PeerId, const RevocationNote& note, Mailbox::Tail) {
-    has_revocations_ = true;
+    revoked_.insert(note.members);
     for (auto& [key, round] : rounds_) {
       if (key.first == note.members && round.meeting != nullptr)
         round.meeting->loosen(std::nullopt);
@@ -95,7 +95,7 @@ std::optional<std::uint64_t> Agreements::id_of(Comm& comm) {
 
 Members* Agreements::members_of(Comm& comm) {
   const std::optional<std::uint64_t> id = id_of(comm);
-  if (!id || comm.team().context().revoked()) return nullptr;
+  if (!id || revoked_.contains(*id) || comm.team().context().revoked()) return nullptr;
   Members& members = comms_[*id];
   if (members.peers) return &members;
   members = {*id, comm.group().peers(), comm.rank()};

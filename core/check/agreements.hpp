@@ -41,7 +41,7 @@ class Agreements {
   void forget(std::uint64_t id) { comms_.erase(id); }
   // A revocation rightly leaves calls and messages unmatched.
   void revoke(Comm& comm);
-  bool has_revocations() const { return has_revocations_; }
+  bool has_revocations() const { return !revoked_.empty(); }
 
   std::unique_ptr<Meeting> join(Members& members, Place place, CollectiveCall call);
 
@@ -88,7 +88,7 @@ class Agreements {
   std::unordered_map<std::uint64_t, Members> comms_;
   std::map<Key, Round> rounds_;
   bool giving_up_ = false;
-  bool has_revocations_ = false;
+  std::set<std::uint64_t> revoked_;
 };
 
 class Agreements::Meeting final : public Hold {

@@ -6,7 +6,7 @@ import pytest
 import table
 
 PUBLIC = re.compile(r"P?MPIX?_\w+|MPII_\w+_(attr|proxy|cxx|f77)|MPIR_(Dup_fn|fortran_\w+|F08_\w+)|"
-                    r"OMPI_C_\w+|mpi_fortran_\w+")
+                    r"OMPI_C_\w+|OMPI_Comm_failure_inject|mpi_fortran_\w+")
 # Open MPI's core library also holds a few Fortran procedures, outside the C interface.
 FORTRAN_PROCEDURE = re.compile(r"P?MPI_[A-Z_]+_(FN|FN_NULL|F90)")
 # What abi/mpich/relatives.cpp adds to MPICH's library.
@@ -52,7 +52,7 @@ def test_functions_are_exactly_those_of_the_table(front, symbols):
         expected |= {function.name: "T"} if internal else {function.name: "W",
                                                            f"P{function.name}": "T"}
     assert {name: kind for name, (kind, _) in symbols(front.library).items()
-            if kind in "TW" and re.match(r"P?MPI[IRX]?_|weft_private_", name)
+            if kind in "TW" and re.match(r"P?MPI[IRX]?_|OMPI_Comm_|weft_private_", name)
             and not re.fullmatch(f"MPIR_Dup_fn|{RELATIVES}", name)} == expected
 
 

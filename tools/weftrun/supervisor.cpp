@@ -79,7 +79,10 @@ JobResult Supervisor::run(std::chrono::seconds timeout) {
     if (Clock::now() >= time_limit && interruption_ == 0 && !culprit_) time_out(timeout);
   }
   if (interruption_ == 0) collect_profiles();
-  for (const auto& [process, rank] : running_) kill(process, SIGKILL);
+  // With fault tolerance, the last ranks would go on to recover from the end of the first.
+  for (const int signal : {SIGSTOP, SIGKILL}) {
+    for (const auto& [process, rank] : running_) kill(process, signal);
+  }
 
   JobResult result;
   if (hang_) {

@@ -31,6 +31,8 @@ class Agreement {
   void begin(const Vote& own, bool queries);
   // From now on the round finds out the children that have left and not said so, as with `queries`.
   void query() { queries_ = true; }
+  // Those that wait for the decision of the present round.
+  const std::vector<int>& listeners() const { return present_.listeners; }
   void hear(int from, const Message& message);
   // Follows any of the above, and any change of the roster. Returns the decision once, which stays
   // valid until the next.

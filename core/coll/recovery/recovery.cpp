@@ -82,9 +82,12 @@ class Recovery::State {
       if (context().revoked() || !roster_.dead().empty()) agreement_.query();
       const recovery::Vote* decision = agreement_.advance();
       if (decision == nullptr) return false;
-      if (is_last_) return true;
+      if (is_last_) break;
       conclude(*decision);
     }
+    // This round was not the last for a member that has made more calls.
+    for (const int member : agreement_.listeners()) post(member, {recovery::Message::Kind::absent});
+    return true;
   }
 
  private:

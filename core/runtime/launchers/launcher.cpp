@@ -149,4 +149,8 @@ std::unique_ptr<Launcher> connect_to_launcher(const MakeLeaderTree& make_tree) {
   return launcher;
 }
 
+bool is_task_of_slurm() {
+  return !environment("PMI_JOBID").empty() && !environment("SLURM_STEP_ID").empty();
+}
+
 }  // namespace weft

@@ -97,6 +97,9 @@ class Launcher {
 // Collective over the job. Without a tree, the records of other hosts come through the launcher.
 std::unique_ptr<Launcher> connect_to_launcher(const MakeLeaderTree& make_tree = {});
 
+// Whether Slurm, and not Hydra inside an allocation, serves this process's PMI.
+bool is_task_of_slurm();
+
 // Whether a rank that aborts for this reason has only lost another.
 inline bool blames_lost_peer(std::string_view reason) {
   return reason.find("(MPI_ERR_PROC_ABORTED)") != std::string_view::npos;

@@ -85,10 +85,6 @@ std::string spawn_block(const SpawnRequest& request, std::size_t index) {
   return block + "endcmd\n";
 }
 
-bool is_slurm() {
-  return !environment("PMI_JOBID").empty() && !environment("SLURM_STEP_ID").empty();
-}
-
 // Hydra tells the survivors of each death with a signal that would kill them.
 void ignore_news_of_deaths() {
   if (struct sigaction present{};
@@ -112,7 +108,7 @@ class PmiClient final : public StoreClient {
 
   // Slurm knows the command too, but its step would wait for processors that this one holds.
   bool spawn(const SpawnRequest& request) override {
-    if (is_slurm()) return false;
+    if (is_task_of_slurm()) return false;
     std::string blocks;
     for (std::size_t index = 0; index < request.programs.size(); ++index)
       blocks += spawn_block(request, index);
@@ -123,7 +119,7 @@ class PmiClient final : public StoreClient {
  private:
   Placement connect() override {
     fcntl(socket_, F_SETFD, FD_CLOEXEC);
-    if (wants_fault_tolerance() && !is_slurm()) ignore_news_of_deaths();
+    if (wants_fault_tolerance() && !is_task_of_slurm()) ignore_news_of_deaths();
     Placement place;
     place.rank = count_in(environment("PMI_RANK"));
     place.size = count_in(environment("PMI_SIZE"));
