@@ -59,6 +59,10 @@ constexpr Setting table[] = {
      "Whether a deadlocked job is reported and ended, held for a debugger, or left as it is."},
     {"WEFT_FAULT_TOLERANCE", &Settings::fault_tolerance, "0", "",
      "The job outlives ranks that die. weftrun --with-ft ulfm sets it."},
+    {"WEFT_START_TIMEOUT", &Settings::start_timeout, "600", "",
+     "With fault tolerance under another launcher, seconds that MPI_Init waits for the other "
+     "ranks.",
+     Setting::Change::never, 1, 1'000'000},
     {"WEFT_INITIAL_ERRHANDLER", &Settings::initial_errhandler, "mpi_errors_are_fatal",
      "mpi_errors_are_fatal,mpi_errors_abort,mpi_errors_return",
      "The error handler that a program starts with. weftrun --initial-errhandler sets it."},

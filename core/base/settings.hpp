@@ -29,6 +29,7 @@ struct Settings {
   std::int64_t trace_events{};
   std::string deadlock;
   bool fault_tolerance{};
+  std::int64_t start_timeout{};
   std::string initial_errhandler;
   bool backtrace{};
   bool audit{};

@@ -17,6 +17,8 @@ struct BlockedNote {
   std::optional<Mistake> hold;
 };
 
+// Its tail is the ranks to pass it on to. Were they let go first, the suspect's hold could end by
+// itself.
 struct ReleaseNote {
   static constexpr NoteKind kind = NoteKind::release;
   Place place;
@@ -54,8 +56,10 @@ Holds::Holds(Mailbox& mailbox, Reporter& reporter) : mailbox_(mailbox), reporter
     answers_[from] = {note.place, note.other, note.hold, items_in<PeerId>(tail)};
     if (answers_.size() == mailbox_.ranks()) choose();
   });
-  mailbox.on<ReleaseNote>([this](PeerId, const ReleaseNote& note, Mailbox::Tail) {
+  mailbox.on<ReleaseNote>([this](PeerId, const ReleaseNote& note, Mailbox::Tail tail) {
     loosen_all(note.place.site, suspicion_in(note));
+    for (const PeerId rank : items_in<PeerId>(tail))
+      mailbox_.send(rank, ReleaseNote{note.place, note.place, std::nullopt});
   });
 }
 
@@ -136,12 +140,22 @@ void Holds::choose() {
     if (blocked.hold == Mistake::buffering) break;
   }
   is_hopeless_ = !chosen;
+  if (!chosen) return;
+  std::vector<PeerId> alike;
   for (const auto& [rank, blocked] : answers_) {
+    if (!blocked.hold) continue;
     // Holds that are on no cycle are not to blame, and go all at once.
-    if (!blocked.hold || (chosen->suspected && blocked.place.site != chosen->place.site)) continue;
-    mailbox_.send(rank, rank == chosen->place.rank
-                            ? *chosen
-                            : ReleaseNote{blocked.place, blocked.place, std::nullopt});
+    if (!chosen->suspected)
+      mailbox_.send(rank, ReleaseNote{blocked.place, blocked.place, std::nullopt});
+    if (rank != chosen->place.rank && blocked.place.site == chosen->place.site)
+      alike.push_back(rank);
+  }
+  if (!chosen->suspected) return;
+  constexpr std::size_t most_ranks = Mailbox::longest_tail / sizeof(PeerId);
+  for (std::size_t first = 0; first <= alike.size(); first += most_ranks) {
+    mailbox_.send(
+        chosen->place.rank, *chosen,
+        tail_of(std::span(alike).subspan(first, std::min(most_ranks, alike.size() - first))));
   }
 }
 

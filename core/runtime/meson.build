@@ -19,6 +19,7 @@ core_sources += files(
   'launchers/pmi_client.cpp',
   'launchers/pmix_client.cpp',
   'launchers/spawn_request.cpp',
+  'launchers/start_deadline.cpp',
   'launchers/store_client.cpp',
   'launchers/weftrun_client.cpp',
   'launchers/weftrun_protocol.cpp',

@@ -52,3 +52,10 @@ def test_no_survivor_passes_a_barrier(cluster, mortal, mode, ranks):
     times = [float(time) for time in re.findall(r" at (\S+)", done.stdout)]
     assert done.stdout.count("failed at") == ranks - 1, done.stdout + done.stderr
     assert max(times) - min(times) < 10, done.stdout + done.stderr
+
+
+def test_a_death_before_the_start_ends_the_job(cluster, mortal):
+    done = cluster("weftrun", "--with-ft", "ulfm", "-H", "hosta,hostb", "sh", "-c",
+                   '[ "$WEFTRUN_RANK" = 0 ] && exec "$0" kill', mortal, status=None,
+                   env={"WEFT_LAUNCHERS": "hydra", "WEFT_START_TIMEOUT": "1"})
+    assert done.returncode != 0 and "not all ranks have started MPI within 1 s" in done.stderr

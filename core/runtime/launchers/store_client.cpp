@@ -10,6 +10,7 @@
 
 #include "core/base/error.hpp"
 #include "core/base/log.hpp"
+#include "core/base/settings.hpp"
 #include "core/runtime/launchers/launcher_clients.hpp"
 
 namespace weft {
@@ -36,6 +37,8 @@ StoreClient::~StoreClient() {
 }
 
 void StoreClient::join(const MakeLeaderTree& make_tree) {
+  if (wants_fault_tolerance())
+    start_deadline_.emplace(std::chrono::seconds(settings().start_timeout));
   placement_ = connect();
   placement_.universe_size = std::max(placement_.universe_size, placement_.size);
   process_ = getpid();
@@ -64,6 +67,11 @@ void StoreClient::set_active(bool active) {
 }
 
 void StoreClient::expect_return() { stays_until_exit_ = !exit_status_; }
+
+void StoreClient::tolerate_failures() {
+  tolerates_failures_ = true;
+  start_deadline_.reset();
+}
 
 NameServer* StoreClient::name_server() {
   return placement_.one_host || finalized_ || process_ != getpid() ? nullptr : this;

@@ -8,6 +8,7 @@
 #include "core/runtime/launchers/host_exchange.hpp"
 #include "core/runtime/launchers/launcher.hpp"
 #include "core/runtime/launchers/name_server.hpp"
+#include "core/runtime/launchers/start_deadline.hpp"
 
 namespace weft {
 
@@ -26,7 +27,7 @@ class StoreClient : public Launcher, protected Store, protected NameServer {
   void set_active(bool active) final;
   void expect_return() final;
   NameServer* name_server() final;
-  void tolerate_failures() final { tolerates_failures_ = true; }
+  void tolerate_failures() final;
   [[noreturn]] void abort(int status, std::string_view reason) final;
 
   // Collective over the job, once, before anything else.
@@ -54,6 +55,7 @@ class StoreClient : public Launcher, protected Store, protected NameServer {
   bool stays_until_exit_ = false;
   bool finalized_ = false;
   bool tolerates_failures_ = false;
+  std::optional<StartDeadline> start_deadline_;
   std::optional<int> exit_status_;
 };
 
