@@ -114,7 +114,7 @@ void Messages::compare(const Sent& sent, const Expected& expected, int tag) {
   if (!mistake || !reporter_.wants(*mistake, sent.place, expected.place)) return;
   reporter_.add(*mistake, sent.place, expected.place, "\1 sends {} with tag {}, but \2 {} {}",
                 describe(sent.signature), tag,
-                sent.signature.bytes > expected.room ? "has room for only" : "receives that as",
+                sent.signature.bytes > expected.room ? "has room for" : "receives that as",
                 describe(taken));
 }
 

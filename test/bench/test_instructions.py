@@ -29,13 +29,14 @@ def read_profile(path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("abi", ["standard", "mpich", "openmpi"])
-def test_a_small_send_and_receive(run, source, tmp_path, abi):
+@pytest.mark.parametrize("abi, with_ft", [
+    ("standard", "no"), ("mpich", "no"), ("openmpi", "no"), ("standard", "ulfm")])
+def test_a_small_send_and_receive(run, source, tmp_path, abi, with_ft):
     run("weftcc", f"--abi={abi}", "-O1", "-fno-inline", source / "test/bench/small_messages.c",
         "-o", "small", cwd=tmp_path)
-    run("weftrun", "-n", 2, "valgrind", "--tool=callgrind", "--toggle-collect=counted_*",
-        "--collect-systime=yes", "--compress-strings=no", "--compress-pos=no",
-        "--callgrind-out-file=rank%q{WEFTRUN_RANK}", "./small",
+    run("weftrun", "--with-ft", with_ft, "-n", 2, "valgrind", "--tool=callgrind",
+        "--toggle-collect=counted_*", "--collect-systime=yes", "--compress-strings=no",
+        "--compress-pos=no", "--callgrind-out-file=rank%q{WEFTRUN_RANK}", "./small",
         MESSAGES // 100, cwd=tmp_path)
     for rank, (call, ceiling) in CEILINGS.items():
         instructions, system_calls = read_profile(tmp_path / f"rank{rank}")

@@ -247,8 +247,11 @@ CASE(cancel_receive, "3.8.4", RANKS(2)) {
   CHECK_EQ(cancelled, 0);
   check_delivered(4, status);
   deliver(1);
-  deliver(2);
+  MPI_Request unmatched;
+  MPI_Barrier(WORLD);
+  MPI_Isend(&(int){22}, 1, MPI_INT, right, 2, WORLD, &unmatched);
   CHECK_EQ(receive_int(left, MPI_ANY_TAG, WORLD), 22);
+  MPI_Wait(&unmatched, MPI_STATUS_IGNORE);
   CHECK_EQ(values[2], -1);
   CHECK(!cancel(&requests[1]) && !cancel(&requests[3]));
   CHECK(values[1] == 11 && values[3] == 33);

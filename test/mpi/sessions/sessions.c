@@ -65,8 +65,8 @@ CASE(sessions_keep_apart, "11.3", RANKS(2), STARTS_MPI) {
   find_place(comms[0]);
   for (int i = 0; i < 2; ++i) MPI_Isend(&values[i], 1, MPI_INT, right, 0, comms[i], &sends[i]);
   for (int i = 1; i >= 0; --i) CHECK_EQ(receive_int(left, 0, comms[i]), values[i]);
-  MPI_Waitall(2, sends, MPI_STATUSES_IGNORE);
   for (int i = 0; i < 2; ++i) {
+    MPI_Wait(&sends[i], MPI_STATUS_IGNORE);
     CHECK_EQ(sum_over(comms[i], 1), ranks);
     MPI_Comm_free(&comms[i]);
     MPI_Session_finalize(&sessions[i]);
