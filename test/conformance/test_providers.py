@@ -54,3 +54,9 @@ def test_case(runs, provider, name):
 def test_more_messages_than_rxm_has_buffers_for(conform, providers, name):
     run = conform("--timeout", 300, name, env=providers["rxm"])
     assert run.verdicts[name] == "passed", run.reasons[name]
+
+
+def test_a_first_message_to_a_dead_rank_does_not_block(conform, providers):
+    name = "ft/agreement_reports_deaths_until_acknowledged"
+    run = conform(name, env=providers["psm2"])
+    assert run.verdicts[name] == "passed", run.reasons[name]

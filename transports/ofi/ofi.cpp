@@ -77,6 +77,12 @@ struct OfiBid::Opened {
 
   ofi::Directory directory() const;
   PeerId partner() const { return ofi::partner_of(job.placement().rank, job.hosts()); }
+  // Where the first message to a peer blocks in the provider, it would do so for ever after that
+  // peer's death. A job that is to outlive its ranks therefore makes all connections at its start.
+  bool connects_all() const {
+    return endpoint->limits().connects_to_receive && wants_fault_tolerance();
+  }
+  std::set<PeerId> partners() const;
   // An address that two hosts have, as that of a container bridge often is, leads to the wrong one.
   std::string find_clash() const;
   // Collective. Returns why the job cannot use the fabric, and then has given up the endpoint.
@@ -127,6 +133,14 @@ ofi::Directory OfiBid::Opened::directory() const {
           }};
 }
 
+std::set<PeerId> OfiBid::Opened::partners() const {
+  if (!connects_all()) return {partner()};
+  std::set<PeerId> all;
+  for (int rank = 0; rank < job.placement().size; ++rank) all.insert(rank);
+  for (const PeerId peer : directory().left_out) all.erase(peer);
+  return all;
+}
+
 std::string OfiBid::Opened::find_clash() const {
   if (!over_ip || job.on_one_host()) return {};
   const net::Address& own = card.keepalive.listening.address;
@@ -142,7 +156,8 @@ std::string OfiBid::Opened::prove_path() {
   std::optional<ofi::PathProof> proof;
   std::string objection;
   try {
-    proof.emplace(std::move(endpoint), partner());
+    std::set<PeerId> pinged = partners();
+    proof.emplace(std::move(endpoint), std::move(pinged));
     if (!proof->await_echo(ofi::Clock::now() + allowed)) {
       objection = text("{} carried no message {} and back in {} s (WEFT_FABRIC_TIMEOUT)", name,
                        path, allowed.count());
@@ -152,7 +167,8 @@ std::string OfiBid::Opened::prove_path() {
   }
   std::string remark = objection;
   if (const auto ports = ofi::Card::of(partner(), job.modex()).keepalive;
-      remark.empty() && !ofi::answers_keepalive(ports, std::chrono::milliseconds(allowed) / 4)) {
+      remark.empty() && !job.on_one_host() &&
+      !ofi::answers_keepalive(ports, std::chrono::milliseconds(allowed) / 4)) {
     remark = text("TCP does not get {} at {}", path, ports.listening.address.text());
   }
   // Where all is well, one round shows it.
@@ -161,6 +177,7 @@ std::string OfiBid::Opened::prove_path() {
   if (!objection.empty()) return objection;
 
   endpoint = proof->end();
+  if (job.on_one_host()) return {};
   if (remark.empty()) {
     monitor_peers();
   } else if (job.self() == 0) {
@@ -220,7 +237,7 @@ std::unique_ptr<TaggedTransport> OfiBid::conclude() {
   refusal_ = job_.agree(difference.empty() ? opened->find_clash() : difference);
   if (!refusal_.empty()) return nullptr;
   opened->endpoint->start(job_.self(), opened->directory());
-  if (!job_.on_one_host()) refusal_ = opened->prove_path();
+  if (!job_.on_one_host() || opened->connects_all()) refusal_ = opened->prove_path();
   return std::move(opened->endpoint);
 }
 

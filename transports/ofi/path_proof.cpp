@@ -25,22 +25,23 @@ struct PathProof::Shared {
   std::promise<void> over;
 };
 
-PathProof::PathProof(std::unique_ptr<ProviderEndpoint> endpoint, PeerId partner)
+PathProof::PathProof(std::unique_ptr<ProviderEndpoint> endpoint, std::set<PeerId> partners)
     : shared_(std::make_shared<Shared>()) {
   shared_->endpoint = std::move(endpoint);
-  thread_.start("weft-proof", [shared = shared_, partner] { run(shared, partner); });
+  thread_.start("weft-proof",
+                [shared = shared_, partners = std::move(partners)] { run(shared, partners); });
 }
 
-void PathProof::run(const std::shared_ptr<Shared>& shared, PeerId partner) {
+void PathProof::run(const std::shared_ptr<Shared>& shared, std::set<PeerId> awaited) {
   using namespace std::chrono_literals;
   bool is_awaited = true;
   try {
     Pinger& pinger = shared->endpoint->pinger();
-    pinger.ping(partner);
+    for (const PeerId partner : awaited) pinger.ping(partner);
     for (; shared->order == Shared::Order::go_on; std::this_thread::sleep_for(200us)) {
       shared->endpoint->poll();
-      if (!pinger.take_echoes().empty() && std::exchange(is_awaited, false))
-        shared->echo.set_value();
+      for (const PeerId partner : pinger.take_echoes()) awaited.erase(partner);
+      if (awaited.empty() && std::exchange(is_awaited, false)) shared->echo.set_value();
     }
   } catch (...) {
     if (is_awaited) shared->echo.set_exception(std::current_exception());

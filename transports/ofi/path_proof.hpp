@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <set>
 
 #include "core/base/thread.hpp"
 #include "core/runtime/host_map.hpp"
@@ -12,19 +13,19 @@ namespace weft::ofi {
 // every host takes part, and so does every pair of adapters that neighbouring ranks use.
 int partner_of(int rank, const HostMap& hosts);
 
-// Pings one peer, and answers the pings of others until it is ended. It has a thread for that,
+// Pings some peers, and answers the pings of others until it is ended. It has a thread for that,
 // because some providers block for as long as they cannot connect.
 class PathProof {
  public:
   using Clock = std::chrono::steady_clock;
 
-  PathProof(std::unique_ptr<ProviderEndpoint> endpoint, PeerId partner);
+  PathProof(std::unique_ptr<ProviderEndpoint> endpoint, std::set<PeerId> partners);
   PathProof(const PathProof&) = delete;
   PathProof& operator=(const PathProof&) = delete;
   // Unless `end` was called, it closes the endpoint, or abandons one that is blocked.
   ~PathProof();
 
-  // Whether the partner's echo has come in time. Throws if the provider has failed.
+  // Whether their echoes have come in time. Throws if the provider has failed.
   bool await_echo(Clock::time_point deadline);
   // For when every rank has had its echo.
   std::unique_ptr<ProviderEndpoint> end();
@@ -32,7 +33,7 @@ class PathProof {
  private:
   struct Shared;
 
-  static void run(const std::shared_ptr<Shared>& shared, PeerId partner);
+  static void run(const std::shared_ptr<Shared>& shared, std::set<PeerId> awaited);
 
   std::shared_ptr<Shared> shared_;
   Thread thread_;
