@@ -117,7 +117,10 @@ void hide_signals_from_hydra() {
   close(static_cast<int>(*socket));
   int status = 0;
   if (waitpid(rank, &status, 0) < 0) fail_system("wait for the program");
-  _exit(WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status));
+  if (!WIFSIGNALED(status)) _exit(WEXITSTATUS(status));
+  log("rank {} was killed by signal {} ({})", environment("PMI_RANK"), WTERMSIG(status),
+      strsignal(WTERMSIG(status)));
+  _exit(128 + WTERMSIG(status));
 }
 
 int run(const Command& words) {

@@ -25,6 +25,9 @@ JOBS_AT_ONCE = 3
 # Weft is to start the children itself, as it does under Slurm.
 SPAWNING = ["dynamic", "coll/many_ranks_get_no_data_from_the_dead"]
 AS_UNDER_SLURM = ["-genv", "PMI_JOBID", "1", "-genv", "SLURM_STEP_ID", "0"]
+# Hydra's status tells of the deaths, so these cases are judged by what each rank reports.
+TOLERANT = ["sh", "-c", '"$@"; true', "sh", "weftrun", "--with-ft", "ulfm", "-H", "hosta,hostb",
+            "--map-by", "node"]
 
 
 def build(folder: Path, patterns: list[str]) -> None:
@@ -43,6 +46,8 @@ def run(folder: Path, jobs: Path, mpiexec: str, patterns: list[str]) -> None:
 
     def run_one(case: catalogue.Case) -> None:
         launcher = shlex.split(mpiexec) + AS_UNDER_SLURM * any(map(case.matches, SPAWNING))
+        if "LOSES_RANKS" in case.flags:
+            launcher = TOLERANT
         result = behaviour.run_case(case, built[case.unit], replace(weft, mpiexec=launcher), jobs,
                                     SECONDS_PER_JOB)
         print(f"{result.verdict.value} {jobs} {case.name} {result.seconds:.1f} s {result.reason}\n"

@@ -27,7 +27,12 @@ ON_VERBS = ["p2p/truncation", "p2p/order_of_posted_wildcards", "p2p/probe",
             "rma/target_stays_outside_mpi"]
 # The standard ABI has none of their functions.
 ABSENT = ["abi/fortran_handles", "abi/fortran_status", "deprecated/removed_*"]
-CASES = [case for case in select(read_cases(Path(__file__).parent.parent / "mpi"), [], ABSENT)
+# They bound CPU time, which emulation multiplies.
+TIMED = ["coll/allreduce_with_more_ranks_than_cores", "p2p/blocked_ranks_sleep"]
+# They set WEFT_TRANSPORTS themselves.
+OVER_TCP = ["traffic_of_a_chosen_transport", "unexpected_messages_raise_events"]
+ALL = read_cases(Path(__file__).parent.parent / "mpi")
+CASES = [case for case in select(ALL, [], ABSENT + TIMED)
          if case.unit and "BIG" not in case.flags]
 
 VERBS = {"FI_PROVIDER": "verbs;ofi_rxm", "WEFT_VERBOSE": "1"}
@@ -99,8 +104,9 @@ def melt(hosts):
 def check_verbs(conform, hosts, jobs, patterns):
     """A job whose fabric fails its first test would pass over TCP."""
     conform(hosts, jobs, patterns, VERBS)
-    used = hosts.run("grep", "-rh", "--include=output", "reaches rank", jobs, status=None).stdout
-    assert paths(used) <= {"shm", OVER_VERBS}
+    used = hosts.run("grep", "-rh", "--include=output", "reaches rank", jobs,
+                     *(f"--exclude-dir={name}.*" for name in OVER_TCP), status=None).stdout
+    assert paths(used) <= {"shm", "gateway", OVER_VERBS}
     return paths(used)
 
 

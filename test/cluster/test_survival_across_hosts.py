@@ -51,6 +51,7 @@ def test_no_survivor_passes_a_barrier(cluster, mortal, mode, ranks):
                    "-n", ranks, mortal, mode, env={"WEFT_LAUNCHERS": "hydra"}, status=None)
     times = [float(time) for time in re.findall(r" at (\S+)", done.stdout)]
     assert done.stdout.count("failed at") == ranks - 1, done.stdout + done.stderr
+    assert "rank 1 was killed by signal 9" in done.stderr
     assert max(times) - min(times) < 10, done.stdout + done.stderr
 
 
