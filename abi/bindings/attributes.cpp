@@ -4,6 +4,8 @@
 
 #include <map>
 
+#include "core/p2p/progress/engine.hpp"
+
 namespace weft::bindings {
 
 inline std::optional<int> predefined_value(int keyval) {

@@ -141,7 +141,8 @@ void meet_external_peers(Comm& local, int leader, const Trade& trade, const Grou
     local.collectives().allgatherv(card.data(), std::ssize(card), all.data(), sizes);
     return all;
   });
-  const Introduction theirs = trade_for_all(local, leader, trade, [&] { return ours; });
+  const Introduction theirs = trade_for_all(
+      local, leader, trade, [&]() -> const auto& { return ours; });
   read_cards(local.job(), ours, local.group());
   const auto external_peers = read_cards(local.job(), theirs, remote);
   if (!external_peers.empty()) local.process().gateway().meet(external_peers);

@@ -16,6 +16,7 @@
 #include "core/base/descriptor.hpp"
 #include "core/base/files.hpp"
 #include "core/dynamic/ports.hpp"
+#include "core/p2p/progress/engine.hpp"
 #include "core/p2p/request/receive.hpp"
 #include "core/p2p/request/send.hpp"
 #include "core/runtime/job.hpp"

@@ -5,6 +5,7 @@
 
 #include "core/p2p/match/team.hpp"
 #include "core/rma/latches.hpp"
+#include "datatypes/count.hpp"
 
 namespace weft::rma {
 
