@@ -12,6 +12,7 @@ from tools.bench.weft_bench.measure import Measurement, Sample
 from tools.bench.weft_bench.picture import draw
 from tools.bench.weft_bench.results import cliffs, compare, doubtful_rows, table
 from tools.bench.weft_bench.rows import ROWS, SWEEP, select
+from tools.bench.weft_bench.wide import wide_rows
 
 BRIEF = ("weft-bench", "compare", "--rounds", 1, "--seconds", 0.0005)
 ALONE = ("--without", "mpich", "--without", "openmpi")
@@ -19,6 +20,22 @@ ALONE = ("--without", "mpich", "--without", "openmpi")
 
 def samples(library, probe, *costs):
     return [Sample("rate", library, cost, probe, probe) for cost in costs]
+
+
+def test_a_peer_sits_out_rows_that_it_would_run_another_way(tmp_path, monkeypatch):
+    for name in ("bin", "lib"):
+        (tmp_path / name).mkdir()
+    for name in ("mpicc", "mpiexec"):
+        (tmp_path / "bin" / name).write_text("#!/bin/sh\necho 'mpiexec (Open MPI) 5.0.11'\n")
+        (tmp_path / "bin" / name).chmod(0o755)
+    (tmp_path / "lib/libfabric.so.1").touch()
+    peer = libraries.Contender("five", libraries.named_peer(f"five={tmp_path}"), tmp_path)
+    rows = {row.name: row for row in wide_rows(1)}
+    shapes = ["shm-windows-lock-allocated-small", "tcp-windows-lock-created-small",
+              "tcp-windows-lock-allocated-small", "ofi-messages-send-small"]
+    assert [peer.can_run(rows[f"wide-{shape}"]) for shape in shapes] == [True, True, False, False]
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(tmp_path / "lib"))
+    assert peer.can_run(rows["wide-ofi-messages-send-small"])
 
 
 def test_only_samples_of_one_placement_are_compared():

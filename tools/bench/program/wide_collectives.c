@@ -118,6 +118,10 @@ static double result_at(const struct run* run, size_t i) {
   return how >= neighbour_allgather ? pattern(run, other(run), i) : untouched;
 }
 
+static void negate(double* values, size_t count) {
+  for (size_t i = 0; i < count; ++i) values[i] = -values[i];
+}
+
 static void collective(const struct run* run, long steps) {
   const int n = run->length, width = column_width(run), neighbour = other(run);
   const int how = run->variant, deals = how == scatter || how == scatterv;
@@ -135,7 +139,14 @@ static void collective(const struct run* run, long steps) {
   MPI_Dist_graph_create_adjacent(WORLD, 1, &neighbour, with.ones, 1, &neighbour, with.ones,
                                  MPI_INFO_NULL, 0, &with.pair);
   MPI_Request request = MPI_REQUEST_NULL;
-  if (run->count == persistent) call(run, &with, &request);
+  if (run->count == persistent) {
+    // A first start with other data shows up a library that keeps some of it for later ones.
+    negate(run->out, (size_t)n * out_blocks);
+    call(run, &with, &request);
+    MPI_Start(&request);
+    MPI_Wait(&request, NO_STATUS);
+    negate(run->out, (size_t)n * out_blocks);
+  }
   EACH_STEP {
     produce(run->out, (size_t)n * out_blocks);
     run->count == persistent ? (void)MPI_Start(&request) : call(run, &with, &request);

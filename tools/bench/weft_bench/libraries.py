@@ -1,12 +1,14 @@
 """Finds MPI libraries, builds the benchmark for them, and knows how each starts a job."""
 
 import os
+import re
 import shutil
 import subprocess
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
-from .rows import ANYWHERE, Job, Refusal
+from .rows import ANYWHERE, Job, Refusal, Row
 
 NO_DIRECT_COPY = {
     "weft": {"WEFT_DIRECT_COPY": "never"},
@@ -24,6 +26,16 @@ class Installation:
     # "mpich", "openmpi" or "weft".
     family: str
 
+    @cached_property
+    def is_open_mpi_5(self) -> bool:
+        """Or a later release."""
+        return re.search(r"\(Open MPI\) ([5-9]|\d\d)", banner_of(self.mpiexec)) is not None
+
+    def has_other_libfabric(self) -> bool:
+        folder = self.mpiexec.parent.parent / "lib"
+        searched = map(Path, os.environ.get("LD_LIBRARY_PATH", "").split(":"))
+        return (folder / "libfabric.so.1").exists() and folder not in searched
+
 
 @dataclass(frozen=True)
 class Contender:
@@ -36,9 +48,17 @@ class Contender:
     def is_weft(self) -> bool:
         return self.library.family == "weft"
 
-    def can_run(self, job: Job) -> bool:
-        """An MPICH is built for one network library, which need not be libfabric."""
-        return not job.provider or self.library.family != "mpich"
+    def can_run(self, row: Row) -> bool:
+        """Whether it would use the same way between the ranks as Weft does."""
+        job, peer = row.job, self.library
+        if self.is_weft or not (job.tcp or job.provider):
+            return True
+        # An MPICH is built for one network library, which need not be libfabric.
+        if job.provider and (peer.family == "mpich" or peer.has_other_libfabric()):
+            return False
+        # Open MPI 5 keeps a window that it allocates in shared memory, whatever it is told.
+        return not (peer.is_open_mpi_5 and "-windows-" in row.name and "-allocated" in row.name
+                    and "-messages-" not in row.name)
 
     def launch(self, job: Job) -> tuple[list[str], dict[str, str]]:
         """The command and its extra environment. All traffic stays on this host."""
@@ -78,9 +98,13 @@ class Contender:
         return [str(self.library.mpiexec), *options, str(self.program)], environment
 
 
+def banner_of(mpiexec: Path) -> str:
+    return subprocess.run([mpiexec, "--version"], capture_output=True, text=True,
+                          errors="replace", stdin=subprocess.DEVNULL).stdout
+
+
 def family_of(mpiexec: Path) -> str | None:
-    banner = subprocess.run([mpiexec, "--version"], capture_output=True, text=True,
-                            errors="replace", stdin=subprocess.DEVNULL).stdout
+    banner = banner_of(mpiexec)
     marks = {"Weft": "weft", "HYDRA": "mpich", "Open MPI": "openmpi", "OpenRTE": "openmpi"}
     return next((family for mark, family in marks.items() if mark in banner), None)
 

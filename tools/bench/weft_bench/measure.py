@@ -104,10 +104,9 @@ class Measurement:
         self.rounds += 1
         for job, its_rows in jobs.items():
             for contender in contenders[shift:] + contenders[:shift]:
-                if contender.can_run(job):
-                    self.run_job(contender, job, its_rows)
-                else:
-                    self.absent |= {(row.name, contender.name) for row in its_rows}
+                self.absent |= {(row.name, contender.name) for row in its_rows
+                                if not contender.can_run(row)}
+                self.run_job(contender, job, its_rows)
                 print(".", end="", file=sys.stderr, flush=True)
         print(file=sys.stderr)
 
