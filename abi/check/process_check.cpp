@@ -120,7 +120,7 @@ void check_end_of_use() {
   check::Checker& checker = check::checker();
   check::ledger().report(checker.reporter, check::Ledger::Deadline::end_of_session);
   checker.mailbox.drain();
-  // A quicker rank may have called MPI_Init after its last session, and sent already.
+  // A quicker rank may have ended its sessions, called MPI_Init, and sent already.
   checker.report_unreceived(world_initialized() ? std::nullopt
                                                 : std::optional(this_process->world_context->id()));
   checker.reporter.settle();
