@@ -11,17 +11,17 @@
 namespace weft::check {
 namespace {
 
-constexpr std::array mistake_names{
+constexpr const char* mistake_names[] = {
     "type-mismatch",   "byte-mismatch",   "collective-mismatch", "buffer-changed", "buffer-overlap",
     "unmapped-buffer", "buffering",       "synchronization",     "rma-conflict",   "rma-assertion",
     "open-epoch",      "pending-request", "unreceived-message",  "leak",           "mixed-sessions",
     "thread-level"};
-static_assert(mistake_names.size() == static_cast<std::size_t>(Mistake::thread_level) + 1);
+static_assert(std::size(mistake_names) == static_cast<std::size_t>(Mistake::thread_level) + 1);
 
 }  // namespace
 
 std::string_view name_of(Mistake mistake) {
-  return mistake_names.at(static_cast<std::size_t>(mistake));
+  return mistake_names[static_cast<std::size_t>(mistake)];
 }
 
 Suppressions::Suppressions(std::span<const std::string> entries) {
@@ -34,7 +34,7 @@ Suppressions::Suppressions(std::span<const std::string> entries) {
         text("{}*", colon == std::string_view::npos ? "" : trim(entry.substr(colon + 1)));
     const std::size_t before = rules_.size();
     std::string kinds;
-    for (std::size_t index = 0; index < mistake_names.size(); ++index) {
+    for (std::size_t index = 0; index < std::size(mistake_names); ++index) {
       kinds += text("{}{}", index == 0 ? "" : ", ", mistake_names[index]);
       if (fnmatch(kind.c_str(), mistake_names[index], 0) == 0)
         rules_.push_back({static_cast<Mistake>(index), library});

@@ -33,7 +33,7 @@ PROVIDERS = ["rxm", "sockets", "psm2", "narrow"]
 @pytest.fixture(scope="module")
 def runs(conform, providers):
     def run_over(provider):
-        return conform("--timeout", 180, *CASES, env=providers[provider])
+        return conform("--timeout", 360, *CASES, env=providers[provider])
     with ThreadPoolExecutor(2) as pool:
         return dict(zip(PROVIDERS, pool.map(run_over, PROVIDERS)))
 

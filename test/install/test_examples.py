@@ -36,9 +36,18 @@ def test_mpi4py(typed):
     assert RING in typed("docs/moving.md", "ring.py", "openmpi")
 
 
+def test_uneven(on_weft, source, tmp_path):
+    (tmp_path / "docs").symlink_to(source / "docs")
+    script = "\n".join(shell_lines(source / "docs/profiling.md"))
+    report = on_weft("sh", "-ec", script, abis=["standard"] * 4).stderr
+    assert re.search(r"wait for rank 3 in MPI_Allreduce at \S*uneven.c:27", report), report
+    assert (tmp_path / "uneven.png").read_bytes().startswith(b"\x89PNG")
+
+
 def test_every_example_is_run(source):
+    # test/failures runs heat.c, and test/mistakes halo.c.
     assert {path.name for path in (source / "docs/examples").iterdir()} == {
-        "ring.c", "in.melt", "ring.py", "heat.c"}  # test/failures runs the last
+        "ring.c", "in.melt", "ring.py", "uneven.c", "heat.c", "halo.c"}
 
 
 def test_the_readme_installs_what_the_demo_has_built(source, prefix):

@@ -7,7 +7,7 @@ import pytest
 NAMES = {"rxm": "tcp;ofi_rxm", "sockets": "sockets", "psm2": "psm2", "narrow": "tcp;ofi_rxm"}
 REAL = ["rxm", "sockets", "psm2"]
 MESSAGES = 100
-FINALIZE = 1  # its barrier
+FINALIZE = 2  # its barriers
 
 
 @pytest.fixture(scope="module")

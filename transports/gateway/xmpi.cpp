@@ -88,7 +88,7 @@ class XmpiConnection final : public Connection {
       if (rts.bytes == 0 && write({}) == refused) break;
       streaming_ = rts.bytes > 0;
       if (!streaming_) finish_frame();
-      deliver(header_of(Packet::cts), rts);
+      deliver(header_of(Packet::cts), Control{.bytes = rts.bytes, .number = rts.number});
       moved = true;
     }
     return moved;

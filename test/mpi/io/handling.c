@@ -42,7 +42,10 @@ CASE(file_modes, "14.2.1", RANKS(1, 3)) {
   MPI_Barrier(WORLD);
   if (me == 0) CHECK_CLASS(MPI_File_delete("data", MPI_INFO_NULL), MPI_SUCCESS);
   MPI_Barrier(WORLD);
-  CHECK(open("data", O_RDONLY) < 0);  // Unlike access, this asks an NFS server.
+  // On another host, a plain open may still find the name in an NFS client's cache.
+  if (me == 0) CHECK(open("data", O_RDONLY) < 0);
+  CHECK_CLASS(MPI_File_open(MPI_COMM_SELF, "data", MPI_MODE_RDONLY, MPI_INFO_NULL, &file),
+              MPI_ERR_NO_SUCH_FILE);
 }
 
 CASE(file_sequential, "14.3", RANKS(3)) {
